@@ -1,0 +1,20 @@
+project('sonde', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DSONDE_VERSION="@0@"'.format(meson.project_version()),
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_64',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_64',
+  '-Wshadow', '-Wmissing-prototypes', '-Wvla',
+  language: 'c')
+
+subdir('src')
+sonde = executable('sonde', cli_sources, dependencies: core, install: true)
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,6 @@
+sources += files(
+  'error.c',
+  'output.c',
+  'text.c',
+  'units.c',
+)

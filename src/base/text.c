@@ -1,0 +1,30 @@
+#include "base/text.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+static bool is_inert(gunichar character)
+{
+    bool breaks_or_reorders = (character >= 0x2028 && character <= 0x202e) ||
+                              (character >= 0x2066 && character <= 0x2069);
+    bool outside_xml = character == 0xfffe || character == 0xffff;
+    return g_unichar_validate(character) && !g_unichar_iscntrl(character) && !breaks_or_reorders &&
+           !outside_xml;
+}
+
+char *text_printable(const char *bytes)
+{
+    GString *text = g_string_sized_new(strlen(bytes));
+    while (*bytes) {
+        if (g_ascii_isprint(*bytes)) {
+            g_string_append_c(text, *bytes++);
+        } else if (is_inert(g_utf8_get_char_validated(bytes, -1))) {
+            const char *next = g_utf8_next_char(bytes);
+            g_string_append_len(text, bytes, next - bytes);
+            bytes = next;
+        } else {
+            g_string_append_printf(text, "\\x%02x", (unsigned char)*bytes++);
+        }
+    }
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,7 @@
+/* Names come from targets and strangers' files, and may hold any bytes. */
+#pragma once
+
+/* A new copy of `bytes` that is valid UTF-8 and inert in a terminal and in XML's character set.
+ * Control characters, line and direction overrides and invalid bytes become \xNN, so different
+ * names stay different. Applying it twice changes nothing. */
+char *text_printable(const char *bytes);

@@ -1,0 +1,41 @@
+/* What subcommands share. Only cli/ prints or chooses an exit status.
+ *
+ * To add a subcommand: write its file, declare its Command here and list it in main.c. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define DEFAULT_RECORDING "recording.sonde"
+
+enum {
+    EXIT_CHECK_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+};
+
+typedef struct Command Command;
+struct Command {
+    const char *name;
+    const char *arguments; /* for the usage line: "[FILE]" */
+    const char *summary;   /* one line */
+    const char *examples;  /* indented lines, and any notes after them */
+    /* argv[0] is the subcommand's name. Returns the exit status. */
+    int (*run)(const Command *command, int argc, char **argv);
+};
+
+/* A parser with the command's help and these options. */
+GOptionContext *command_parser(const Command *command, const GOptionEntry *options);
+
+/* Removes the options, and any "--", from argv. Prints help and exits if asked to. */
+bool command_parse(const Command *command, GOptionContext *parser, int *argc, char ***argv,
+                   GError **error);
+
+/* Prints "sonde: MESSAGE" to standard error, made printable. */
+void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints the error and returns EXIT_BAD_INPUT. */
+int command_fail(const GError *error);
+
+/* True on a terminal, unless NO_COLOR is set. */
+bool command_may_colour(FILE *stream);

@@ -1,0 +1,38 @@
+/* Targets control their files, so those are parsed in a worker: this program run again as
+ * `sonde --worker SERVICE`, unprivileged and resource-limited, and handed descriptors.
+ *
+ * A Worker belongs to one thread at a time. Its replies are as untrusted as the files. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "base/cursor.h"
+
+#define WORKER_FLAG "--worker"
+#define WORKER_MAX_DESCRIPTORS 4
+
+typedef struct Worker Worker;
+
+/* The process starts with the first call, and again with the call after one that failed. */
+Worker *worker_new(const char *service);
+void worker_free(Worker *worker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
+
+typedef struct {
+    const void *data;
+    size_t size;
+    const int *fds; /* lent: the worker gets its own copies */
+    size_t fd_count;
+    int64_t timeout_ns;
+} WorkerRequest;
+
+/* Returns the reply, or NULL if the worker died or took too long; it is then gone, with whatever
+ * it had cached. */
+GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error);
+
+/* The worker's side. The handler owns the descriptors, and appends its answer to `reply`. */
+typedef void (*WorkerHandler)(Cursor *request, const int *fds, size_t fd_count, GByteArray *reply);
+
+/* Drops privileges, then serves until the parent is gone. Returns the exit status. */
+int worker_serve(WorkerHandler handler);

@@ -1,0 +1,1 @@
+sources += files('binary.c', 'sample.c')

@@ -1,0 +1,36 @@
+#include "model/sample.h"
+
+const char *profile_type_name(ProfileType type)
+{
+    static const char *const names[PROFILE_TYPE_COUNT] = {
+        "cpu", "off-cpu", "mem-alloc", "mem-inuse", "hbm-alloc", "hbm-inuse",
+    };
+    return (unsigned)type < PROFILE_TYPE_COUNT ? names[type] : "unknown";
+}
+
+static const struct {
+    const char *name;
+    const char *explanation;
+} stack_ends[STACK_END_COUNT] = {
+    [STACK_COMPLETE] = {"complete", "reached the thread's entry point"},
+    [STACK_KERNEL_ONLY] = {"kernel-only", "had no user stack"},
+    [STACK_TOO_DEEP] = {"too-deep", "deeper than 1,024 frames"},
+    [STACK_COPY_ENDED] = {"copy-ended", "went on past the stack memory that was copied"},
+    [STACK_UNREADABLE] = {"unreadable", "stack memory was not resident"},
+    [STACK_NO_UNWIND_INFO] = {"no-unwind-info", "code with neither unwind tables nor frame "
+                                                "pointers; build it with either"},
+    [STACK_UNSUPPORTED_RULE] = {"unsupported-rule", "an unwind rule that Sonde cannot follow"},
+    [STACK_UNKNOWN_CODE] = {"unknown-code", "an address outside all known code"},
+    [STACK_STALE_MAPPING] = {"stale-mapping", "a library had just been replaced"},
+    [STACK_32_BIT_TASK] = {"32-bit-task", "a 32-bit program; only 64-bit ones are unwound"},
+};
+
+const char *stack_end_name(StackEnd end)
+{
+    return (unsigned)end < STACK_END_COUNT ? stack_ends[end].name : "unknown";
+}
+
+const char *stack_end_explanation(StackEnd end)
+{
+    return (unsigned)end < STACK_END_COUNT ? stack_ends[end].explanation : "for an unknown reason";
+}

@@ -1,0 +1,45 @@
+/* A sample charges a value to a stack. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "model/frame.h"
+#include "wire/stack_end.h"
+
+/* The values are stored in recordings. */
+typedef enum {
+    PROFILE_CPU = 0,
+    PROFILE_OFF_CPU = 1,
+    PROFILE_MEM_ALLOC = 2,
+    PROFILE_MEM_INUSE = 3,
+    PROFILE_HBM_ALLOC = 4,
+    PROFILE_HBM_INUSE = 5,
+    PROFILE_TYPE_COUNT,
+} ProfileType;
+
+typedef struct {
+    const Frame *frames; /* borrowed; innermost first, so kernel frames lead */
+    size_t frame_count;
+    StackEnd end;
+} Stack;
+
+typedef struct {
+    ProfileType type;
+    int64_t time_ns;
+    int64_t interval_ns; /* 0 for an instant; else the events lie in [time, time + interval) */
+    uint32_t thread_id;
+    int32_t cpu;   /* -1 where unknown */
+    int64_t count; /* how many events this stands for */
+    int64_t value; /* their sum: nanoseconds of CPU or waiting, or bytes */
+    Stack stack;
+} Sample;
+
+const char *profile_type_name(ProfileType type); /* "cpu", "off-cpu", ... */
+
+const char *stack_end_name(StackEnd end);        /* "too-deep" */
+const char *stack_end_explanation(StackEnd end); /* a phrase for people, with any remedy */
+
+static inline bool stack_end_is_truncated(StackEnd end)
+{
+    return end != STACK_COMPLETE && end != STACK_KERNEL_ONLY;
+}

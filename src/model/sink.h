@@ -1,0 +1,35 @@
+/* The sink is where sources put what they observe. Any thread may call it. A call only buffers: it
+ * never waits for the disk, and it keeps nothing that it was lent.
+ *
+ * An implementation embeds a Sink as its first member. */
+#pragma once
+
+#include "model/sample.h"
+#include "model/task.h"
+
+/* Records that were dropped between two times. */
+typedef struct {
+    const char *source; /* "cpu", "mappings", ... */
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t count;
+} Loss;
+
+typedef struct Sink Sink;
+struct Sink {
+    /* A process comes before its threads, and a thread before its events. An id that comes again
+     * replaces the earlier description. */
+    void (*process)(Sink *sink, const Process *process);
+    void (*thread)(Sink *sink, const Thread *thread);
+
+    /* Samples come roughly, not strictly, in time order. */
+    void (*sample)(Sink *sink, const Sample *sample);
+
+    void (*loss)(Sink *sink, const Loss *loss);
+
+    /* Something that a reader of the results must know. Repeats are dropped. */
+    void (*warning)(Sink *sink, const char *message);
+
+    /* A fact about the run, such as "backend"; docs/recording.md lists the keys. */
+    void (*property)(Sink *sink, const char *key, const char *value);
+};

@@ -1,0 +1,24 @@
+#include "recorder/services.h"
+
+#include "elf/worker.h"
+
+static const struct {
+    const char *name;
+    int (*run)(void);
+} services[] = {
+    {NULL, NULL},
+};
+
+bool services_requested(int argc, char **argv)
+{
+    return argc == 3 && g_str_equal(argv[1], WORKER_FLAG);
+}
+
+int services_run(char **argv)
+{
+    for (size_t i = 0; services[i].name; i++) {
+        if (g_str_equal(argv[2], services[i].name))
+            return services[i].run();
+    }
+    return 2;
+}

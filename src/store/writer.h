@@ -1,0 +1,50 @@
+/* Writes one recording. Any thread may feed its sink and give names; one thread seals and commits.
+ *
+ * The cycle is seal, name the new frames, commit: so each commit holds the names of its frames,
+ * and the disk is never waited for with a lock held. */
+#pragma once
+
+#include "model/sink.h"
+
+typedef struct StoreWriter StoreWriter;
+
+/* Creates the recording, which starts at `start_ns`. An existing file is kept as PATH.old. */
+StoreWriter *store_writer_create(const char *path, int64_t start_ns, GError **error);
+
+/* Opens a finished recording in order to add names to it. */
+StoreWriter *store_writer_reopen(const char *path, GError **error);
+
+Sink *store_writer_sink(StoreWriter *writer);
+
+typedef struct {
+    uint32_t id;
+    Frame frame; /* its binary lives as long as the writer */
+} StoredFrame;
+
+/* Marks all that the sink has received for the next commit, and the recording as reaching
+ * `end_ns`. Returns the frames first seen since the last seal, a new array of StoredFrame. */
+GArray *store_writer_seal(StoreWriter *writer, int64_t end_ns);
+
+/* These copy their arguments into the next commit. A naming replaces an earlier one unless that
+ * has a higher level. Ids are those of Binary and StoredFrame, or of a reopened file's rows. */
+void store_writer_set_build_id(StoreWriter *writer, uint32_t binary_id, const char *build_id);
+void store_writer_name_frame(StoreWriter *writer, uint32_t frame_id, const FrameNaming *naming);
+
+/* After a failure, such as a full disk, the file keeps the earlier commits. */
+bool store_writer_commit(StoreWriter *writer, GError **error);
+
+/* What the sink has received so far. */
+typedef struct {
+    int64_t samples;
+    int64_t truncated;
+    int64_t kernel_only;
+    int64_t lost;
+    int64_t size_bytes; /* on disk, as of the last commit */
+} StoreTotals;
+StoreTotals store_writer_totals(StoreWriter *writer);
+
+/* Commits what is sealed or named, marks the recording as finished, and makes it a single file. */
+bool store_writer_finish(StoreWriter *writer, GError **error);
+
+void store_writer_free(StoreWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoreWriter, store_writer_free)

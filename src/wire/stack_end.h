@@ -1,0 +1,16 @@
+/* Why a stack ended. Shared with BPF programs; the values are stored in recordings. */
+#pragma once
+
+typedef enum {
+    STACK_COMPLETE = 0,       /* it reached its thread's entry point */
+    STACK_KERNEL_ONLY = 1,    /* no user stack to read: a kernel thread, or inside execve or exit */
+    STACK_TOO_DEEP = 2,       /* more frames than the limit */
+    STACK_COPY_ENDED = 3,     /* it goes on past the copy of the stack that the host got */
+    STACK_UNREADABLE = 4,     /* stack memory was not resident or not mapped */
+    STACK_NO_UNWIND_INFO = 5, /* code with neither CFI nor a usable frame pointer */
+    STACK_UNSUPPORTED_RULE = 6, /* CFI that the tables cannot express */
+    STACK_UNKNOWN_CODE = 7,     /* an address in no known mapping */
+    STACK_STALE_MAPPING = 8,    /* the kernel used a mapping that had just been replaced */
+    STACK_32_BIT_TASK = 9,
+    STACK_END_COUNT,
+} StackEnd;

@@ -1,0 +1,1 @@
+unit_sources += files('test_cursor.c', 'test_text.c', 'test_units.c')

@@ -1,0 +1,7 @@
+# Unit tests mirror src/: each folder's meson.build adds its files to `unit_sources`, and all of
+# them are linked into one program, `unit-tests`.
+unit_sources = files('unit.c')
+
+subdir('base')
+
+executable('unit-tests', unit_sources, dependencies: core)
