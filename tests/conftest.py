@@ -1,0 +1,48 @@
+"""Fixtures and rules shared by every test."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support", "checks", "scenarios")
+
+
+@pytest.fixture(params=["bpf", "perf"])
+def backend(request):
+    """Runs the test once on each back end. Such a test needs root without saying so."""
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path, monkeypatch):
+    """Starts each test in its own empty folder, and hides settings that change what sonde does."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("DEBUGINFOD_URLS", "NO_COLOR", "SUDO_UID", "SUDO_GID", "SUDO_USER"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def pytest_collection_modifyitems(items):
+    if os.geteuid() == 0:
+        return
+    for item in items:
+        if item.get_closest_marker("needs_root") or "backend" in item.fixturenames:
+            item.add_marker(pytest.mark.skip(reason="needs root"))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """CI runs as root with every package installed, so a skip there is a hole in the suite."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") and os.geteuid() == 0:
+        report.outcome = "failed"
+        report.longrepr = f"no test may skip as root in CI: {report.longrepr}"
+
+
+def pytest_unconfigure(config):
+    """Ends the output with the totals, in one fixed form."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats:
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(outcome, []))
+            for outcome in ("passed", "failed", "error", "skipped"))
+        reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
