@@ -31,6 +31,9 @@ typedef struct {
 /* The section of that name, decompressed if need be; false if it is absent or has no bytes. */
 bool image_section(Image *image, const char *name, ImageRange *range);
 
+/* Whether image_section() would find it, without the cost of decompressing. */
+bool image_has_section(const Image *image, const char *name);
+
 /* The first program header of that type. */
 bool image_segment(const Image *image, uint32_t type, ImageRange *range);
 
@@ -48,3 +51,6 @@ bool image_dynamic_value(const Image *image, int64_t tag, uint64_t *value);
 
 const char *image_soname(const Image *image);   /* NULL if it has none */
 const char *image_build_id(const Image *image); /* lower-case hexadecimal; NULL if it has none */
+
+/* The build id among bare ELF notes, such as the kernel's, as a new string or NULL. */
+char *image_build_id_in_notes(Cursor notes, uint64_t alignment);

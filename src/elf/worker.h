@@ -31,8 +31,14 @@ typedef struct {
  * it had cached. */
 GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error);
 
+/* Makes the call in progress and all later ones fail at once. Any thread may call it. */
+void worker_cancel(Worker *worker);
+
 /* The worker's side. The handler owns the descriptors, and appends its answer to `reply`. */
 typedef void (*WorkerHandler)(Cursor *request, const int *fds, size_t fd_count, GByteArray *reply);
 
 /* Drops privileges, then serves until the parent is gone. Returns the exit status. */
 int worker_serve(WorkerHandler handler);
+
+/* The same as the user who ran Sonde or sudo, for a service that reads nothing of a target's. */
+int worker_serve_as_user(WorkerHandler handler);
