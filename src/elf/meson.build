@@ -1,5 +1,7 @@
 libraries += dependency('libelf', include_type: 'system')
 sources += files(
+  'go_module.c',
+  'go_table.c',
   'image.c',
   'target_file.c',
   'worker.c',
