@@ -1,1 +1,1 @@
-sources += files('binary.c', 'sample.c')
+sources += files('binary.c', 'sample.c', 'span.c')

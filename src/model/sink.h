@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/sample.h"
+#include "model/span.h"
 #include "model/task.h"
 
 /* Records that were dropped between two times. */
@@ -32,4 +33,11 @@ struct Sink {
 
     /* A fact about the run, such as "backend"; docs/recording.md lists the keys. */
     void (*property)(Sink *sink, const char *key, const char *value);
+
+    /* A probe comes before its events. An id that comes again replaces the earlier description.
+     * Dropped events are a Loss, whose source is "probes" for those from inside a target. */
+    void (*probe)(Sink *sink, const Probe *probe);
+    void (*spans)(Sink *sink, const SpanBatch *batch);
+    void (*counter)(Sink *sink, const CounterReading *reading);
+    void (*tally)(Sink *sink, const Tally *tally);
 };
