@@ -1,5 +1,6 @@
 libraries += dependency('libelf', include_type: 'system')
 sources += files(
+  'frame_index.c',
   'go_module.c',
   'go_table.c',
   'image.c',

@@ -1,0 +1,49 @@
+/* Reads processes from /proc. They may vanish at any moment, which gives false, NULL or nothing. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Fails if /proc is absent or shows another PID namespace than ours. */
+bool procfs_check(GError **error);
+
+/* New arrays of int32_t. */
+GArray *procfs_list_processes(void);
+GArray *procfs_list_threads(int32_t pid);
+
+/* Appends the descendants of the processes in `pids`, parents first, but never this process. */
+void procfs_add_descendants(GArray *pids);
+
+typedef struct {
+    char name[16];
+    int32_t parent_pid;
+    int32_t thread_count;
+    bool is_dead; /* of this thread alone: a main thread may exit before the others */
+} TaskStatus;
+
+bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status);
+
+/* The process that a thread belongs to, and its PID as it sees it itself. -1 if it is gone. */
+int32_t procfs_process_of(int32_t tid);
+int32_t procfs_innermost_pid(int32_t pid);
+
+/* A new string of at most 4 KB, with spaces between the arguments. */
+char *procfs_command_line(int32_t tid);
+
+/* An executable mapping, as the kernel describes it. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode; /* 0 where there is no file */
+    const char *path;
+} MappedRegion;
+
+/* `tid` is any live thread of the process. */
+typedef void (*RegionVisitor)(void *data, const MappedRegion *region);
+bool procfs_visit_code(int32_t tid, RegionVisitor visit, void *data);
+
+/* A setting under /proc/sys/kernel, or `fallback`. */
+int64_t procfs_kernel_setting(const char *name, int64_t fallback);

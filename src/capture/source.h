@@ -1,0 +1,37 @@
+/* A source observes one kind of data and puts it into the sink.
+ *
+ * To add one: embed a Source as the first member of its state, write a constructor that acquires
+ * all that may be refused, and list that in recorder/recorder.c. */
+#pragma once
+
+#include "capture/sequencer.h"
+#include "capture/target.h"
+#include "capture/tasks.h"
+#include "model/sink.h"
+
+/* What the sources of one run share. It outlives them. */
+typedef struct {
+    const Target *target;
+    Sequencer *sequencer;
+    /* These two are NULL until the sources start, so that a refusal leaves no recording behind. */
+    Sink *sink;
+    Tasks *tasks;
+    /* "NAME=VALUE" strings, which a constructor may add for a launched command. */
+    GPtrArray *environment;
+    int epoll_fd;
+} Capture;
+
+/* Has the sources drained early whenever `fd` becomes readable, until it is closed. */
+void capture_wake_on(Capture *capture, int fd);
+
+typedef struct Source Source;
+struct Source {
+    /* Called before a launched command is let go. */
+    bool (*start)(Source *source, GError **error);
+    /* Called on the drain thread, at least ten times a second; it must not block. */
+    void (*drain)(Source *source);
+    /* Called on the drain thread. One more drain follows, then the sequencer runs dry. */
+    void (*stop)(Source *source);
+    /* Called last, with the sink still there; also for a source that never started. */
+    void (*free)(Source *source);
+};

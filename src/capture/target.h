@@ -1,0 +1,36 @@
+/* What to record. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    TARGET_COMMAND,   /* a launched process, held before its exec, and all that it starts */
+    TARGET_PROCESSES, /* running processes and their descendants */
+    TARGET_CGROUP,    /* a cgroup and those beneath it */
+    TARGET_NAMESPACE, /* every process of our PID namespace, which is not the first */
+    TARGET_MACHINE,   /* every process */
+} TargetKind;
+
+typedef struct {
+    TargetKind kind;
+    GArray *pids;      /* COMMAND and PROCESSES: int32_t */
+    char *cgroup_path; /* CGROUP */
+} Target;
+
+Target *target_new_command(int32_t pid, GError **error);
+Target *target_new_processes(const char *pid_list, GError **error); /* "812,813" */
+Target *target_new_cgroup(const char *path, GError **error);
+Target *target_new_all(GError **error);
+void target_free(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+/* The processes that belong to it now, parents first: a new array of int32_t. */
+GArray *target_list_processes(const Target *target);
+
+/* True once all the processes named by TARGET_PROCESSES have exited. */
+bool target_has_ended(const Target *target);
+
+/* "process 4211", "cgroup /sys/fs/cgroup/robot": a new string for messages. */
+char *target_describe(const Target *target);

@@ -1,0 +1,80 @@
+/* The target's processes and threads as of the event being handled: their ids, names and mappings.
+ * It belongs to the sequencer's thread, so use it only from an event's handler.
+ *
+ * The sink hears of a process or thread when its id is first asked for. */
+#pragma once
+
+#include "capture/address_space.h"
+#include "capture/procfs.h"
+#include "model/sink.h"
+
+#define TASK_NAME_SIZE 16
+
+typedef struct Tasks Tasks;
+
+typedef struct TaskProcess TaskProcess;
+struct TaskProcess {
+    uint32_t id; /* 0 until the sink has heard of it */
+    int32_t pid;
+    int32_t parent_pid;
+    int64_t start_ns;
+    int64_t end_ns;
+    char name[TASK_NAME_SIZE];
+    char *command_line;
+    int command_line_attempts;
+    bool is_held;        /* our own code, before a launched command's exec: not to be recorded */
+    bool is_loading;     /* after an exec record, until the new program is seen to run */
+    GHashTable *threads; /* by TID */
+    int live_threads;
+    AddressSpace *space;
+    Root *root;
+    Binary *jit;
+    TaskProcess *previous; /* what had this PID before */
+};
+
+typedef struct {
+    uint32_t id; /* 0 until the sink has heard of it */
+    int32_t tid;
+    int64_t end_ns;
+    char name[TASK_NAME_SIZE];
+    TaskProcess *process;
+    uint32_t attachment; /* the perf back end's: which attachment's samples count */
+} TaskThread;
+
+/* Names a thread at a time. */
+typedef struct {
+    int32_t pid;
+    int32_t tid;
+    int64_t time_ns;
+    /* Optional, for a task that we had no record of and that may be gone from /proc. */
+    const char *process_name;
+    const char *thread_name;
+} TaskKey;
+
+Tasks *tasks_new(Sink *sink);
+void tasks_free(Tasks *tasks);
+
+/* Never NULL: an unknown task is adopted from /proc. One that has ended, or run exec, is still
+ * found for a few seconds. The result is valid while the current event is handled. */
+TaskThread *tasks_find(Tasks *tasks, const TaskKey *key);
+
+/* The thread's id in the recording, good for ever. */
+uint32_t tasks_thread_id(Tasks *tasks, TaskThread *thread);
+
+/* Reads a process's threads and mappings from /proc, again if it is known. */
+TaskProcess *tasks_adopt(Tasks *tasks, int32_t pid, int64_t time_ns);
+
+/* Reads all live processes again, after records of them were lost. */
+void tasks_resynchronise(Tasks *tasks, int64_t time_ns);
+
+/* What the kernel reports. */
+void tasks_forked(Tasks *tasks, const TaskKey *parent, const TaskKey *child);
+void tasks_executed(Tasks *tasks, const TaskKey *key, const char *name);
+void tasks_renamed(Tasks *tasks, const TaskKey *key, const char *name);
+void tasks_mapped(Tasks *tasks, const TaskKey *key, const MappedRegion *region);
+void tasks_exited(Tasks *tasks, const TaskKey *key);
+
+/* Tells a copy of the mappings, such as the kernel's, of a new mapping; or, with NULL, that the
+ * process has ended or run exec. */
+typedef void (*TasksObserver)(void *data, int32_t pid, const Mapping *mapping);
+void tasks_observe(Tasks *tasks, TasksObserver observer, void *data);
