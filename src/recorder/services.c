@@ -1,11 +1,13 @@
 #include "recorder/services.h"
 
 #include "elf/worker.h"
+#include "unwind/service.h"
 
 static const struct {
     const char *name;
     int (*run)(void);
 } services[] = {
+    {UNWIND_SERVICE, unwind_service_run},
     {NULL, NULL},
 };
 

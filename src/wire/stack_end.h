@@ -1,3 +1,5 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+
 /* Why a stack ended. Shared with BPF programs; the values are stored in recordings. */
 #pragma once
 

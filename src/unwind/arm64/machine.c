@@ -1,0 +1,34 @@
+#include "unwind/machine.h"
+
+#define PUSH_X16_AND_X30 0xa9bf7bf0 /* stp x16, x30, [sp, #-16]! */
+#define HEADER_BYTES 32
+
+/* mov x8, #__NR_rt_sigreturn; svc #0 */
+const Cursor machine_signal_return = {.data = (const uint8_t *)"\x68\x11\x80\xd2\x01\0\0\xd4",
+                                      .size = 8};
+
+/* No stub changes the link register. Only the header, which calls the binder, uses the stack. */
+void machine_paint_stubs(Canvas *canvas, const ImageRange *section)
+{
+    UnwindRule rule = rule_at_entry();
+    canvas_paint(canvas, section->address, section->address + section->bytes.size, &rule);
+
+    /* A landing pad (bti c) may come before the push. */
+    Cursor code = section->bytes;
+    for (int i = 0; i < 2; i++) {
+        if (cursor_u32(&code) == PUSH_X16_AND_X30) {
+            rule.cfa_offset = 16;
+            canvas_paint(canvas, section->address + code.position, section->address + HEADER_BYTES,
+                         &rule);
+        }
+    }
+}
+
+/* The signature's width depends on the kernel's address size, so have the processor strip one.
+ * XPACLRI (hint 7) fills it with bit 55, and does nothing without pointer authentication. */
+uint64_t machine_address_mask(void)
+{
+    register uint64_t link __asm__("x30") = ~(UINT64_C(1) << 55);
+    __asm__("hint #7" : "+r"(link));
+    return link & ((UINT64_C(1) << 55) - 1);
+}
