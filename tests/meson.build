@@ -4,4 +4,5 @@ unit_sources = files('unit.c')
 
 subdir('base')
 
+subdir('store')
 executable('unit-tests', unit_sources, dependencies: core)

@@ -1,1 +1,17 @@
-sources += files()
+libraries += [
+  dependency('sqlite3', version: '>=3.31', include_type: 'system'),
+  dependency('libzstd', include_type: 'system'),
+]
+sources += files(
+  'changes.c',
+  'chunk.c',
+  'collector.c',
+  'file_read.c',
+  'file_write.c',
+  'pair_table.c',
+  'recording.c',
+  'recording_load.c',
+  'schema.c',
+  'timeline.c',
+  'writer.c',
+)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/sink.h"
+#include "store/timeline.h"
 
 typedef struct StoreWriter StoreWriter;
 
@@ -15,6 +16,9 @@ StoreWriter *store_writer_create(const char *path, int64_t start_ns, GError **er
 StoreWriter *store_writer_reopen(const char *path, GError **error);
 
 Sink *store_writer_sink(StoreWriter *writer);
+
+/* Buffers any number of rows, like a call to the sink. The batch has all the timeline's columns. */
+void store_writer_append(StoreWriter *writer, TimelineId timeline, const Batch *batch);
 
 typedef struct {
     uint32_t id;
@@ -30,7 +34,7 @@ GArray *store_writer_seal(StoreWriter *writer, int64_t end_ns);
 void store_writer_set_build_id(StoreWriter *writer, uint32_t binary_id, const char *build_id);
 void store_writer_name_frame(StoreWriter *writer, uint32_t frame_id, const FrameNaming *naming);
 
-/* After a failure, such as a full disk, the file keeps the earlier commits. */
+/* After a failure, such as a full disk, the file keeps the earlier commits and takes no more. */
 bool store_writer_commit(StoreWriter *writer, GError **error);
 
 /* What the sink has received so far. */

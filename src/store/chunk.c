@@ -1,0 +1,142 @@
+#include "store/chunk.h"
+
+#include <zstd.h>
+
+#include "base/cursor.h"
+
+#define VARINT_MAX_BYTES 10
+#define COMPRESSION_LEVEL 3
+
+typedef enum {
+    CODING_CONSTANT = 0,
+    CODING_PLAIN = 1,
+    CODING_DELTA = 2,
+} Coding;
+
+GBytes *chunk_compress(const void *data, size_t size)
+{
+    size_t bound = ZSTD_compressBound(size);
+    void *blob = g_malloc(bound);
+    size_t blob_size = ZSTD_compress(blob, bound, data, size, COMPRESSION_LEVEL);
+    if (ZSTD_isError(blob_size)) /* with room for the bound, only for lack of memory */
+        g_error("zstd: %s", ZSTD_getErrorName(blob_size));
+    return g_bytes_new_take(g_realloc(blob, blob_size), blob_size);
+}
+
+GBytes *chunk_decompress(const void *data, size_t size, size_t max_bytes)
+{
+    /* zstd's codes for an unknown size and for an error are both larger than any limit. */
+    unsigned long long plain_size = ZSTD_getFrameContentSize(data, size);
+    if (plain_size > max_bytes)
+        return NULL;
+    g_autofree void *plain = g_malloc(plain_size);
+    if (ZSTD_decompress(plain, plain_size, data, size) != plain_size)
+        return NULL;
+    return g_bytes_new_take(g_steal_pointer(&plain), plain_size);
+}
+
+/* Differences wrap around, so all arithmetic on values is unsigned. */
+static uint64_t zigzag(uint64_t value)
+{
+    return (value << 1) ^ -(value >> 63);
+}
+
+static uint64_t unzigzag(uint64_t code)
+{
+    return (code >> 1) ^ -(code & 1);
+}
+
+static uint8_t *put_varint(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = value | 0x80;
+    *out++ = value;
+    return out;
+}
+
+/* Differences of unordered ids are about as long as the ids but repeat far less, which zstd would
+ * pay for. So differences are chosen only when they halve the bits. */
+static Coding choose_coding(const int64_t *values, size_t count)
+{
+    size_t plain_bits = 0, delta_bits = 0;
+    bool varies = false;
+    for (size_t i = 1; i < count; i++) {
+        varies |= values[i] != values[0];
+        plain_bits += g_bit_storage(zigzag(values[i]));
+        delta_bits += g_bit_storage(zigzag((uint64_t)values[i] - (uint64_t)values[i - 1]));
+    }
+    if (!varies)
+        return CODING_CONSTANT;
+    return delta_bits * 2 < plain_bits || plain_bits > 32 * count ? CODING_DELTA : CODING_PLAIN;
+}
+
+static uint8_t *encode_column(uint8_t *out, const int64_t *values, size_t count)
+{
+    Coding coding = choose_coding(values, count);
+    *out++ = coding;
+    uint64_t previous = 0;
+    for (size_t i = 0; i < (coding == CODING_CONSTANT ? 1 : count); i++) {
+        out = put_varint(out, zigzag((uint64_t)values[i] - previous));
+        if (coding == CODING_DELTA)
+            previous = values[i];
+    }
+    return out;
+}
+
+static size_t encoded_bound(size_t row_count, size_t column_count)
+{
+    return (2 + column_count * (row_count + 1)) * VARINT_MAX_BYTES;
+}
+
+GBytes *chunk_encode(const Batch *batch)
+{
+    g_autofree uint8_t *plain = g_malloc(encoded_bound(batch->row_count, batch->column_count));
+    uint8_t *out = put_varint(put_varint(plain, batch->row_count), batch->column_count);
+    for (size_t i = 0; i < batch->column_count; i++)
+        out = encode_column(out, batch->columns[i], batch->row_count);
+    return chunk_compress(plain, out - plain);
+}
+
+static bool decode_column(Cursor *cursor, int64_t *values, size_t count)
+{
+    uint8_t coding = cursor_u8(cursor);
+    if (coding == CODING_CONSTANT) {
+        int64_t value = (int64_t)unzigzag(cursor_uleb128(cursor));
+        for (size_t i = 0; i < count; i++)
+            values[i] = value;
+        return !cursor->failed;
+    }
+    /* A local copy stays in registers; the caller's might alias `values`. */
+    Cursor input = *cursor;
+    uint64_t previous = 0, carry_mask = coding == CODING_DELTA ? UINT64_MAX : 0;
+    for (size_t i = 0; i < count; i++) {
+        previous = (previous & carry_mask) + unzigzag(cursor_uleb128(&input));
+        values[i] = (int64_t)previous;
+    }
+    *cursor = input;
+    return !cursor->failed && coding <= CODING_DELTA;
+}
+
+bool chunk_decode(const void *data, size_t size, Batch *batch)
+{
+    batch->row_count = 0;
+    g_autoptr(GBytes) plain =
+        chunk_decompress(data, size, encoded_bound(CHUNK_MAX_ROWS, TIMELINE_MAX_COLUMNS));
+    if (!plain)
+        return false;
+    Cursor cursor = cursor_over(g_bytes_get_data(plain, NULL), g_bytes_get_size(plain));
+    uint64_t row_count = cursor_uleb128(&cursor);
+    uint64_t column_count = cursor_uleb128(&cursor);
+    if (row_count == 0 || row_count > CHUNK_MAX_ROWS || column_count == 0 ||
+        g_bytes_get_size(plain) > encoded_bound(row_count, TIMELINE_MAX_COLUMNS))
+        return false;
+
+    for (size_t i = 0; i < batch->column_count; i++) {
+        if (i >= column_count)
+            memset(batch->columns[i], 0, row_count * sizeof(int64_t));
+        else if (!decode_column(&cursor, batch->columns[i], row_count))
+            return false;
+    }
+    batch->row_count = row_count;
+    return true;
+}

@@ -1,0 +1,238 @@
+#include "store/collector.h"
+
+#include "store/changes.h"
+#include "store/chunk.h"
+#include "store/pair_table.h"
+
+/* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
+ * table at 8 MB however long the recording. */
+#define MAX_REMEMBERED_STACKS 380000
+
+struct Collector {
+    Sink sink;
+    GMutex lock;
+    GByteArray *changes;
+    Batch *batches[TIMELINE_COUNT];
+    GHashTable *binaries; /* a set that holds references */
+    GHashTable *warnings; /* a set */
+    PairTable frames;     /* (binary, offset) */
+    PairTable stacks;     /* (caller, frame), or (0, end) for a root */
+    uint32_t last_stack_id;
+    GArray *new_frames;
+    StoreTotals totals;
+};
+
+static void flush_batch(Collector *collector, TimelineId id)
+{
+    Batch *batch = collector->batches[id];
+    if (!batch->row_count)
+        return;
+    int64_t first_key = INT64_MAX, last_key = INT64_MIN;
+    for (size_t row = 0; row < batch->row_count; row++) {
+        int64_t key = batch->columns[0][row];
+        first_key = MIN(first_key, key);
+        last_key = MAX(last_key, key + (timelines[id].has_length ? batch->columns[1][row] : 0));
+    }
+    g_autoptr(GBytes) chunk = chunk_encode(batch);
+    changes_add(collector->changes, CHANGE_CHUNK, text_or_null(timelines[id].name),
+                INTEGER(first_key), INTEGER(last_key), BLOB(chunk));
+    batch->row_count = 0;
+}
+
+static void append_row(Collector *collector, TimelineId id,
+                       const int64_t values[TIMELINE_MAX_COLUMNS])
+{
+    Batch *batch = collector->batches[id];
+    for (size_t i = 0; i < batch->column_count; i++)
+        batch->columns[i][batch->row_count] = values[i];
+    if (++batch->row_count == CHUNK_MAX_ROWS)
+        flush_batch(collector, id);
+}
+
+void collector_append(Collector *collector, TimelineId timeline, const Batch *batch)
+{
+    g_mutex_lock(&collector->lock);
+    Batch *buffer = collector->batches[timeline];
+    for (size_t done = 0; done < batch->row_count;) {
+        size_t count = MIN(batch->row_count - done, CHUNK_MAX_ROWS - buffer->row_count);
+        for (size_t i = 0; i < buffer->column_count; i++) {
+            memcpy(buffer->columns[i] + buffer->row_count, batch->columns[i] + done,
+                   count * sizeof(int64_t));
+        }
+        done += count;
+        buffer->row_count += count;
+        if (buffer->row_count == CHUNK_MAX_ROWS)
+            flush_batch(collector, timeline);
+    }
+    g_mutex_unlock(&collector->lock);
+}
+
+static uint32_t intern_frame(Collector *collector, const Frame *frame)
+{
+    Binary *binary = frame->binary;
+    uint32_t *id = pair_table_claim(&collector->frames, binary->id, frame->offset);
+    if (*id)
+        return *id;
+    if (!g_hash_table_contains(collector->binaries, binary)) {
+        g_hash_table_add(collector->binaries, binary_ref(binary));
+        changes_add(collector->changes, CHANGE_BINARY, INTEGER(binary->id), INTEGER(binary->kind),
+                    text_or_null(binary->path));
+    }
+    *id = collector->frames.count;
+    changes_add(collector->changes, CHANGE_FRAME, INTEGER(*id), INTEGER(binary->id),
+                INTEGER(frame->offset));
+    StoredFrame stored = {*id, *frame};
+    g_array_append_val(collector->new_frames, stored);
+    return *id;
+}
+
+static uint32_t intern_node(Collector *collector, uint32_t caller_id, uint32_t frame_id,
+                            StackEnd end)
+{
+    uint32_t *id = pair_table_claim(&collector->stacks, caller_id, caller_id ? frame_id : end);
+    if (!*id) {
+        *id = ++collector->last_stack_id;
+        append_row(collector, TIMELINE_STACKS,
+                   (int64_t[TIMELINE_MAX_COLUMNS]){*id, caller_id, frame_id, caller_id ? 0 : end});
+    }
+    return *id;
+}
+
+static uint32_t intern_stack(Collector *collector, const Stack *stack)
+{
+    if (collector->stacks.count > MAX_REMEMBERED_STACKS)
+        pair_table_clear(&collector->stacks);
+    size_t depth = MIN(stack->frame_count, RECORDING_MAX_STACK_DEPTH);
+    StackEnd end = depth < stack->frame_count ? STACK_TOO_DEEP : stack->end;
+    uint32_t id = intern_node(collector, 0, 0, end);
+    while (depth--)
+        id = intern_node(collector, id, intern_frame(collector, &stack->frames[depth]), end);
+    return id;
+}
+
+static Collector *lock_sink(Sink *sink)
+{
+    Collector *collector = (Collector *)sink;
+    g_mutex_lock(&collector->lock);
+    return collector;
+}
+
+static void on_sample(Sink *sink, const Sample *sample)
+{
+    Collector *collector = lock_sink(sink);
+    int64_t row[TIMELINE_MAX_COLUMNS] = {
+        [SAMPLES_TIME] = sample->time_ns, [SAMPLES_INTERVAL] = sample->interval_ns,
+        [SAMPLES_TYPE] = sample->type,    [SAMPLES_THREAD] = sample->thread_id,
+        [SAMPLES_CPU] = sample->cpu,      [SAMPLES_STACK] = intern_stack(collector, &sample->stack),
+        [SAMPLES_COUNT] = sample->count,  [SAMPLES_VALUE] = sample->value,
+    };
+    append_row(collector, TIMELINE_SAMPLES, row);
+    collector->totals.samples += sample->count;
+    if (stack_end_is_truncated(sample->stack.end))
+        collector->totals.truncated += sample->count;
+    if (sample->stack.end == STACK_KERNEL_ONLY)
+        collector->totals.kernel_only += sample->count;
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_process(Sink *sink, const Process *process)
+{
+    Collector *collector = lock_sink(sink);
+    changes_add(collector->changes, CHANGE_PROCESS, INTEGER(process->id), INTEGER(process->pid),
+                INTEGER(process->parent_pid), INTEGER(process->start_ns), INTEGER(process->end_ns),
+                text_or_null(process->name), text_or_null(process->command_line));
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_thread(Sink *sink, const Thread *thread)
+{
+    Collector *collector = lock_sink(sink);
+    changes_add(collector->changes, CHANGE_THREAD, INTEGER(thread->id), INTEGER(thread->process_id),
+                INTEGER(thread->tid), text_or_null(thread->name));
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_loss(Sink *sink, const Loss *loss)
+{
+    Collector *collector = lock_sink(sink);
+    changes_add(collector->changes, CHANGE_LOSS, text_or_null(loss->source),
+                INTEGER(loss->start_ns), INTEGER(loss->end_ns), INTEGER(loss->count));
+    collector->totals.lost += loss->count;
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_warning(Sink *sink, const char *message)
+{
+    Collector *collector = lock_sink(sink);
+    if (g_hash_table_add(collector->warnings, g_strdup(message)))
+        changes_add(collector->changes, CHANGE_WARNING, text_or_null(message));
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_property(Sink *sink, const char *key, const char *value)
+{
+    Collector *collector = lock_sink(sink);
+    changes_add(collector->changes, CHANGE_PROPERTY, text_or_null(key), text_or_null(value));
+    g_mutex_unlock(&collector->lock);
+}
+
+Collector *collector_new(void)
+{
+    Collector *collector = g_new(Collector, 1);
+    *collector = (Collector){
+        .sink = {.process = on_process,
+                 .thread = on_thread,
+                 .sample = on_sample,
+                 .loss = on_loss,
+                 .warning = on_warning,
+                 .property = on_property},
+        .changes = g_byte_array_new(),
+        .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
+        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame)),
+    };
+    g_mutex_init(&collector->lock);
+    for (size_t i = 0; i < TIMELINE_COUNT; i++)
+        collector->batches[i] = batch_new(&timelines[i]);
+    return collector;
+}
+
+void collector_free(Collector *collector)
+{
+    for (size_t i = 0; i < TIMELINE_COUNT; i++)
+        batch_free(collector->batches[i]);
+    g_byte_array_unref(collector->changes);
+    g_hash_table_unref(collector->binaries);
+    g_hash_table_unref(collector->warnings);
+    pair_table_clear(&collector->frames);
+    pair_table_clear(&collector->stacks);
+    g_array_unref(collector->new_frames);
+    g_mutex_clear(&collector->lock);
+    g_free(collector);
+}
+
+Sink *collector_sink(Collector *collector)
+{
+    return &collector->sink;
+}
+
+StoreTotals collector_totals(Collector *collector)
+{
+    g_mutex_lock(&collector->lock);
+    StoreTotals totals = collector->totals;
+    g_mutex_unlock(&collector->lock);
+    return totals;
+}
+
+GByteArray *collector_take(Collector *collector, GArray **new_frames)
+{
+    g_mutex_lock(&collector->lock);
+    for (size_t i = 0; i < TIMELINE_COUNT; i++)
+        flush_batch(collector, i);
+    GByteArray *changes = collector->changes;
+    *new_frames = collector->new_frames;
+    collector->changes = g_byte_array_new();
+    collector->new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame));
+    g_mutex_unlock(&collector->lock);
+    return changes;
+}

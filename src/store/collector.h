@@ -1,0 +1,17 @@
+/* The writer's sink: turns what sources observe into rows and chunks in memory. Any thread may call
+ * it. Private to store/. */
+#pragma once
+
+#include "store/writer.h"
+
+typedef struct Collector Collector;
+
+Collector *collector_new(void);
+void collector_free(Collector *collector);
+
+Sink *collector_sink(Collector *collector);
+void collector_append(Collector *collector, TimelineId timeline, const Batch *batch);
+StoreTotals collector_totals(Collector *collector);
+
+/* Hands over all that has arrived as a queue of changes, and the new frames as StoredFrames. */
+GByteArray *collector_take(Collector *collector, GArray **new_frames);

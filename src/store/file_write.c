@@ -1,0 +1,162 @@
+#include "store/file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/output.h"
+
+/* Packing rewrites the file through memory, and gains little once timelines are its bulk. */
+#define MAX_PACKED_BYTES (16 << 20)
+
+static const char *const companions[] = {"-wal", "-shm", "-journal"};
+
+bool store_file_fail_writing(const StoreFile *file, int result, GError **error)
+{
+    int number = sqlite3_system_errno(file->database);
+    if (result == SQLITE_FULL || result == SQLITE_IOERR_SHMSIZE || number == ENOSPC ||
+        number == EDQUOT) {
+        return fail(error, ERROR_SYSTEM,
+                    "cannot write %s: the disk is full. What was saved before is kept. Free some "
+                    "space, or choose another disk with -o.",
+                    file->path);
+    }
+    return fail(
+        error, ERROR_SYSTEM, "cannot write %s: %s. What was saved before is kept.", file->path,
+        (result & 0xff) == SQLITE_IOERR && number ? g_strerror(number) : sqlite3_errstr(result));
+}
+
+static bool fail_in_use(const char *path, GError **error)
+{
+    return fail(error, ERROR_INPUT,
+                "cannot write %s: another sonde is writing it. Wait for that to end, or choose "
+                "another file.",
+                path);
+}
+
+static bool keep_as_old(const char *path, GError **error)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return true;
+    if (!S_ISREG(status.st_mode)) {
+        const char *kind = S_ISDIR(status.st_mode)   ? "a folder"
+                           : S_ISLNK(status.st_mode) ? "a symbolic link"
+                                                     : "a device, pipe or socket";
+        return fail(error, ERROR_INPUT,
+                    "cannot record to %s: it is %s. Name a regular file with -o.", path, kind);
+    }
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0 && recording_is_locked(fd))
+        return fail_in_use(path, error);
+
+    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    if (rename(path, old) < 0)
+        return fail_errno(error, "cannot keep the existing %s as %s", path, old);
+    /* A log holds the last commits of its own file, and would damage any other. */
+    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
+        g_autofree char *from = g_strconcat(path, companions[i], NULL);
+        g_autofree char *to = g_strconcat(old, companions[i], NULL);
+        if (rename(from, to) < 0)
+            unlink(to);
+    }
+    return true;
+}
+
+/* Takes `fd`. As root, SQLite gives the -wal and -shm files the owner and mode of the main one. */
+static StoreFile *open_for_writing(const char *path, int fd, GError **error)
+{
+    g_autoptr(StoreFile) file = g_new0(StoreFile, 1);
+    file->path = g_strdup(path);
+    file->fd = fd;
+    if (!recording_lock(fd) && errno == EAGAIN) {
+        fail_in_use(path, error);
+        return NULL;
+    }
+    /* The name of the very file that was opened: absolute, so never a URI, and free of links. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *real_path = g_file_read_link(link, error);
+    if (!real_path)
+        return NULL;
+    int result = sqlite3_open_v2(real_path, &file->database,
+                                 SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL);
+    if (result == SQLITE_OK) {
+        sqlite3_extended_result_codes(file->database, 1);
+        sqlite3_busy_timeout(file->database, 2000);
+        database_distrust(file->database);
+        /* Small pages waste little on a dozen short tables. Starting does not wait for the disk. */
+        result = sqlite3_exec(file->database,
+                              "PRAGMA page_size = 2048; PRAGMA synchronous = OFF;"
+                              "PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY",
+                              NULL, NULL, NULL);
+    }
+    if (result != SQLITE_OK) {
+        store_file_fail_writing(file, result, error);
+        return NULL;
+    }
+    return g_steal_pointer(&file);
+}
+
+StoreFile *store_file_create(const char *path, GError **error)
+{
+    if (!keep_as_old(path, error))
+        return NULL;
+    int fd = output_create(path, 0600, error);
+    if (fd < 0)
+        return NULL;
+    g_autoptr(StoreFile) file = open_for_writing(path, fd, error);
+    /* The checkpoint puts the stamp in the main file, which is then known without its log. */
+    if (file && database_execute(file->database, "BEGIN") && schema_create(file->database) &&
+        database_execute(file->database,
+                         "COMMIT; PRAGMA wal_checkpoint; PRAGMA synchronous = NORMAL"))
+        return g_steal_pointer(&file);
+
+    if (file)
+        store_file_fail_writing(file, sqlite3_extended_errcode(file->database), error);
+    g_clear_pointer(&file, store_file_free);
+    unlink(path);
+    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
+        g_autofree char *companion = g_strconcat(path, companions[i], NULL);
+        unlink(companion);
+    }
+    return NULL;
+}
+
+StoreFile *store_file_reopen(const char *path, GError **error)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0) {
+        error_set_errno(error, "cannot write %s", path);
+        return NULL;
+    }
+    StoreFile *file = open_for_writing(path, fd, error);
+    if (file)
+        database_execute(file->database, "PRAGMA synchronous = NORMAL");
+    return file;
+}
+
+void store_file_consolidate(StoreFile *file)
+{
+    /* Naming makes rows grow, which leaves pages part empty. */
+    if (store_file_size_bytes(file) < MAX_PACKED_BYTES)
+        database_execute(file->database, "VACUUM");
+    database_execute(file->database, "PRAGMA journal_mode = DELETE");
+}
+
+int64_t store_file_size_bytes(const StoreFile *file)
+{
+    g_autofree char *log = g_strconcat(sqlite3_db_filename(file->database, "main"), "-wal", NULL);
+    struct stat status;
+    int64_t size_bytes = fstat(file->fd, &status) == 0 ? status.st_size : 0;
+    return size_bytes + (stat(log, &status) == 0 ? status.st_size : 0);
+}
+
+void store_file_free(StoreFile *file)
+{
+    sqlite3_close_v2(file->database);
+    descriptor_clear(&file->fd);
+    g_free(file->path);
+    g_free(file);
+}

@@ -1,0 +1,147 @@
+#include "store/recording_private.h"
+
+#include <stdlib.h>
+
+#include "store/chunk.h"
+
+/* A scan refuses a file that unpacks to more rows than this. Real timelines take a byte or more
+ * for each row. */
+#define MAX_ROWS(size_bytes) ((16 << 20) + 64 * (size_bytes))
+
+Recording *recording_open(const char *path, GError **error)
+{
+    StoreFile *file = store_file_open(path, error);
+    if (!file)
+        return NULL;
+    RecordingStorage *storage = g_new(RecordingStorage, 1);
+    *storage = (RecordingStorage){
+        .file = file,
+        .size_bytes = store_file_size_bytes(file),
+        .texts = g_string_chunk_new(1 << 16),
+        .frame_names = g_array_new(FALSE, FALSE, sizeof(FrameName)),
+    };
+    g_autoptr(Recording) recording = g_new(Recording, 1);
+    *recording = (Recording){
+        .path = file->path,
+        .anchors = g_array_new(FALSE, FALSE, sizeof(ClockAnchor)),
+        .properties = g_hash_table_new(g_str_hash, g_str_equal),
+        .warnings = g_ptr_array_new(),
+        .losses = g_array_new(FALSE, FALSE, sizeof(Loss)),
+        .processes = g_array_new(FALSE, FALSE, sizeof(Process)),
+        .threads = g_array_new(FALSE, FALSE, sizeof(Thread)),
+        .binaries = g_array_new(FALSE, FALSE, sizeof(RecordedBinary)),
+        .names = g_ptr_array_new(),
+        .frames = g_array_new(FALSE, FALSE, sizeof(RecordedFrame)),
+        .stacks = g_array_new(FALSE, FALSE, sizeof(RecordedStack)),
+        .storage = storage,
+    };
+    return recording_load(recording, error) ? g_steal_pointer(&recording) : NULL;
+}
+
+void recording_free(Recording *recording)
+{
+    g_array_unref(recording->anchors);
+    g_hash_table_unref(recording->properties);
+    g_ptr_array_unref(recording->warnings);
+    g_array_unref(recording->losses);
+    g_array_unref(recording->processes);
+    g_array_unref(recording->threads);
+    g_array_unref(recording->binaries);
+    g_ptr_array_unref(recording->names);
+    g_array_unref(recording->frames);
+    g_array_unref(recording->stacks);
+    g_array_unref(recording->storage->frame_names);
+    g_string_chunk_free(recording->storage->texts);
+    store_file_free(recording->storage->file);
+    g_free(recording->storage);
+    g_free(recording);
+}
+
+const char *recording_property(const Recording *recording, const char *key)
+{
+    return g_hash_table_lookup(recording->properties, key);
+}
+
+/* Each dictionary's rows start with a 32-bit id. */
+static int compare_id(const void *wanted, const void *row)
+{
+    int64_t left = *(const int64_t *)wanted, right = *(const uint32_t *)row;
+    return (left > right) - (left < right);
+}
+
+static const void *find_row(GArray *rows, int64_t id)
+{
+    size_t row_size = g_array_get_element_size(rows);
+    return rows->len ? bsearch(&id, rows->data, rows->len, row_size, compare_id) : NULL;
+}
+
+const Process *recording_process(const Recording *recording, int64_t id)
+{
+    return find_row(recording->processes, id);
+}
+
+const Thread *recording_thread(const Recording *recording, int64_t id)
+{
+    return find_row(recording->threads, id);
+}
+
+const RecordedBinary *recording_binary(const Recording *recording, int64_t id)
+{
+    return find_row(recording->binaries, id);
+}
+
+bool recording_fail_damaged(const Recording *recording, const char *reason, GError **error)
+{
+    return store_file_fail_damaged(recording->storage->file, reason, error);
+}
+
+struct Scan {
+    const Recording *recording;
+    sqlite3_stmt *chunks;
+    Batch *batch;
+    int64_t rows_left;
+};
+
+Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_key, int64_t last_key)
+{
+    const RecordingStorage *storage = recording->storage;
+    Scan *scan = g_new(Scan, 1);
+    *scan = (Scan){
+        .recording = recording,
+        .chunks = database_prepare(storage->file->database,
+                                   "SELECT data FROM main.chunks WHERE timeline = ? AND last_key "
+                                   ">= ? AND first_key <= ? AND +id <= ? ORDER BY last_key"),
+        .batch = batch_new(&timelines[timeline]),
+        .rows_left = MAX_ROWS(storage->size_bytes),
+    };
+    sqlite3_bind_text(scan->chunks, 1, timelines[timeline].name, -1, NULL);
+    sqlite3_bind_int64(scan->chunks, 2, first_key);
+    sqlite3_bind_int64(scan->chunks, 3, last_key);
+    sqlite3_bind_int64(scan->chunks, 4, storage->last_chunk_id);
+    return scan;
+}
+
+bool scan_next(Scan *scan, const Batch **batch, GError **error)
+{
+    *batch = NULL;
+    int result = sqlite3_step(scan->chunks);
+    if (result != SQLITE_ROW)
+        return result == SQLITE_DONE ||
+               store_file_fail_reading(scan->recording->storage->file, error);
+
+    const void *data = sqlite3_column_blob(scan->chunks, 0);
+    if (!chunk_decode(data, sqlite3_column_bytes(scan->chunks, 0), scan->batch))
+        return recording_fail_damaged(scan->recording, "a chunk is malformed or too large", error);
+    scan->rows_left -= (int64_t)scan->batch->row_count;
+    if (scan->rows_left < 0)
+        return recording_fail_damaged(scan->recording, "too many rows for its size", error);
+    *batch = scan->batch;
+    return true;
+}
+
+void scan_free(Scan *scan)
+{
+    sqlite3_finalize(scan->chunks);
+    batch_free(scan->batch);
+    g_free(scan);
+}

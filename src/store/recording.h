@@ -1,0 +1,99 @@
+/* Reads a recording. Opening loads and checks its dictionaries, so every id and pointer in them is
+ * sound; timelines stay on disk until scanned. All of it belongs to the Recording and is read-only.
+ *
+ * It shows the commits made before it was opened, and holds no lock between calls. */
+#pragma once
+
+#include "model/sink.h"
+#include "store/timeline.h"
+
+typedef struct {
+    uint32_t id;
+    BinaryKind kind;
+    const char *path;
+    const char *build_id; /* NULL where unknown */
+} RecordedBinary;
+
+typedef struct {
+    uint32_t id;
+    const RecordedBinary *binary;
+    uint64_t offset;
+    FrameNaming naming; /* `address` is 0 and there are no names if it was never looked up */
+} RecordedFrame;
+
+/* Stacks form a tree. A root has no frame, and stands for the empty stack with that end. */
+typedef struct {
+    uint32_t caller_id; /* 0 for a root; always less than the stack's own id */
+    uint32_t frame_id;  /* the innermost frame; 0 for a root */
+    uint16_t depth;
+    uint8_t end; /* StackEnd; newer recordings may hold unknown values */
+} RecordedStack;
+
+typedef struct {
+    int64_t monotonic_ns;
+    int64_t realtime_ns;
+} ClockAnchor;
+
+typedef enum {
+    RECORDING_FINISHED,
+    RECORDING_IN_PROGRESS,
+    RECORDING_CUT_SHORT, /* its writer was killed, or the disk filled */
+} RecordingState;
+
+typedef struct RecordingStorage RecordingStorage;
+
+typedef struct {
+    const char *path;
+    RecordingState state;
+    int64_t start_ns;
+    int64_t end_ns;
+    GArray *anchors;        /* ClockAnchor, in time order */
+    GHashTable *properties; /* key to value */
+    GPtrArray *warnings;    /* strings */
+    GArray *losses;         /* Loss */
+    GArray *processes;      /* Process, in id order */
+    GArray *threads;        /* Thread, in id order */
+    GArray *binaries;       /* RecordedBinary, in id order */
+    GPtrArray *names;       /* strings; the one with id N is at N - 1 */
+    GArray *frames;         /* RecordedFrame, likewise */
+    GArray *stacks;         /* RecordedStack, likewise */
+    RecordingStorage *storage;
+} Recording;
+
+/* The file may be a stranger's. It is never changed. */
+Recording *recording_open(const char *path, GError **error);
+void recording_free(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
+
+/* Each gives NULL if there is none. */
+const char *recording_property(const Recording *recording, const char *key);
+const Process *recording_process(const Recording *recording, int64_t id);
+const Thread *recording_thread(const Recording *recording, int64_t id);
+const RecordedBinary *recording_binary(const Recording *recording, int64_t id);
+
+static inline const RecordedFrame *recording_frame(const Recording *recording, int64_t id)
+{
+    bool exists = id >= 1 && id <= recording->frames->len;
+    return exists ? &g_array_index(recording->frames, RecordedFrame, id - 1) : NULL;
+}
+
+static inline const RecordedStack *recording_stack(const Recording *recording, int64_t id)
+{
+    bool exists = id >= 1 && id <= recording->stacks->len;
+    return exists ? &g_array_index(recording->stacks, RecordedStack, id - 1) : NULL;
+}
+
+/* For a timeline's row that cannot be right. Sets *error and returns false. */
+bool recording_fail_damaged(const Recording *recording, const char *reason, GError **error);
+
+/* Reads the chunks of a timeline that reach into a range of keys, both ends included. They may
+ * hold rows outside it too, and rows are only roughly in order. */
+typedef struct Scan Scan;
+Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_key,
+               int64_t last_key);
+
+/* Sets *batch to the next rows, valid until the next call, or to NULL at the end. */
+bool scan_next(Scan *scan, const Batch **batch, GError **error);
+
+void scan_free(Scan *scan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)

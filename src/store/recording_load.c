@@ -1,0 +1,280 @@
+/* Loads a recording's dictionaries, trusting nothing in them. */
+#include "store/recording_private.h"
+
+#include "base/cursor.h"
+#include "store/chunk.h"
+
+/* What a file may unpack to, so that memory stays in proportion to its size. */
+#define MAX_NAME_BYTES(size_bytes) ((64 << 20) + 256 * (size_bytes))
+#define MAX_ENTRIES(size_bytes) MIN((4 << 20) + 16 * (size_bytes), INT32_MAX / 16)
+
+/* Times lie within 73 years of the clock's zero, so that sums and differences cannot overflow. */
+static bool is_time(int64_t time_ns)
+{
+    return time_ns > -(INT64_C(1) << 61) && time_ns < INT64_C(1) << 61;
+}
+
+static int64_t integer_at(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_int64(row, column);
+}
+
+static const char *text_at(Recording *recording, sqlite3_stmt *row, int column, const char *absent)
+{
+    const char *text = (const char *)sqlite3_column_text(row, column);
+    return text ? g_string_chunk_insert(recording->storage->texts, text) : absent;
+}
+
+/* Appends a row whose id, its first member and the statement's first column, must ascend. */
+static bool append_in_order(GArray *rows, const void *item, sqlite3_stmt *row)
+{
+    uint32_t last_id = 0;
+    if (rows->len) {
+        size_t row_size = g_array_get_element_size(rows);
+        memcpy(&last_id, rows->data + (rows->len - 1) * row_size, sizeof last_id);
+    }
+    g_array_append_vals(rows, item, 1);
+    return integer_at(row, 0) > last_id && integer_at(row, 0) <= UINT32_MAX;
+}
+
+static bool load_extent(Recording *recording, sqlite3_stmt *row)
+{
+    recording->start_ns = integer_at(row, 0);
+    recording->end_ns = integer_at(row, 1);
+    recording->state = integer_at(row, 2)                                  ? RECORDING_FINISHED
+                       : recording_is_locked(recording->storage->file->fd) ? RECORDING_IN_PROGRESS
+                                                                           : RECORDING_CUT_SHORT;
+    recording->storage->last_chunk_id = integer_at(row, 3);
+    return is_time(recording->start_ns) && is_time(recording->end_ns) &&
+           recording->start_ns <= recording->end_ns;
+}
+
+static bool load_anchor(Recording *recording, sqlite3_stmt *row)
+{
+    ClockAnchor anchor = {integer_at(row, 0), integer_at(row, 1)};
+    g_array_append_val(recording->anchors, anchor);
+    return is_time(anchor.monotonic_ns) && is_time(anchor.realtime_ns / 2);
+}
+
+static bool load_property(Recording *recording, sqlite3_stmt *row)
+{
+    return g_hash_table_insert(recording->properties, (char *)text_at(recording, row, 0, ""),
+                               (char *)text_at(recording, row, 1, NULL));
+}
+
+static bool load_warning(Recording *recording, sqlite3_stmt *row)
+{
+    g_ptr_array_add(recording->warnings, (char *)text_at(recording, row, 0, ""));
+    return true;
+}
+
+static bool load_loss(Recording *recording, sqlite3_stmt *row)
+{
+    Loss loss = {text_at(recording, row, 0, ""), integer_at(row, 1), integer_at(row, 2),
+                 integer_at(row, 3)};
+    g_array_append_val(recording->losses, loss);
+    return loss.count >= 0;
+}
+
+static bool load_process(Recording *recording, sqlite3_stmt *row)
+{
+    Process process = {
+        .id = integer_at(row, 0),
+        .pid = sqlite3_column_int(row, 1),
+        .parent_pid = sqlite3_column_int(row, 2),
+        .start_ns = integer_at(row, 3),
+        .end_ns = integer_at(row, 4),
+        .name = text_at(recording, row, 5, ""),
+        .command_line = text_at(recording, row, 6, NULL),
+    };
+    return append_in_order(recording->processes, &process, row) && is_time(process.start_ns) &&
+           is_time(process.end_ns);
+}
+
+static bool load_thread(Recording *recording, sqlite3_stmt *row)
+{
+    Thread thread = {integer_at(row, 0), integer_at(row, 1), sqlite3_column_int(row, 2),
+                     text_at(recording, row, 3, "")};
+    return append_in_order(recording->threads, &thread, row) &&
+           recording_process(recording, integer_at(row, 1));
+}
+
+static bool load_binary(Recording *recording, sqlite3_stmt *row)
+{
+    RecordedBinary binary = {integer_at(row, 0), integer_at(row, 1), text_at(recording, row, 2, ""),
+                             text_at(recording, row, 3, NULL)};
+    return append_in_order(recording->binaries, &binary, row);
+}
+
+static bool load_name_block(Recording *recording, sqlite3_stmt *row)
+{
+    RecordingStorage *storage = recording->storage;
+    const void *data = sqlite3_column_blob(row, 1);
+    g_autoptr(GBytes) block =
+        chunk_decompress(data, sqlite3_column_bytes(row, 1), RECORDING_MAX_NAME_BLOCK_BYTES);
+    if (!block || integer_at(row, 0) != recording->names->len + 1)
+        return false;
+    Cursor cursor = cursor_over(g_bytes_get_data(block, NULL), g_bytes_get_size(block));
+    while (cursor_remaining(&cursor)) {
+        const char *name = cursor_string(&cursor);
+        if (strlen(name) > RECORDING_MAX_NAME_BYTES)
+            return false;
+        g_ptr_array_add(recording->names, g_string_chunk_insert(storage->texts, name));
+    }
+    storage->unpacked_name_bytes += (int64_t)cursor.size;
+    return !cursor.failed && storage->unpacked_name_bytes <= MAX_NAME_BYTES(storage->size_bytes) &&
+           recording->names->len <= MAX_ENTRIES(storage->size_bytes);
+}
+
+static bool name_at(const Recording *recording, sqlite3_stmt *row, int column, const char **name)
+{
+    uint64_t id = integer_at(row, column);
+    *name = id && id <= recording->names->len ? recording->names->pdata[id - 1] : NULL;
+    return *name || !id;
+}
+
+/* Reads a function, file and line from three columns. */
+static bool add_frame_name(Recording *recording, RecordedFrame *frame, sqlite3_stmt *row, int first)
+{
+    FrameName name = {.line = integer_at(row, first + 2)};
+    if (!name_at(recording, row, first, &name.function) ||
+        !name_at(recording, row, first + 1, &name.file))
+        return false;
+    if (name.function) {
+        g_array_append_val(recording->storage->frame_names, name);
+        frame->naming.name_count++;
+    }
+    return frame->naming.name_count <= RECORDING_MAX_NAMES_PER_FRAME;
+}
+
+/* A frame comes as one row, or as one for each of its inlined functions. Its names are gathered
+ * outermost first, and link_frame_names() turns them around. */
+static bool load_frame(Recording *recording, sqlite3_stmt *row)
+{
+    GArray *frames = recording->frames;
+    if (integer_at(row, 0) == frames->len + 1) {
+        bool has_address = sqlite3_column_type(row, 3) != SQLITE_NULL;
+        RecordedFrame frame = {
+            .id = frames->len + 1,
+            .binary = recording_binary(recording, integer_at(row, 1)),
+            .offset = integer_at(row, 2),
+            .naming.level = integer_at(row, 4),
+        };
+        frame.naming.address = has_address ? frame.offset + (uint64_t)integer_at(row, 3) : 0;
+        if (!frame.binary || !name_at(recording, row, 5, &frame.naming.symbol) ||
+            !add_frame_name(recording, &frame, row, 6))
+            return false;
+        g_array_append_val(frames, frame);
+    }
+    return frames->len && integer_at(row, 0) == frames->len &&
+           add_frame_name(recording, &g_array_index(frames, RecordedFrame, frames->len - 1), row,
+                          9);
+}
+
+static void link_frame_names(Recording *recording)
+{
+    size_t position = 0;
+    for (guint i = 0; i < recording->frames->len; i++) {
+        FrameNaming *naming = &g_array_index(recording->frames, RecordedFrame, i).naming;
+        if (!naming->name_count)
+            continue;
+        FrameName *names = &g_array_index(recording->storage->frame_names, FrameName, position);
+        for (size_t low = 0, high = naming->name_count - 1; low < high; low++, high--) {
+            FrameName outer = names[low];
+            names[low] = names[high];
+            names[high] = outer;
+        }
+        naming->names = names;
+        position += naming->name_count;
+    }
+}
+
+typedef struct {
+    const char *name;
+    const char *sql;
+    bool (*load_row)(Recording *recording, sqlite3_stmt *row);
+} Dictionary;
+
+static const Dictionary dictionaries[] = {
+    {"recording", "SELECT start_ns, end_ns, finished, (SELECT max(id) FROM chunks) FROM recording",
+     load_extent},
+    {"anchors", "SELECT * FROM anchors", load_anchor},
+    {"properties", "SELECT * FROM properties", load_property},
+    {"warnings", "SELECT message FROM warnings", load_warning},
+    {"losses", "SELECT source, start_ns, end_ns, count FROM losses", load_loss},
+    {"processes", "SELECT * FROM processes", load_process},
+    {"threads", "SELECT * FROM threads", load_thread},
+    {"binaries", "SELECT * FROM binaries", load_binary},
+    {"name_blocks", "SELECT * FROM name_blocks", load_name_block},
+    {"frames",
+     "SELECT frames.*, inlines.function_id, inlines.file_id, inlines.line FROM frames "
+     "LEFT JOIN inlines ON frame_id = id ORDER BY id, depth",
+     load_frame},
+};
+
+static bool load_dictionary(Recording *recording, const Dictionary *dictionary, GError **error)
+{
+    const StoreFile *file = recording->storage->file;
+    g_autoptr(sqlite3_stmt) row = database_prepare(file->database, dictionary->sql);
+    int result;
+    /* Every row takes some bytes, unless pages have been linked in more than once. */
+    int64_t rows_left = store_file_size_bytes(file);
+    while ((result = sqlite3_step(row)) == SQLITE_ROW) {
+        if (rows_left-- == 0 || !dictionary->load_row(recording, row)) {
+            g_autofree char *reason =
+                g_strdup_printf("a row of '%s' is invalid or past a limit", dictionary->name);
+            return store_file_fail_damaged(file, reason, error);
+        }
+    }
+    return result == SQLITE_DONE || store_file_fail_reading(file, error);
+}
+
+/* A caller precedes its callees, so the tree can have no cycle. */
+static bool load_stack(Recording *recording, const Batch *batch, size_t row)
+{
+    int64_t caller_id = batch->columns[STACKS_CALLER][row];
+    int64_t frame_id = batch->columns[STACKS_FRAME][row];
+    const RecordedStack *caller = recording_stack(recording, caller_id);
+    RecordedStack stack = {
+        .caller_id = caller_id,
+        .frame_id = frame_id,
+        .depth = caller ? caller->depth + 1 : 0,
+        .end = caller ? caller->end : MIN((uint64_t)batch->columns[STACKS_END][row], UINT8_MAX),
+    };
+    g_array_append_val(recording->stacks, stack);
+    return (caller ? recording_frame(recording, frame_id) != NULL : !caller_id && !frame_id) &&
+           batch->columns[STACKS_ID][row] == recording->stacks->len &&
+           stack.depth <= RECORDING_MAX_STACK_DEPTH &&
+           recording->stacks->len <= MAX_ENTRIES(recording->storage->size_bytes);
+}
+
+static bool load_stacks(Recording *recording, GError **error)
+{
+    g_autoptr(Scan) scan = scan_new(recording, TIMELINE_STACKS, INT64_MIN, INT64_MAX);
+    const Batch *batch;
+    while (scan_next(scan, &batch, error)) {
+        if (!batch)
+            return true;
+        for (size_t row = 0; row < batch->row_count; row++) {
+            if (!load_stack(recording, batch, row))
+                return recording_fail_damaged(recording, "a stack is invalid or too deep", error);
+        }
+    }
+    return false;
+}
+
+bool recording_load(Recording *recording, GError **error)
+{
+    /* One transaction, since a recorder may be adding to the file. */
+    const StoreFile *file = recording->storage->file;
+    if (!database_execute(file->database, "BEGIN"))
+        return store_file_fail_reading(file, error);
+    recording->state = RECORDING_CUT_SHORT;
+    for (size_t i = 0; i < G_N_ELEMENTS(dictionaries); i++) {
+        if (!load_dictionary(recording, &dictionaries[i], error))
+            return false;
+    }
+    link_frame_names(recording);
+    return load_stacks(recording, error) &&
+           (database_execute(file->database, "COMMIT") || store_file_fail_reading(file, error));
+}

@@ -1,0 +1,17 @@
+/* What lies behind a Recording. Private to store/. */
+#pragma once
+
+#include "store/file.h"
+#include "store/recording.h"
+
+struct RecordingStorage {
+    StoreFile *file;
+    int64_t size_bytes;    /* what is unpacked from the file is limited in proportion to this */
+    int64_t last_chunk_id; /* later chunks may use ids that the dictionaries lack */
+    GStringChunk *texts;
+    int64_t unpacked_name_bytes;
+    GArray *frame_names; /* FrameName; frames point into it */
+};
+
+/* Fills an empty Recording from its file. */
+bool recording_load(Recording *recording, GError **error);

@@ -1,0 +1,60 @@
+/* A timeline is a table of integers that only grows, stored as compressed chunks of columns.
+ *
+ * To add one: give it an id and an enum of its columns here, and a row in timeline.c. The writer,
+ * the reader and `sonde sql` need nothing more. A released timeline may gain columns at its end,
+ * which read as zero in older recordings. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TIMELINE_MAX_COLUMNS 16
+#define CHUNK_MAX_ROWS 32768
+
+typedef enum {
+    TIMELINE_STACKS,
+    TIMELINE_SAMPLES,
+    TIMELINE_COUNT,
+} TimelineId;
+
+enum {
+    STACKS_ID,
+    STACKS_CALLER,
+    STACKS_FRAME,
+    STACKS_END
+};
+
+enum {
+    SAMPLES_TIME,
+    SAMPLES_INTERVAL,
+    SAMPLES_TYPE,
+    SAMPLES_THREAD,
+    SAMPLES_CPU,
+    SAMPLES_STACK,
+    SAMPLES_COUNT,
+    SAMPLES_VALUE,
+};
+
+/* The first column is the key by which chunks are indexed, usually the time. */
+typedef struct {
+    const char *name;
+    bool has_length; /* the second column says how far a row reaches past its key */
+    const char *columns[TIMELINE_MAX_COLUMNS + 1];
+} Timeline;
+
+extern const Timeline timelines[TIMELINE_COUNT];
+
+size_t timeline_column_count(const Timeline *timeline);
+
+/* Rows, column by column. */
+typedef struct {
+    size_t row_count;
+    size_t column_count;
+    int64_t *columns[TIMELINE_MAX_COLUMNS];
+} Batch;
+
+/* An empty batch with room for CHUNK_MAX_ROWS rows. */
+Batch *batch_new(const Timeline *timeline);
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)

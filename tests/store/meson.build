@@ -1,0 +1,1 @@
+unit_sources += files('planted.c', 'test_chunk.c', 'test_writer.c')
