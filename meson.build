@@ -13,6 +13,20 @@ add_project_arguments(
   '-Wshadow', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 
+subdir('inject')
+# Declared here, so that it is build/libsonde.so. Threads' destructors point into it: no unloading.
+libsonde = shared_library('sonde', probe_sources,
+  include_directories: inject_root,
+  dependencies: inject_libraries,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  version: '1.0.0',
+  install: true)
+import('pkgconfig').generate(libsonde, name: 'sonde', description: 'Probes for the Sonde profiler')
+if get_option('libraries_only')
+  subdir_done()
+endif
+
 subdir('src')
 sonde = executable('sonde', cli_sources, dependencies: core, install: true)
 if get_option('tests')
