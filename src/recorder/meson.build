@@ -1,3 +1,7 @@
 sources += files(
+  'jit_naming.c',
+  'kernel_naming.c',
+  'lane.c',
+  'naming.c',
   'services.c',
 )

@@ -1,6 +1,8 @@
 #include "recorder/services.h"
 
 #include "elf/worker.h"
+#include "symbols/debuginfod.h"
+#include "symbols/service.h"
 #include "unwind/service.h"
 
 static const struct {
@@ -8,6 +10,8 @@ static const struct {
     int (*run)(void);
 } services[] = {
     {UNWIND_SERVICE, unwind_service_run},
+    {SYMBOLS_SERVICE, symbols_service_run},
+    {DEBUGINFOD_SERVICE, debuginfod_service_run},
     {NULL, NULL},
 };
 

@@ -1,1 +1,22 @@
-sources += files()
+libraries += [
+  dependency('libdw', include_type: 'system'),
+  dependency('liblzma', include_type: 'system'),
+  cc.find_library('iberty'),
+  cc.find_library('dl'),
+]
+sources += files(
+  'client.c',
+  'debug_files.c',
+  'debuginfod.c',
+  'dwarf_sources.c',
+  'dwarf_unit.c',
+  'function_name.c',
+  'kernel_symbols.c',
+  'mini_debug.c',
+  'perf_map.c',
+  'plt.c',
+  'resolver.c',
+  'service.c',
+  'service_cache.c',
+  'symbol_table.c',
+)
