@@ -24,6 +24,8 @@ struct Command {
     int (*run)(const Command *command, int argc, char **argv);
 };
 
+extern const Command symbolize_command;
+
 /* A parser with the command's help and these options. */
 GOptionContext *command_parser(const Command *command, const GOptionEntry *options);
 

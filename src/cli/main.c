@@ -5,6 +5,7 @@
 #include "recorder/services.h"
 
 static const Command *const commands[] = {
+    &symbolize_command,
     NULL,
 };
 

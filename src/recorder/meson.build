@@ -4,4 +4,5 @@ sources += files(
   'lane.c',
   'naming.c',
   'services.c',
+  'symbolize.c',
 )

@@ -101,8 +101,9 @@ static bool is_better_alias(const SymbolTable *table, const Entry *a, const Entr
         int64_t rank = !*name;
         rank = rank * 2 + !entries[i]->size;
         rank = rank * 2 + !table->sections[entries[i]->section].is_dynamic;
+        rank = rank * 2 + (binding == STB_LOCAL);
         rank = rank * 32 + function_name_obscurity(name) + 1;
-        rank = rank * 4 + (binding == STB_LOCAL ? 2 : binding == STB_WEAK);
+        rank = rank * 2 + (binding == STB_WEAK);
         ranks[i] = (rank << 32) + (uint32_t)strcspn(name, "@");
     }
     return ranks[0] != ranks[1] ? ranks[0] < ranks[1]
