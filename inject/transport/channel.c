@@ -16,9 +16,6 @@
 
 #include "transport/ring.h"
 
-/* Out of the way of programs that count on which descriptors they get. */
-#define LOWEST_DESCRIPTOR 100
-
 static ChannelHeader no_channel;
 ChannelHeader *channel_header = &no_channel;
 
@@ -39,7 +36,7 @@ static bool create_memfd(void)
     if (ftruncate(fd, channel_kind.size_bytes) == 0 && flock(fd, LOCK_SH) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
         fstat(fd, &memfd_status) == 0)
-        memfd = fcntl(fd, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR);
+        memfd = fcntl(fd, F_DUPFD_CLOEXEC, CHANNEL_LOWEST_DESCRIPTOR);
     close(fd);
     return memfd >= 0;
 }

@@ -20,6 +20,9 @@
 #define BLOCK_WORDS 2047
 #define CHANNEL_SETTINGS 4
 
+/* The memfd keeps out of the way of programs that count on which descriptors they get. */
+#define CHANNEL_LOWEST_DESCRIPTOR 100
+
 /* Shared memory is read once, and published in order. */
 #define shared_load(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define shared_store(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)

@@ -1,0 +1,14 @@
+/* What the user asks of the probes inside targets. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PROBE_MAX_LEVEL 2
+
+typedef struct {
+    uint32_t level;
+    double budget;       /* the share of a thread's time that its probes may take */
+    bool governs_manual; /* function hooks are always governed */
+    char **patterns;     /* of --trace, ending in NULL; may be NULL itself */
+} ProbeOptions;
