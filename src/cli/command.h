@@ -24,6 +24,8 @@ struct Command {
     int (*run)(const Command *command, int argc, char **argv);
 };
 
+extern const Command export_command;
+extern const Command report_command;
 extern const Command symbolize_command;
 
 /* A parser with the command's help and these options. */

@@ -5,6 +5,8 @@
 #include "recorder/services.h"
 
 static const Command *const commands[] = {
+    &report_command,
+    &export_command,
     &symbolize_command,
     NULL,
 };

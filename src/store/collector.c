@@ -3,6 +3,7 @@
 #include "store/changes.h"
 #include "store/chunk.h"
 #include "store/pair_table.h"
+#include "store/recording.h"
 
 /* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
  * table at 8 MB however long the recording. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "store/chunk.h"
 
 /* A scan refuses a file that unpacks to more rows than this. Real timelines take a byte or more
@@ -88,6 +89,34 @@ const Thread *recording_thread(const Recording *recording, int64_t id)
 const RecordedBinary *recording_binary(const Recording *recording, int64_t id)
 {
     return find_row(recording->binaries, id);
+}
+
+int64_t recording_realtime_ns(const Recording *recording, int64_t time_ns)
+{
+    const ClockAnchor *anchors = (const ClockAnchor *)recording->anchors->data;
+    guint i = recording->anchors->len - 1;
+    while (i > 0 && anchors[i].monotonic_ns > time_ns)
+        i--;
+    return anchors[i].realtime_ns + (time_ns - anchors[i].monotonic_ns);
+}
+
+char *recording_wall_time(const Recording *recording, int64_t time_ns)
+{
+    g_autoptr(GDateTime) date =
+        g_date_time_new_from_unix_utc(recording_realtime_ns(recording, time_ns) / NS_PER_S);
+    return g_date_time_format_iso8601(date);
+}
+
+const char *recording_state_warning(const Recording *recording)
+{
+    static const char *const warnings[] = {
+        [RECORDING_FINISHED] = NULL,
+        [RECORDING_IN_PROGRESS] = "the recording is still being written; this is what it holds so "
+                                  "far",
+        [RECORDING_CUT_SHORT] = "the recording was cut short (sonde was killed, or the disk "
+                                "filled); its last moments are missing",
+    };
+    return warnings[recording->state];
 }
 
 bool recording_fail_damaged(const Recording *recording, const char *reason, GError **error)

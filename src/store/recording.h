@@ -7,6 +7,8 @@
 #include "model/sink.h"
 #include "store/timeline.h"
 
+#define RECORDING_MAX_STACK_DEPTH 4096
+
 typedef struct {
     uint32_t id;
     BinaryKind kind;
@@ -47,7 +49,7 @@ typedef struct {
     RecordingState state;
     int64_t start_ns;
     int64_t end_ns;
-    GArray *anchors;        /* ClockAnchor, in time order */
+    GArray *anchors;        /* ClockAnchor, in time order; at least one */
     GHashTable *properties; /* key to value */
     GPtrArray *warnings;    /* strings */
     GArray *losses;         /* Loss */
@@ -82,6 +84,15 @@ static inline const RecordedStack *recording_stack(const Recording *recording, i
     bool exists = id >= 1 && id <= recording->stacks->len;
     return exists ? &g_array_index(recording->stacks, RecordedStack, id - 1) : NULL;
 }
+
+/* The wall clock at a time in the recording, by the last anchor at or before it. */
+int64_t recording_realtime_ns(const Recording *recording, int64_t time_ns);
+
+/* The same as a new string in RFC 3339, to the second, in UTC. */
+char *recording_wall_time(const Recording *recording, int64_t time_ns);
+
+/* What a reader must be told of a recording that is not finished; otherwise NULL. */
+const char *recording_state_warning(const Recording *recording);
 
 /* For a timeline's row that cannot be right. Sets *error and returns false. */
 bool recording_fail_damaged(const Recording *recording, const char *reason, GError **error);

@@ -1,6 +1,7 @@
 /* Loads a recording's dictionaries, trusting nothing in them. */
 #include "store/recording_private.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "store/chunk.h"
 
@@ -53,7 +54,8 @@ static bool load_anchor(Recording *recording, sqlite3_stmt *row)
 {
     ClockAnchor anchor = {integer_at(row, 0), integer_at(row, 1)};
     g_array_append_val(recording->anchors, anchor);
-    return is_time(anchor.monotonic_ns) && is_time(anchor.realtime_ns / 2);
+    return is_time(anchor.monotonic_ns) && anchor.realtime_ns >= -NS_PER_S * 86400 &&
+           is_time(anchor.realtime_ns / 2);
 }
 
 static bool load_property(Recording *recording, sqlite3_stmt *row)
@@ -274,6 +276,8 @@ bool recording_load(Recording *recording, GError **error)
         if (!load_dictionary(recording, &dictionaries[i], error))
             return false;
     }
+    if (!recording->anchors->len)
+        return store_file_fail_damaged(file, "it ends before its first commit", error);
     link_frame_names(recording);
     return load_stacks(recording, error) &&
            (database_execute(file->database, "COMMIT") || store_file_fail_reading(file, error));

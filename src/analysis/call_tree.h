@@ -1,0 +1,42 @@
+/* A profile's stacks merged by function: the root, then processes by name, "[truncated]" where it
+ * applies, then functions, inlined ones too. Building it takes time linear in its size. */
+#pragma once
+
+#include "analysis/functions.h"
+#include "store/profile.h"
+
+/* Nodes refer to each other by position. The root is at 0, which in a link means none. */
+typedef struct {
+    uint32_t parent;
+    uint32_t first_child; /* children are in order of name */
+    uint32_t next_sibling;
+    uint32_t function_id;
+    int64_t total; /* see profile_weight() */
+} CallNode;
+
+typedef struct {
+    Functions *functions;
+    GArray *nodes;
+} CallTree;
+
+CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error);
+void call_tree_free(CallTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
+
+static inline CallNode *call_tree_node(const CallTree *tree, uint32_t position)
+{
+    return &g_array_index(tree->nodes, CallNode, position);
+}
+
+static inline Function call_tree_function(const CallTree *tree, const CallNode *node)
+{
+    return functions_get(tree->functions, node->function_id);
+}
+
+/* The node's total less its children's. */
+int64_t call_tree_self(const CallTree *tree, const CallNode *node);
+
+/* Steps depth first, from the root at depth 0, and gives NULL at the end. Unless `descend`, it
+ * skips what is below `node`. */
+const CallNode *call_tree_next(const CallTree *tree, const CallNode *node, bool descend,
+                               guint *depth);

@@ -1,0 +1,95 @@
+#include "analysis/findings.h"
+
+#include "base/units.h"
+#include "store/labels.h"
+
+/* With 100 samples, a share of a half is known to within ten points at 95% confidence. */
+#define FEW_SAMPLES 100
+#define TRUNCATED_PERCENT 2
+#define UNNAMED_PERCENT 10
+#define KERNEL_PERCENT 50
+
+static void G_GNUC_PRINTF(3, 4) add(GArray *findings, const char *kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Finding finding = {kind, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(findings, finding);
+}
+
+static void clear_finding(void *finding)
+{
+    g_free(((Finding *)finding)->message);
+}
+
+static double percent(int64_t part, int64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void check_truncation(GArray *findings, const Quality *quality)
+{
+    double share = percent(quality->truncated, quality->samples);
+    if (share < TRUNCATED_PERCENT)
+        return;
+    StackEnd commonest = STACK_END_COUNT;
+    for (StackEnd end = 0; end < STACK_END_COUNT; end++) {
+        if (stack_end_is_truncated(end) && quality->by_end[end] > quality->by_end[commonest])
+            commonest = end;
+    }
+    add(findings, "truncated-stacks",
+        "%.1f%% of stacks are truncated, so the totals of outer functions are too low. The "
+        "commonest cause: %s.",
+        share, stack_end_explanation(commonest));
+}
+
+static void check_names(GArray *findings, const Quality *quality)
+{
+    double share = percent(quality->unnamed, quality->samples);
+    if (share < UNNAMED_PERCENT)
+        return;
+    static const char *const remedies[] = {
+        [BINARY_ELF] = "Install its debug symbols or set DEBUGINFOD_URLS, then run 'sonde "
+                       "symbolize'.",
+        [BINARY_KERNEL] = "Record as root, so that the kernel shows its symbols.",
+        [BINARY_JIT] = "Have the runtime write a perf map (Node.js: --perf-basic-prof).",
+        [BINARY_UNKNOWN] = "It lay outside every mapping that the recorder knew.",
+    };
+    const RecordedBinary *binary = quality->most_unnamed;
+    add(findings, "unnamed-code",
+        "%.1f%% of samples are in code without symbols, the largest part in %s. %s", share,
+        binary_short_name(binary), remedies[MIN(binary->kind, BINARY_UNKNOWN)]);
+}
+
+GArray *findings_of_profile(const Profile *profile, const Quality *quality)
+{
+    GArray *findings = g_array_new(FALSE, FALSE, sizeof(Finding));
+    g_array_set_clear_func(findings, clear_finding);
+    bool is_cpu = profile->type == PROFILE_CPU;
+    if (is_cpu && quality->samples == 0) {
+        add(findings, "no-samples",
+            "There are no CPU samples: the target was idle, or ended too soon. Record for longer, "
+            "or raise the rate with -F.");
+    } else if (is_cpu && quality->samples < FEW_SAMPLES) {
+        add(findings, "few-samples",
+            "With fewer than %d samples, shares may be off by ten points or more. Record for "
+            "longer, or raise the rate with -F.",
+            FEW_SAMPLES);
+    }
+    if (profile->lost) {
+        add(findings, "lost-records",
+            "%s records were lost, so busy moments are under-counted. Lower the rate with -F.",
+            units_count(profile->lost).text);
+    }
+    check_truncation(findings, quality);
+    check_names(findings, quality);
+    double kernel_share = percent(quality->in_kernel, quality->samples);
+    if (is_cpu && quality->samples >= FEW_SAMPLES && kernel_share >= KERNEL_PERCENT) {
+        add(findings, "kernel-time",
+            "%.1f%% of CPU time is in the kernel. Look in the hottest paths for the system calls "
+            "and page faults that lead there.",
+            kernel_share);
+    }
+    return findings;
+}

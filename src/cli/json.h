@@ -1,0 +1,11 @@
+/* Builds and prints JSON whose strings may hold any bytes. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* A printable copy of the bytes, or JSON's null for NULL. */
+json_t *json_text(const char *bytes);
+
+/* Prints the value and a newline, and drops the reference. */
+void json_print(json_t *value, FILE *stream);

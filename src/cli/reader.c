@@ -1,0 +1,125 @@
+#include "cli/reader.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/output.h"
+
+void reader_clear(Reader *reader)
+{
+    g_clear_pointer(&reader->filter, filter_free);
+    g_clear_pointer(&reader->recording, recording_free);
+    g_free(reader->input);
+    g_free(reader->type_name);
+    g_strfreev(reader->filter_text.processes);
+    g_strfreev(reader->filter_text.pids);
+    g_strfreev(reader->filter_text.threads);
+    g_strfreev(reader->filter_text.cpus);
+    g_strfreev(reader->filter_text.hosts);
+    g_free(reader->filter_text.from);
+    g_free(reader->filter_text.to);
+}
+
+static bool parse_type(Reader *reader, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (reader->type = 0; reader->type < PROFILE_TYPE_COUNT; reader->type++) {
+        const char *name = profile_type_name(reader->type);
+        if (!reader->type_name || g_str_equal(reader->type_name, name))
+            return true;
+        g_string_append_printf(names, "%s%s", names->len ? "|" : "", name);
+    }
+    return fail(error, ERROR_USAGE, "'%s' is not a profile type. Use --type %s.", reader->type_name,
+                names->str);
+}
+
+bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *options, int *argc,
+                  char ***argv, GError **error)
+{
+    /* GLib leaves file names as they are, whereas it would convert strings from the locale. */
+    const GOptionArg text = G_OPTION_ARG_FILENAME, texts = G_OPTION_ARG_FILENAME_ARRAY;
+    FilterText *filter = &reader->filter_text;
+    const GOptionEntry shared[] = {
+        {"input", 'i', 0, text, &reader->input, "Read FILE (default " DEFAULT_RECORDING ")",
+         "FILE"},
+        {"type", 0, 0, text, &reader->type_name, "The profile type (default cpu)", "TYPE"},
+        {"process", 0, 0, texts, &filter->processes, "Only processes with these names", "NAME,..."},
+        {"pid", 0, 0, texts, &filter->pids, "Only these processes", "PID,..."},
+        {"thread", 0, 0, texts, &filter->threads, "Only threads with these names or ids",
+         "NAME|TID,..."},
+        {"cpu", 0, 0, texts, &filter->cpus, "Only these CPUs, as in 0,2-3", "LIST"},
+        {"host", 0, 0, texts, &filter->hosts, "Only these hosts", "NAME,..."},
+        {"from", 0, 0, text, &filter->from,
+         "Start at 1.5s, -10m (from the end) or an RFC 3339 time", "TIME"},
+        {"to", 0, 0, text, &filter->to, "Stop before such a time", "TIME"},
+        {0},
+    };
+    g_autoptr(GOptionContext) parser = command_parser(command, options);
+    g_option_context_add_main_entries(parser, shared, NULL);
+    return command_parse(command, parser, argc, argv, error) && parse_type(reader, error);
+}
+
+bool reader_open(Reader *reader, int file_count, char **files, GError **error)
+{
+    if (file_count + (reader->input != NULL) > 1) {
+        return fail(error, ERROR_USAGE, "unexpected argument '%s': name only one recording.",
+                    files[file_count - 1]);
+    }
+    const char *path = file_count ? files[0] : reader->input ? reader->input : DEFAULT_RECORDING;
+    reader->recording = recording_open(path, error);
+    if (reader->recording)
+        reader->filter = filter_new(reader->recording, &reader->filter_text, error);
+    return reader->filter != NULL;
+}
+
+void reader_warn(const Reader *reader)
+{
+    const char *unfinished = recording_state_warning(reader->recording);
+    if (unfinished)
+        command_say("warning: %s", unfinished);
+}
+
+static bool is_standard_output(const char *path)
+{
+    return !path || g_str_equal(path, "-");
+}
+
+static bool is_part_of_recording(const Recording *recording, const struct stat *output)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm"};
+    g_autofree char *real_path = realpath(recording->path, NULL);
+    for (size_t i = 0; real_path && i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *path = g_strconcat(real_path, suffixes[i], NULL);
+        struct stat part;
+        if (stat(path, &part) == 0 && part.st_dev == output->st_dev &&
+            part.st_ino == output->st_ino)
+            return true;
+    }
+    return false;
+}
+
+FILE *reader_open_output(const Reader *reader, const char *path, GError **error)
+{
+    struct stat status;
+    int result = is_standard_output(path) ? fstat(STDOUT_FILENO, &status) : stat(path, &status);
+    if (result == 0 && is_part_of_recording(reader->recording, &status)) {
+        error_set(error, ERROR_USAGE,
+                  "the output would overwrite the recording %s. Choose another file.",
+                  reader->recording->path);
+        return NULL;
+    }
+    if (is_standard_output(path))
+        return stdout;
+    int fd = output_overwrite(path, error);
+    return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
+bool reader_close_output(FILE *stream, const char *path, GError **error)
+{
+    bool written = fflush(stream) == 0 && !ferror(stream);
+    if (stream != stdout)
+        written &= fclose(stream) == 0;
+    return written ||
+           fail_errno(error, "cannot write %s", is_standard_output(path) ? "the output" : path);
+}

@@ -1,0 +1,35 @@
+/* What the commands that read a recording share: FILE, the filters, and where results go. */
+#pragma once
+
+#include "cli/command.h"
+#include "store/profile.h"
+
+typedef struct {
+    char *input; /* perf's -i */
+    char *type_name;
+    FilterText filter_text;
+
+    /* Set by reader_open(). */
+    Recording *recording;
+    Filter *filter;
+    ProfileType type;
+} Reader;
+
+void reader_clear(Reader *reader);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+/* Parses the command's own options and the shared ones. argv is left with what is no option. */
+bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *options, int *argc,
+                  char ***argv, GError **error);
+
+/* Opens the recording, which `files` names if it has an item. */
+bool reader_open(Reader *reader, int file_count, char **files, GError **error);
+
+/* Says on standard error what the user must know of the recording. */
+void reader_warn(const Reader *reader);
+
+/* The file at `path`, or standard output for NULL and "-". Never the recording itself. */
+FILE *reader_open_output(const Reader *reader, const char *path, GError **error);
+
+/* Closes such a stream, and fails if anything could not be written. */
+bool reader_close_output(FILE *stream, const char *path, GError **error);

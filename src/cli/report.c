@@ -1,0 +1,101 @@
+/* sonde report */
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/reader.h"
+#include "cli/report_section.h"
+
+#define DEFAULT_ROW_LIMIT 15
+
+static const ReportSection *const sections[] = {
+    &section_capture, &section_findings, &section_functions, &section_paths, &section_tasks,
+};
+
+const char *report_weight_title(const Report *report)
+{
+    ProfileType type = report->profile->type;
+    return type == PROFILE_CPU ? "samples" : type == PROFILE_OFF_CPU ? "time" : "size";
+}
+
+void report_print_weight(const Report *report, const Page *page, int64_t weight)
+{
+    ProfileType type = report->profile->type;
+    double share = report_share(weight, report->total);
+    UnitsText amount = type == PROFILE_CPU       ? units_count(weight)
+                       : type == PROFILE_OFF_CPU ? units_duration(weight)
+                                                 : units_size(weight);
+    g_autofree char *percent = g_strdup_printf("%7.1f%%", 100 * share);
+    page_put(page, share >= 0.1 ? STYLE_STRONG : STYLE_PLAIN, percent);
+    fprintf(page->stream, " %9s", amount.text);
+}
+
+static bool print_report(const Reader *reader, bool as_json, guint row_limit, GError **error)
+{
+    g_autoptr(Profile) profile = profile_query(reader->filter, reader->type, error);
+    g_autoptr(Report) report = profile ? report_new(profile, row_limit, error) : NULL;
+    FILE *stream = report ? reader_open_output(reader, NULL, error) : NULL;
+    if (!stream)
+        return false;
+    if (as_json) {
+        json_t *root = json_object();
+        for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+            sections[i]->add_json(report, root);
+        json_print(root, stream);
+    } else {
+        Page page = {stream, command_may_colour(stream)};
+        for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+            sections[i]->print(report, &page, row_limit);
+    }
+    return reader_close_output(stream, NULL, error);
+}
+
+/* perf's -g takes an optional value, such as "graph,0.5,caller", which must not be taken for FILE
+ * nor FILE for it. */
+static void drop_call_graph_options(int *argc, char **argv)
+{
+    int kept = 1;
+    for (int i = 1; i < *argc; i++) {
+        bool is_bare = g_str_equal(argv[i], "-g") || g_str_equal(argv[i], "--call-graph");
+        if (!is_bare && !g_str_has_prefix(argv[i], "--call-graph="))
+            argv[kept++] = argv[i];
+        else if (is_bare && i + 1 < *argc &&
+                 g_regex_match_simple("^(graph|flat|fractal|folded|none|caller|callee|dwarf|fp|lbr|"
+                                      "[0-9.]+)(,|$)",
+                                      argv[i + 1], G_REGEX_RAW, 0))
+            i++;
+    }
+    argv[kept] = NULL;
+    *argc = kept;
+}
+
+static int run(const Command *command, int argc, char **argv)
+{
+    gboolean as_json = FALSE, ignored = FALSE;
+    int row_limit = DEFAULT_ROW_LIMIT;
+    const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
+        {"limit", 0, 0, G_OPTION_ARG_INT, &row_limit, "Show N rows in each table (default 15)",
+         "N"},
+        {"stdio", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
+        {"show-nr-samples", 'n', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
+        {0},
+    };
+    g_auto(Reader) reader = {0};
+    g_autoptr(GError) error = NULL;
+    drop_call_graph_options(&argc, argv);
+    bool done = reader_parse(&reader, command, options, &argc, &argv, &error) &&
+                (row_limit > 0 || fail(&error, ERROR_USAGE, "--limit must be 1 or more.")) &&
+                reader_open(&reader, argc - 1, argv + 1, &error) &&
+                print_report(&reader, as_json, row_limit, &error);
+    return done ? 0 : command_fail(error);
+}
+
+const Command report_command = {
+    .name = "report",
+    .arguments = "[FILE]",
+    .summary = "Show where a recording's time went",
+    .examples = "  sonde report\n"
+                "  sonde report run.sonde --thread encoder --from -10s\n"
+                "  sonde report --json | jq .capture\n\n"
+                "perf's --stdio, -n, -g and --call-graph are accepted and change nothing.\n",
+    .run = run,
+};

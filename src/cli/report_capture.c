@@ -1,0 +1,172 @@
+/* What was recorded, how well, and the findings. */
+#include "base/units.h"
+#include "cli/report_section.h"
+
+static const char *property(const Report *report, const char *key)
+{
+    return recording_property(report->profile->recording, key);
+}
+
+static double percent_of_samples(const Report *report, int64_t count)
+{
+    return 100 * report_share(count, report->quality.samples);
+}
+
+/* Appends the property between two texts, if the recording has it. */
+static void append_property(GString *text, const Report *report, const char *before,
+                            const char *key, const char *after)
+{
+    const char *value = property(report, key);
+    if (value && *value)
+        g_string_append_printf(text, "%s%.200s%s", before, value, after);
+}
+
+static void print_run(const Report *report, const Page *page)
+{
+    const Profile *profile = report->profile;
+    const Recording *recording = profile->recording;
+    const char *target = property(report, "target");
+    g_autofree char *title = page_shorten(target ? target : recording->path, PAGE_COLUMNS);
+    page_put(page, STYLE_STRONG, title);
+    fputc('\n', page->stream);
+
+    g_autofree char *start = recording_wall_time(recording, recording->start_ns);
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_property(text, report, " on ", "host", "");
+    append_property(text, report, ", kernel ", "kernel", "");
+    if (g_strcmp0(property(report, "exit_status"), "0") != 0)
+        append_property(text, report, "; exit status ", "exit_status", "");
+    page_item(page, STYLE_FAINT, "Recorded", "%s for %s%s", start,
+              units_duration(recording->end_ns - recording->start_ns).text, text->str);
+    if (profile->from_ns > recording->start_ns || profile->to_ns < recording->end_ns) {
+        page_item(page, STYLE_FAINT, "Showing", "%s to %s",
+                  units_duration(profile->from_ns - recording->start_ns).text,
+                  units_duration(profile->to_ns - recording->start_ns).text);
+    }
+    g_string_truncate(text, 0);
+    append_property(text, report, "", "backend", "");
+    append_property(text, report, " at ", "frequency_hz", " Hz");
+    append_property(text, report, " (", "backend_reason", ")");
+    if (text->len)
+        page_item(page, STYLE_FAINT, "Back end", "%s", text->str);
+}
+
+static void print_stacks(const Report *report, const Page *page)
+{
+    const Quality *quality = &report->quality;
+    int64_t whole = quality->by_end[STACK_COMPLETE];
+    /* Rounded down, so that 100% means all. */
+    double whole_percent = (int)(1000 * report_share(whole, whole + quality->truncated)) / 10.0;
+    page_item(page, STYLE_FAINT, "Stacks",
+              "%s whole (%.1f%% of user stacks), %s truncated, %s kernel-only",
+              units_count(whole).text, whole_percent, units_count(quality->truncated).text,
+              units_count(quality->by_end[STACK_KERNEL_ONLY]).text);
+    for (StackEnd end = 0; end <= STACK_END_COUNT; end++) {
+        if (stack_end_is_truncated(end) && quality->by_end[end]) {
+            page_item(page, STYLE_FAINT, "", "%s %s: %s", units_count(quality->by_end[end]).text,
+                      stack_end_name(end), stack_end_explanation(end));
+        }
+    }
+    if (quality->unnamed) {
+        page_item(page, STYLE_FAINT, "Unnamed",
+                  "%.1f%% of samples; 'sonde symbolize' adds names once symbols are installed",
+                  percent_of_samples(report, quality->unnamed));
+    }
+}
+
+static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
+{
+    const Profile *profile = report->profile;
+    bool is_time = profile->type == PROFILE_CPU || profile->type == PROFILE_OFF_CPU;
+    print_run(report, page);
+    page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
+              units_count(profile->count).text,
+              (is_time ? units_duration : units_size)(profile->value).text,
+              profile->type == PROFILE_CPU ? "of CPU" : profile_type_name(profile->type),
+              percent_of_samples(report, report->quality.in_kernel),
+              units_count(profile->lost).text);
+    if (profile->count)
+        print_stacks(report, page);
+    for (guint i = 0; i < report->warnings->len; i++)
+        page_item(page, STYLE_ALERT, "Warning", "%s", (const char *)report->warnings->pdata[i]);
+}
+
+static json_t *recording_json(const Recording *recording)
+{
+    static const char *const states[] = {[RECORDING_FINISHED] = "finished",
+                                         [RECORDING_IN_PROGRESS] = "in-progress",
+                                         [RECORDING_CUT_SHORT] = "cut-short"};
+    g_autofree char *start = recording_wall_time(recording, recording->start_ns);
+    json_t *object =
+        json_pack("{ss ss sI}", "state", states[recording->state], "started", start, "duration_ns",
+                  (json_int_t)(recording->end_ns - recording->start_ns));
+    static const char *const keys[] = {"target",  "command",       "host",       "kernel",
+                                       "machine", "sonde_version", "exit_status"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        json_object_set_new(object, keys[i], json_text(recording_property(recording, keys[i])));
+    return object;
+}
+
+static void add_capture(const Report *report, json_t *root)
+{
+    const Quality *quality = &report->quality;
+    const Profile *profile = report->profile;
+    json_t *warnings = json_array(), *reasons = json_object();
+    for (guint i = 0; i < report->warnings->len; i++)
+        json_array_append_new(warnings, json_text(report->warnings->pdata[i]));
+    for (StackEnd end = 0; end <= STACK_END_COUNT; end++) {
+        if (stack_end_is_truncated(end) && quality->by_end[end])
+            json_object_set_new(reasons, stack_end_name(end), json_integer(quality->by_end[end]));
+    }
+    const char *frequency = property(report, "frequency_hz");
+    json_t *capture = json_object();
+    json_object_set_new(capture, "backend", json_text(property(report, "backend")));
+    json_object_set_new(capture, "backend_reason", json_text(property(report, "backend_reason")));
+    json_object_set_new(capture, "frequency_hz",
+                        frequency ? json_integer(g_ascii_strtoll(frequency, NULL, 10))
+                                  : json_null());
+    json_object_set_new(capture, "samples", json_integer(quality->samples));
+    json_object_set_new(capture, "complete_stacks", json_integer(quality->by_end[STACK_COMPLETE]));
+    json_object_set_new(capture, "kernel_only", json_integer(quality->by_end[STACK_KERNEL_ONLY]));
+    json_object_set_new(capture, "truncated", json_integer(quality->truncated));
+    json_object_set_new(capture, "truncated_by_reason", reasons);
+    json_object_set_new(capture, "in_kernel", json_integer(quality->in_kernel));
+    json_object_set_new(capture, "unnamed", json_integer(quality->unnamed));
+    json_object_set_new(capture, "lost", json_integer(profile->lost));
+    json_object_set_new(capture, "warnings", warnings);
+    json_object_set_new(root, "recording", recording_json(profile->recording));
+    json_object_set_new(root, "capture", capture);
+    if (report->total) {
+        int64_t start_ns = profile->recording->start_ns;
+        json_object_set_new(root, "profile",
+                            json_pack("{ss ss sI sI sI}", "type", profile_type_name(profile->type),
+                                      "unit", profile_weight_unit(profile), "total",
+                                      (json_int_t)report->total, "from_ns",
+                                      (json_int_t)(profile->from_ns - start_ns), "to_ns",
+                                      (json_int_t)(profile->to_ns - start_ns)));
+    }
+}
+
+const ReportSection section_capture = {print_capture, add_capture};
+
+static void print_findings(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
+{
+    if (report->findings->len)
+        page_heading(page, "Findings", NULL);
+    for (guint i = 0; i < report->findings->len; i++)
+        page_item(page, STYLE_ALERT, "!", "%s",
+                  g_array_index(report->findings, Finding, i).message);
+}
+
+static void add_findings(const Report *report, json_t *root)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < report->findings->len; i++) {
+        const Finding *finding = &g_array_index(report->findings, Finding, i);
+        json_array_append_new(list, json_pack("{ss so}", "kind", finding->kind, "message",
+                                              json_text(finding->message)));
+    }
+    json_object_set_new(root, "findings", list);
+}
+
+const ReportSection section_findings = {print_findings, add_findings};

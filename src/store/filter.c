@@ -1,0 +1,191 @@
+#include "store/filter.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+
+#define MAX_LISTED 12
+
+typedef struct {
+    guint64 first;
+    guint64 last;
+} CpuRange;
+
+/* Names may hold commas, so each item counts both whole and in its parts. */
+static GHashTable *set_of(char **items)
+{
+    GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (; *items; items++) {
+        g_hash_table_add(set, g_strdup(*items));
+        g_auto(GStrv) parts = g_strsplit(*items, ",", -1);
+        for (char **part = parts; *part; part++)
+            g_hash_table_add(set, g_strdup(*part));
+    }
+    return set;
+}
+
+typedef enum {
+    BY_HOST,
+    BY_PROCESS,
+    BY_PID,
+    BY_THREAD
+} Criterion;
+
+/* Returns how the thread reads in a list of choices, and sets *matches. */
+static char *examine(const Recording *recording, const Thread *thread, Criterion criterion,
+                     GHashTable *wanted, bool *matches)
+{
+    const Process *process = recording_process(recording, thread->process_id);
+    const char *host = recording_property(recording, "host");
+    const char *name = criterion == BY_THREAD ? thread->name
+                       : criterion == BY_HOST ? (host ? host : "")
+                                              : process->name;
+    char number[16];
+    g_snprintf(number, sizeof number, "%d", criterion == BY_PID ? process->pid : thread->tid);
+    bool numbered = criterion == BY_PID || criterion == BY_THREAD;
+    *matches = (criterion != BY_PID && g_hash_table_contains(wanted, name)) ||
+               (numbered && g_hash_table_contains(wanted, number));
+    return numbered ? g_strdup_printf("%s (%.64s)", number, name) : g_strdup_printf("%.64s", name);
+}
+
+static bool narrow_threads(Filter *filter, Criterion criterion, char **items, GError **error)
+{
+    static const char *const options[] = {"--host", "--process", "--pid", "--thread"};
+    if (!items)
+        return true;
+    const GArray *threads = filter->recording->threads;
+    g_autoptr(GHashTable) wanted = set_of(items);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) choices = g_string_new(NULL);
+    bool any = false;
+    for (guint i = 0; i < threads->len; i++) {
+        if (!filter->threads[i])
+            continue;
+        char *choice = examine(filter->recording, &g_array_index(threads, Thread, i), criterion,
+                               wanted, &filter->threads[i]);
+        any |= filter->threads[i];
+        if (g_hash_table_add(seen, choice) && g_hash_table_size(seen) <= MAX_LISTED)
+            g_string_append_printf(choices, "%s%s", choices->len ? ", " : "", choice);
+    }
+    if (g_hash_table_size(seen) > MAX_LISTED)
+        g_string_append_printf(choices, " and %u more", g_hash_table_size(seen) - MAX_LISTED);
+
+    g_autofree char *given = g_strjoinv(",", items);
+    const char *scope = filter->narrows ? "The other filters leave" : "The recording has";
+    filter->narrows = true;
+    return any || fail(error, ERROR_INPUT, "nothing matches %s %s. %s: %s.", options[criterion],
+                       given, scope, choices->len ? choices->str : "none");
+}
+
+static bool parse_cpus(Filter *filter, char **items, GError **error)
+{
+    if (!items)
+        return true;
+    filter->narrows = true;
+    g_autofree char *list = g_strjoinv(",", items);
+    g_auto(GStrv) parts = g_strsplit(list, ",", -1);
+    bool valid = *parts;
+    for (char **part = parts; valid && *part; part++) {
+        g_auto(GStrv) ends = g_strsplit(*part, "-", 2);
+        CpuRange range = {0};
+        valid = ends[0] &&
+                g_ascii_string_to_unsigned(ends[0], 10, 0, INT_MAX, &range.first, NULL) &&
+                g_ascii_string_to_unsigned(ends[ends[1] ? 1 : 0], 10, MIN(range.first, INT_MAX),
+                                           INT_MAX, &range.last, NULL);
+        g_array_append_val(filter->cpu_ranges, range);
+    }
+    return valid ||
+           fail(error, ERROR_USAGE, "'%s' is not a list of CPUs. Write one like 0,2-3.", list);
+}
+
+/* By the last anchor at or before that time, so that a stepped wall clock is followed. */
+static int64_t from_wall_clock(const Recording *recording, GDateTime *date)
+{
+    int64_t seconds = CLAMP(g_date_time_to_unix(date), 0, INT64_C(1) << 32);
+    int64_t realtime_ns = seconds * NS_PER_S + g_date_time_get_microsecond(date) * NS_PER_US;
+    const ClockAnchor *anchors = (const ClockAnchor *)recording->anchors->data;
+    guint i = recording->anchors->len - 1;
+    while (i > 0 && anchors[i].realtime_ns > realtime_ns)
+        i--;
+    return anchors[i].monotonic_ns + (realtime_ns - anchors[i].realtime_ns);
+}
+
+static bool parse_time(Filter *filter, const char *text, int64_t *time_ns, GError **error)
+{
+    if (!text)
+        return true;
+    const Recording *recording = filter->recording;
+    filter->narrows = true;
+    bool from_end = text[0] == '-';
+    int64_t offset_ns;
+    if (units_parse_duration(text + from_end, &offset_ns, NULL)) {
+        *time_ns = from_end ? recording->end_ns - offset_ns : recording->start_ns + offset_ns;
+        return true;
+    }
+    g_autofree char *upper = g_ascii_strup(text, -1);
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(upper, local);
+    if (!date) {
+        return fail(error, ERROR_USAGE,
+                    "'%s' is not a time. Write 1.5s (from the start), -10m (from the end) or "
+                    "2030-01-31T03:12:00Z.",
+                    text);
+    }
+    *time_ns = from_wall_clock(recording, date);
+    return true;
+}
+
+static bool check_window(const Filter *filter, GError **error)
+{
+    const Recording *recording = filter->recording;
+    if (filter->from_ns >= filter->to_ns)
+        return fail(error, ERROR_USAGE, "--from must be earlier than --to.");
+    if (filter->from_ns <= recording->end_ns && filter->to_ns > recording->start_ns)
+        return true;
+    g_autofree char *start = recording_wall_time(recording, recording->start_ns);
+    return fail(error, ERROR_INPUT,
+                "nothing was recorded at that time. The recording starts at %s and lasts %s.",
+                start, units_duration(recording->end_ns - recording->start_ns).text);
+}
+
+Filter *filter_new(const Recording *recording, const FilterText *text, GError **error)
+{
+    g_autoptr(Filter) filter = g_new(Filter, 1);
+    *filter = (Filter){
+        .recording = recording,
+        .from_ns = INT64_MIN,
+        .to_ns = INT64_MAX,
+        .threads = g_new(bool, recording->threads->len),
+        .cpu_ranges = g_array_new(FALSE, FALSE, sizeof(CpuRange)),
+    };
+    for (guint i = 0; i < recording->threads->len; i++)
+        filter->threads[i] = true;
+    bool valid = narrow_threads(filter, BY_HOST, text->hosts, error) &&
+                 narrow_threads(filter, BY_PROCESS, text->processes, error) &&
+                 narrow_threads(filter, BY_PID, text->pids, error) &&
+                 narrow_threads(filter, BY_THREAD, text->threads, error) &&
+                 parse_cpus(filter, text->cpus, error) &&
+                 parse_time(filter, text->from, &filter->from_ns, error) &&
+                 parse_time(filter, text->to, &filter->to_ns, error) && check_window(filter, error);
+    return valid ? g_steal_pointer(&filter) : NULL;
+}
+
+void filter_free(Filter *filter)
+{
+    g_free(filter->threads);
+    g_array_unref(filter->cpu_ranges);
+    g_free(filter);
+}
+
+bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread, int64_t cpu)
+{
+    if (time_ns < filter->from_ns || time_ns >= filter->to_ns ||
+        !filter->threads[thread - (const Thread *)filter->recording->threads->data])
+        return false;
+    for (guint i = 0; i < filter->cpu_ranges->len; i++) {
+        const CpuRange *range = &g_array_index(filter->cpu_ranges, CpuRange, i);
+        if ((guint64)cpu >= range->first && (guint64)cpu <= range->last)
+            return true;
+    }
+    return filter->cpu_ranges->len == 0;
+}

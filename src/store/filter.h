@@ -1,0 +1,33 @@
+/* Chooses the part of a recording that a reader looks at. */
+#pragma once
+
+#include "store/recording.h"
+
+/* As the user typed them; NULL chooses everything. Any item of a list may match, and an item may
+ * itself be several, parted by commas. */
+typedef struct {
+    char **processes; /* names */
+    char **pids;
+    char **threads; /* names or TIDs */
+    char **cpus;    /* numbers or ranges: "2-5" */
+    char **hosts;
+    char *from; /* "1.5s" from the start, "-10m" from the end, or RFC 3339 */
+    char *to;
+} FilterText;
+
+typedef struct {
+    const Recording *recording; /* borrowed */
+    bool narrows;               /* false if it chooses everything */
+    int64_t from_ns;            /* included; INT64_MIN if not given */
+    int64_t to_ns;              /* excluded; INT64_MAX if not given */
+    bool *threads;              /* by position in recording->threads */
+    GArray *cpu_ranges;         /* empty for all */
+} Filter;
+
+/* A choice that matches nothing is an error that says what the recording has. */
+Filter *filter_new(const Recording *recording, const FilterText *text, GError **error);
+void filter_free(Filter *filter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
+
+/* `thread` is one of the recording's. */
+bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread, int64_t cpu);

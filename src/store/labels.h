@@ -1,0 +1,27 @@
+/* How recorded frames and stacks read, the same in every report, export and query. */
+#pragma once
+
+#include "store/recording.h"
+
+#define LABEL_TRUNCATED "[truncated]"
+
+/* A frame shows as one function, or as several where some were inlined. */
+static inline size_t frame_function_count(const RecordedFrame *frame)
+{
+    return MAX(frame->naming.name_count, 1);
+}
+
+/* The source of one of them, counted from the innermost. All zero where the frame has no name. */
+static inline FrameName frame_source(const RecordedFrame *frame, size_t position)
+{
+    return frame->naming.name_count ? frame->naming.names[position] : (FrameName){0};
+}
+
+/* "main", "vfs_read_[k]" or "libc.so.6+0x2a1c0", as a new printable string. */
+char *frame_label(const RecordedFrame *frame, size_t position);
+
+/* The last part of the binary's path, in any bytes. */
+const char *binary_short_name(const RecordedBinary *binary);
+
+/* Equal for the same code on any host and in any run; docs/recording.md has the formula. */
+uint64_t stack_content_hash(const Recording *recording, const RecordedStack *stack);

@@ -1,0 +1,132 @@
+#include "store/profile.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "store/pair_table.h"
+
+/* What the scan met, accepted or not. */
+typedef struct {
+    unsigned types; /* a bit for each */
+    int64_t lowest_cpu;
+    int64_t highest_cpu;
+} Seen;
+
+static bool add_sample(Profile *profile, PairTable *positions, const ProfileEntry *sample)
+{
+    if (!recording_stack(profile->recording, sample->stack_id) || sample->count < 0 ||
+        sample->value < 0 ||
+        __builtin_add_overflow(profile->count, sample->count, &profile->count) ||
+        __builtin_add_overflow(profile->value, sample->value, &profile->value))
+        return false;
+    uint32_t *position = pair_table_claim(positions, sample->thread->id, sample->stack_id);
+    if (*position) {
+        ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, *position - 1);
+        entry->count += sample->count;
+        entry->value += sample->value;
+    } else {
+        *position = g_array_append_vals(profile->entries, sample, 1)->len;
+    }
+    return true;
+}
+
+static bool add_batch(Profile *profile, PairTable *positions, const Filter *filter,
+                      const Batch *batch, Seen *seen)
+{
+    int64_t *const *columns = batch->columns;
+    for (size_t row = 0; row < batch->row_count; row++) {
+        uint64_t type = columns[SAMPLES_TYPE][row], stack_id = columns[SAMPLES_STACK][row];
+        seen->types |= type < PROFILE_TYPE_COUNT ? 1U << type : 0;
+        if (type != profile->type)
+            continue;
+        int64_t cpu = columns[SAMPLES_CPU][row];
+        seen->lowest_cpu = MIN(seen->lowest_cpu, cpu);
+        seen->highest_cpu = MAX(seen->highest_cpu, cpu);
+        ProfileEntry sample = {recording_thread(profile->recording, columns[SAMPLES_THREAD][row]),
+                               MIN(stack_id, UINT32_MAX), columns[SAMPLES_COUNT][row],
+                               columns[SAMPLES_VALUE][row]};
+        if (!sample.thread)
+            return false;
+        if (filter_accepts(filter, columns[SAMPLES_TIME][row], sample.thread, cpu) &&
+            !add_sample(profile, positions, &sample))
+            return false;
+    }
+    return true;
+}
+
+static bool add_samples(Profile *profile, const Filter *filter, Seen *seen, GError **error)
+{
+    g_auto(PairTable) positions = {0};
+    g_autoptr(Scan) scan =
+        scan_new(profile->recording, TIMELINE_SAMPLES, filter->from_ns, filter->to_ns);
+    const Batch *batch;
+    while (scan_next(scan, &batch, error)) {
+        if (!batch)
+            return true;
+        if (!add_batch(profile, &positions, filter, batch, seen))
+            return recording_fail_damaged(profile->recording, "a sample is invalid", error);
+    }
+    return false;
+}
+
+static void explain_emptiness(const Profile *profile, const Filter *filter, const Seen *seen,
+                              GError **error)
+{
+    const Recording *recording = profile->recording;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "no %s samples %s. The recording lasts %s",
+                    profile_type_name(profile->type),
+                    filter->narrows ? "match the filters" : "were recorded",
+                    units_duration(recording->end_ns - recording->start_ns).text);
+    const char *separator = " and has samples of --type ";
+    for (ProfileType type = 0; type < PROFILE_TYPE_COUNT; type++) {
+        if (seen->types & (1U << type)) {
+            g_string_append_printf(text, "%s%s", separator, profile_type_name(type));
+            separator = ", ";
+        }
+    }
+    if (filter->cpu_ranges->len && seen->highest_cpu >= 0) {
+        g_string_append_printf(text, ", on CPUs %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
+                               MAX(seen->lowest_cpu, 0), seen->highest_cpu);
+    }
+    error_set(error, ERROR_INPUT, "%s.%s", text->str,
+              filter->narrows ? " 'sonde report' lists the threads that ran." : "");
+}
+
+Profile *profile_query(const Filter *filter, ProfileType type, GError **error)
+{
+    const Recording *recording = filter->recording;
+    g_autoptr(Profile) profile = g_new(Profile, 1);
+    *profile = (Profile){
+        .recording = recording,
+        .type = type,
+        .from_ns = MAX(filter->from_ns, recording->start_ns),
+        .to_ns = MIN(filter->to_ns, recording->end_ns),
+        .entries = g_array_new(FALSE, FALSE, sizeof(ProfileEntry)),
+    };
+    for (guint i = 0; i < recording->losses->len; i++) {
+        const Loss *loss = &g_array_index(recording->losses, Loss, i);
+        if (loss->end_ns >= filter->from_ns && loss->start_ns < filter->to_ns)
+            profile->lost += MIN(loss->count, INT64_MAX - profile->lost);
+    }
+    Seen seen = {.lowest_cpu = INT64_MAX, .highest_cpu = -1};
+    if (!add_samples(profile, filter, &seen, error))
+        return NULL;
+    if (!profile->entries->len && (filter->narrows || type != PROFILE_CPU)) {
+        explain_emptiness(profile, filter, &seen, error);
+        return NULL;
+    }
+    return g_steal_pointer(&profile);
+}
+
+void profile_free(Profile *profile)
+{
+    g_array_unref(profile->entries);
+    g_free(profile);
+}
+
+const char *profile_weight_unit(const Profile *profile)
+{
+    return profile->type == PROFILE_CPU       ? "samples"
+           : profile->type == PROFILE_OFF_CPU ? "nanoseconds"
+                                              : "bytes";
+}

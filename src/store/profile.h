@@ -1,0 +1,37 @@
+/* A profile is the samples of one type that a filter accepts, summed by thread and stack. It is
+ * what every analysis and export of stacks starts from. */
+#pragma once
+
+#include "store/filter.h"
+
+typedef struct {
+    const Thread *thread;
+    uint32_t stack_id;
+    int64_t count;
+    int64_t value;
+} ProfileEntry;
+
+typedef struct {
+    const Recording *recording; /* borrowed */
+    ProfileType type;
+    int64_t from_ns; /* the filter's window, within the recording */
+    int64_t to_ns;
+    GArray *entries; /* ProfileEntry */
+    int64_t count;
+    int64_t value;
+    int64_t lost; /* records of any source and thread, in losses that touch the window */
+} Profile;
+
+/* A filter or a type other than CPU that leaves no samples is an error that says what there is. */
+Profile *profile_query(const Filter *filter, ProfileType type, GError **error);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* What shares are taken of: samples for CPU, otherwise nanoseconds or bytes. */
+static inline int64_t profile_weight(const Profile *profile, const ProfileEntry *entry)
+{
+    return profile->type == PROFILE_CPU ? entry->count : entry->value;
+}
+
+/* "samples", "nanoseconds" or "bytes". */
+const char *profile_weight_unit(const Profile *profile);
