@@ -3,6 +3,9 @@
 unit_sources = files('unit.c')
 
 subdir('base')
+subdir('elf')
+subdir('symbols')
+subdir('recorder')
 
 subdir('store')
 executable('unit-tests', unit_sources, dependencies: core)

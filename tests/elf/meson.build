@@ -1,0 +1,1 @@
+unit_sources += files('test_target_file.c', 'test_worker.c')
