@@ -26,6 +26,7 @@ struct Command {
 
 extern const Command export_command;
 extern const Command report_command;
+extern const Command sql_command;
 extern const Command symbolize_command;
 
 /* A parser with the command's help and these options. */

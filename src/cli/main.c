@@ -7,6 +7,7 @@
 static const Command *const commands[] = {
     &report_command,
     &export_command,
+    &sql_command,
     &symbolize_command,
     NULL,
 };

@@ -10,5 +10,6 @@ cli_sources = files(
   'report_functions.c',
   'report_paths.c',
   'report_tasks.c',
+  'sql.c',
   'symbolize.c',
 )

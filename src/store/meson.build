@@ -15,6 +15,9 @@ sources += files(
   'recording.c',
   'recording_load.c',
   'schema.c',
+  'sql.c',
+  'sql_stacks.c',
+  'sql_timelines.c',
   'timeline.c',
   'writer.c',
 )

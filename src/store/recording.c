@@ -137,9 +137,10 @@ Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_ke
     Scan *scan = g_new(Scan, 1);
     *scan = (Scan){
         .recording = recording,
-        .chunks = database_prepare(storage->file->database,
-                                   "SELECT data FROM main.chunks WHERE timeline = ? AND last_key "
-                                   ">= ? AND first_key <= ? AND +id <= ? ORDER BY last_key"),
+        .chunks =
+            database_prepare(storage->file->database,
+                             "SELECT data, id FROM main.chunks WHERE timeline = ? AND last_key "
+                             ">= ? AND first_key <= ? AND +id <= ? ORDER BY last_key"),
         .batch = batch_new(&timelines[timeline]),
         .rows_left = MAX_ROWS(storage->size_bytes),
     };
@@ -166,6 +167,11 @@ bool scan_next(Scan *scan, const Batch **batch, GError **error)
         return recording_fail_damaged(scan->recording, "too many rows for its size", error);
     *batch = scan->batch;
     return true;
+}
+
+int64_t scan_chunk_id(const Scan *scan)
+{
+    return sqlite3_column_int64(scan->chunks, 1);
 }
 
 void scan_free(Scan *scan)

@@ -106,5 +106,8 @@ Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_ke
 /* Sets *batch to the next rows, valid until the next call, or to NULL at the end. */
 bool scan_next(Scan *scan, const Batch **batch, GError **error);
 
+/* Of the current batch; unique in the recording. */
+int64_t scan_chunk_id(const Scan *scan);
+
 void scan_free(Scan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scan, scan_free)

@@ -1,0 +1,201 @@
+/* sonde sql */
+#include "store/sql.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/json.h"
+#include "cli/page.h"
+#include "cli/reader.h"
+
+/* A table's columns are sized on this many rows; later ones are printed as they come. */
+#define MEASURED_ROWS 1000
+/* Longer cells are whole, but widen no other row. */
+#define MAX_PADDED_COLUMNS 60
+
+typedef struct {
+    char *text;
+    bool is_number;
+} Cell;
+
+static void clear_cell(void *cell)
+{
+    g_free(((Cell *)cell)->text);
+}
+
+static void add_cell(GArray *cells, const char *text, bool is_number)
+{
+    Cell cell = {text_printable(text ? text : "NULL"), is_number};
+    g_array_append_val(cells, cell);
+}
+
+static void flush_cells(const Page *page, GArray *cells, int count, size_t *widths, bool has_titles)
+{
+    const Cell *all = (const Cell *)cells->data;
+    for (guint i = 0; i < cells->len; i++)
+        widths[i % count] =
+            MAX(widths[i % count], MIN(page_width(all[i].text), MAX_PADDED_COLUMNS));
+    for (guint i = 0; i < cells->len; i++) {
+        bool is_title = has_titles && i < (guint)count, is_last = (i + 1) % count == 0;
+        bool to_right = all[is_title && i + count < cells->len ? i + count : i].is_number;
+        int padding = MAX(0, (int)widths[i % count] - (int)page_width(all[i].text));
+        fprintf(page->stream, "%*s", to_right ? padding : 0, "");
+        page_put(page, is_title ? STYLE_STRONG : STYLE_PLAIN, all[i].text);
+        fprintf(page->stream, "%*s%s", to_right || is_last ? 0 : padding, "",
+                is_last ? "\n" : "  ");
+    }
+    g_array_set_size(cells, 0);
+}
+
+static bool print_table(SqlQuery *query, FILE *stream, GError **error)
+{
+    Page page = {stream, command_may_colour(stream)};
+    int count = sql_query_column_count(query);
+    g_autofree size_t *widths = g_new0(size_t, count);
+    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(Cell));
+    g_array_set_clear_func(cells, clear_cell);
+    for (int i = 0; i < count; i++)
+        add_cell(cells, sql_query_column_name(query, i), false);
+
+    const SqlValue *row;
+    for (size_t number = 1; sql_query_next(query, &row, error); number++) {
+        for (int i = 0; row && i < count; i++)
+            add_cell(cells, row[i].text, row[i].type == SQL_INTEGER || row[i].type == SQL_REAL);
+        if (!row || number % MEASURED_ROWS == 0)
+            flush_cells(&page, cells, count, widths, number <= MEASURED_ROWS);
+        if (!row || ferror(stream))
+            return true;
+    }
+    return false;
+}
+
+/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
+static void print_csv_text(FILE *stream, const char *bytes)
+{
+    g_autofree char *text = text_printable(bytes);
+    bool is_formula = strspn(text + strspn(text, " "), "=+-@") > 0;
+    bool is_quoted = strpbrk(text, "\",;") != NULL;
+    fprintf(stream, "%s%s", is_quoted ? "\"" : "", is_formula ? "'" : "");
+    for (const char *at = text; *at; at++) {
+        if (*at == '"')
+            fputc('"', stream);
+        fputc(*at, stream);
+    }
+    fputs(is_quoted ? "\"" : "", stream);
+}
+
+static bool print_csv(SqlQuery *query, FILE *stream, GError **error)
+{
+    int count = sql_query_column_count(query);
+    for (int i = 0; i < count; i++) {
+        print_csv_text(stream, sql_query_column_name(query, i));
+        fputc(i + 1 < count ? ',' : '\n', stream);
+    }
+    const SqlValue *row;
+    while (sql_query_next(query, &row, error)) {
+        if (!row || ferror(stream))
+            return true;
+        for (int i = 0; i < count; i++) {
+            if (row[i].type == SQL_TEXT)
+                print_csv_text(stream, row[i].text);
+            else if (row[i].text)
+                fputs(row[i].text, stream);
+            fputc(i + 1 < count ? ',' : '\n', stream);
+        }
+    }
+    return false;
+}
+
+static json_t *row_json(const SqlQuery *query, const SqlValue *row)
+{
+    json_t *object = json_object();
+    for (int i = 0; i < sql_query_column_count(query); i++) {
+        /* A join often repeats a name, and an object cannot. */
+        g_autofree char *name = text_printable(sql_query_column_name(query, i));
+        g_autofree char *key = g_strdup(name);
+        for (int repeat = 2; json_object_get(object, key); repeat++) {
+            g_free(key);
+            key = g_strdup_printf("%s:%d", name, repeat);
+        }
+        json_object_set_new(object, key,
+                            row[i].type == SQL_INTEGER ? json_integer(row[i].integer)
+                            : row[i].type == SQL_REAL && isfinite(row[i].real)
+                                ? json_real(row[i].real)
+                                : json_text(row[i].text));
+    }
+    return object;
+}
+
+static bool print_json(SqlQuery *query, FILE *stream, GError **error)
+{
+    fputc('[', stream);
+    const SqlValue *row;
+    for (const char *separator = "\n  "; sql_query_next(query, &row, error); separator = ",\n  ") {
+        if (!row || ferror(stream)) {
+            fputs("\n]\n", stream);
+            return true;
+        }
+        json_t *object = row_json(query, row);
+        fputs(separator, stream);
+        json_dumpf(object, stream, JSON_REAL_PRECISION(15));
+        json_decref(object);
+    }
+    return false;
+}
+
+static int run(const Command *command, int argc, char **argv)
+{
+    gboolean as_json = FALSE, as_csv = FALSE;
+    const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print an array of objects", NULL},
+        {"csv", 0, 0, G_OPTION_ARG_NONE, &as_csv, "Print CSV", NULL},
+        {0},
+    };
+    g_auto(Reader) reader = {0};
+    g_autoptr(GError) error = NULL;
+    if (!reader_parse(&reader, command, options, &argc, &argv, &error))
+        return command_fail(error);
+    if (argc < 2 || g_file_test(argv[argc - 1], G_FILE_TEST_IS_REGULAR))
+        error_set(&error, ERROR_USAGE,
+                  "give a query as the last argument. See 'sonde sql --help'.");
+    else if (as_json && as_csv)
+        error_set(&error, ERROR_USAGE, "choose one of --json and --csv.");
+    if (error || !reader_open(&reader, argc - 2, argv + 1, &error))
+        return command_fail(error);
+
+    reader_warn(&reader);
+    g_autoptr(SqlQuery) query = sql_query_new(reader.filter, reader.type_name ? &reader.type : NULL,
+                                              argv[argc - 1], &error);
+    FILE *stream = query ? reader_open_output(&reader, NULL, &error) : NULL;
+    bool done = stream &&
+                (as_json  ? print_json
+                 : as_csv ? print_csv
+                          : print_table)(query, stream, &error) &&
+                reader_close_output(stream, NULL, &error);
+    return done ? 0 : command_fail(error);
+}
+
+const Command sql_command = {
+    .name = "sql",
+    .arguments = "[FILE] QUERY",
+    .summary = "Query a recording with SQL",
+    .examples =
+        "  sonde sql recording.sonde 'SELECT function, sum(count) AS n FROM samples\n"
+        "                             GROUP BY function ORDER BY n DESC LIMIT 10'\n"
+        "  sonde sql --csv 'SELECT time_ns, thread, folded FROM samples JOIN stacks ON id = "
+        "stack_id'\n\n"
+        "Views (times count from the recording's start; the filters narrow 'samples'):\n"
+        "  samples       time_ns interval_ns type pid process tid thread cpu count value function\n"
+        "                stack_id process_id thread_id\n"
+        "  stacks        id stack_end hash folded\n"
+        "  stack_frames  stack_id depth function binary file line inlined frame_id\n"
+        "  frames        id binary offset address naming symbol function file line binary_id\n"
+        "  binaries      id kind path build_id\n"
+        "  processes     id pid parent_pid name command_line start_ns end_ns\n"
+        "  threads       id tid name pid process process_id\n"
+        "  properties    key value\n"
+        "  warnings      id message\n"
+        "  losses        source start_ns end_ns count\n",
+    .run = run,
+};
