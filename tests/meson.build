@@ -8,4 +8,5 @@ subdir('symbols')
 subdir('recorder')
 
 subdir('store')
+subdir('analysis')
 executable('unit-tests', unit_sources, dependencies: core)

@@ -265,6 +265,17 @@ static bool load_stacks(Recording *recording, GError **error)
     return false;
 }
 
+/* A scan skips rows inside SQLite, where pages that are linked in many times could hold it for
+ * ever. This check notices such a page at its second visit. */
+static bool check_chunk_pages(const StoreFile *file, GError **error)
+{
+    g_autoptr(sqlite3_stmt) check = database_prepare(file->database, "PRAGMA quick_check(chunks)");
+    if (sqlite3_step(check) != SQLITE_ROW)
+        return store_file_fail_reading(file, error);
+    return g_strcmp0((const char *)sqlite3_column_text(check, 0), "ok") == 0 ||
+           store_file_fail_damaged(file, "its pages are inconsistent", error);
+}
+
 bool recording_load(Recording *recording, GError **error)
 {
     /* One transaction, since a recorder may be adding to the file. */
@@ -279,6 +290,6 @@ bool recording_load(Recording *recording, GError **error)
     if (!recording->anchors->len)
         return store_file_fail_damaged(file, "it ends before its first commit", error);
     link_frame_names(recording);
-    return load_stacks(recording, error) &&
+    return check_chunk_pages(file, error) && load_stacks(recording, error) &&
            (database_execute(file->database, "COMMIT") || store_file_fail_reading(file, error));
 }

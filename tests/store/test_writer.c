@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "planted.h"
+#include "store/profile.h"
 #include "unit.h"
 
 static int count_files(const char *path)
@@ -115,4 +116,33 @@ TEST(writer, batches_come_back_whole_and_a_range_reads_only_its_chunks)
             g_assert_cmpint(batch->columns[SAMPLES_TIME][i], ==, expected);
     }
     g_assert_cmpint(expected, ==, 100000);
+}
+
+TEST(writer, a_reader_sees_the_commits_made_before_it_opened)
+{
+    g_autoptr(Planted) planted = planted_new();
+    planted_add(planted, 1, "main", STACK_COMPLETE, 3);
+    planted_commit(planted);
+    g_autoptr(Recording) recording = recording_open(planted->path, NULL);
+    planted_add(planted, 1, "main later", STACK_COMPLETE, 4);
+    planted_commit(planted);
+
+    g_assert_cmpint(recording->state, ==, RECORDING_IN_PROGRESS);
+    g_autoptr(Filter) filter = filter_new(recording, &(FilterText){0}, NULL);
+    g_autoptr(Profile) profile = profile_query(filter, PROFILE_CPU, NULL);
+    g_assert_cmpint(profile->count, ==, 3);
+}
+
+TEST(writer, a_stack_past_the_limit_keeps_its_inner_frames_and_is_marked)
+{
+    g_autoptr(Planted) planted = planted_new();
+    g_autoptr(GString) stack = g_string_new(NULL);
+    for (int i = 0; i < RECORDING_MAX_STACK_DEPTH; i++)
+        g_string_append(stack, "outer ");
+    planted_add(planted, 1, g_string_append(stack, "inner")->str, STACK_COMPLETE, 1);
+    g_autoptr(Recording) recording = planted_finish(planted);
+    const RecordedStack *deepest = recording_stack(recording, recording->stacks->len);
+    g_assert_cmpuint(deepest->depth, ==, RECORDING_MAX_STACK_DEPTH);
+    g_assert_cmpuint(deepest->end, ==, STACK_TOO_DEEP);
+    g_assert_cmpstr(recording_frame(recording, deepest->frame_id)->naming.symbol, ==, "inner");
 }
