@@ -6,6 +6,7 @@ subdir('base')
 subdir('elf')
 subdir('symbols')
 subdir('recorder')
+subdir('unwind')
 
 subdir('store')
 subdir('analysis')

@@ -1,12 +1,18 @@
 architecture = host_machine.cpu_family() == 'aarch64' ? 'arm64' : host_machine.cpu_family()
-sources += files(
-  architecture / 'machine.c',
+
+# What builds tables only reads machine code, so the tests compile it for both machines.
+table_sources = files(
   'builder.c',
   'canvas.c',
   'cfi.c',
-  'copy.c',
   'go.c',
   'rule.c',
   'service.c',
   'tables.c',
 )
+machine_sources = {
+  'arm64': files('arm64/machine.c'),
+  'x86_64': files('x86_64/machine.c'),
+}
+sources += table_sources + machine_sources[architecture]
+sources += files(architecture / 'address_mask.c', 'copy.c')

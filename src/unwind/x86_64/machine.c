@@ -32,8 +32,3 @@ void machine_paint_stubs(Canvas *canvas, const ImageRange *section)
     rule.cfa_addend = stub && stub[0] == 0xf3 ? 9 : 11;
     canvas_paint(canvas, start + 16, end, &rule);
 }
-
-uint64_t machine_address_mask(void)
-{
-    return UINT64_MAX;
-}

@@ -1,0 +1,5 @@
+/* Only the start-up code of the C library. */
+int main(void)
+{
+    return 0;
+}
