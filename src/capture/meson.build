@@ -1,5 +1,23 @@
-sources += files()
-
-sources += files('governor.c', 'trace_pattern.c')
+sources += files(
+  'address_space.c',
+  'binaries.c',
+  'governor.c',
+  'launch.c',
+  'perf/events.c',
+  'perf/registers.c',
+  'perf/ring.c',
+  'perf/sampler.c',
+  'perf/side_band.c',
+  'procfs.c',
+  'sampling.c',
+  'sequencer.c',
+  'source.c',
+  'stack_builder.c',
+  'target.c',
+  'task_process.c',
+  'tasks.c',
+  'trace_pattern.c',
+)
+subdir('bpf')
 subdir('channel')
 subdir('probes')

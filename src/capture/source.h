@@ -24,6 +24,16 @@ typedef struct {
 /* Has the sources drained early whenever `fd` becomes readable, until it is closed. */
 void capture_wake_on(Capture *capture, int fd);
 
+/* What a source has dropped since it last told the sink. */
+typedef struct {
+    const char *source;
+    int64_t since_ns;
+    int64_t count;
+} LossCounter;
+
+/* Tells the sink of any losses, and starts the next interval. */
+void capture_count_losses(Capture *capture, LossCounter *counter, int64_t now_ns);
+
 typedef struct Source Source;
 struct Source {
     /* Called before a launched command is let go. */

@@ -15,8 +15,9 @@ typedef enum {
 
 typedef struct {
     TargetKind kind;
-    GArray *pids;      /* COMMAND and PROCESSES: int32_t */
-    char *cgroup_path; /* CGROUP */
+    GArray *pids;           /* COMMAND and PROCESSES: int32_t */
+    char *cgroup_path;      /* CGROUP */
+    uint32_t pid_namespace; /* the inode number of ours, or 0 if that is the first */
 } Target;
 
 Target *target_new_command(int32_t pid, GError **error);

@@ -4,42 +4,10 @@
  * The sink hears of a process or thread when its id is first asked for. */
 #pragma once
 
-#include "capture/address_space.h"
 #include "capture/procfs.h"
-#include "model/sink.h"
-
-#define TASK_NAME_SIZE 16
+#include "capture/task_process.h"
 
 typedef struct Tasks Tasks;
-
-typedef struct TaskProcess TaskProcess;
-struct TaskProcess {
-    uint32_t id; /* 0 until the sink has heard of it */
-    int32_t pid;
-    int32_t parent_pid;
-    int64_t start_ns;
-    int64_t end_ns;
-    char name[TASK_NAME_SIZE];
-    char *command_line;
-    int command_line_attempts;
-    bool is_held;        /* our own code, before a launched command's exec: not to be recorded */
-    bool is_loading;     /* after an exec record, until the new program is seen to run */
-    GHashTable *threads; /* by TID */
-    int live_threads;
-    AddressSpace *space;
-    Root *root;
-    Binary *jit;
-    TaskProcess *previous; /* what had this PID before */
-};
-
-typedef struct {
-    uint32_t id; /* 0 until the sink has heard of it */
-    int32_t tid;
-    int64_t end_ns;
-    char name[TASK_NAME_SIZE];
-    TaskProcess *process;
-    uint32_t attachment; /* the perf back end's: which attachment's samples count */
-} TaskThread;
 
 /* Names a thread at a time. */
 typedef struct {
@@ -63,6 +31,9 @@ uint32_t tasks_thread_id(Tasks *tasks, TaskThread *thread);
 
 /* Reads a process's threads and mappings from /proc, again if it is known. */
 TaskProcess *tasks_adopt(Tasks *tasks, int32_t pid, int64_t time_ns);
+
+/* Notes a launched process that has yet to run exec. */
+void tasks_hold(Tasks *tasks, int32_t pid, int64_t time_ns);
 
 /* Reads all live processes again, after records of them were lost. */
 void tasks_resynchronise(Tasks *tasks, int64_t time_ns);

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+
+/* Sends the host the registers and the rest of a stack that the kernel has no tables for. */
+#pragma once
+
+#include "capture/bpf/scratch.bpf.h"
+
+#define MAX_STACK_BYTES (64u << 20)
+
+__noinline int send_piece(uint32_t slot, uint64_t address)
+{
+    const Scratch *scratch = scratch_in(slot);
+    BpfPieceRecord *piece = scratch ? bpf_ringbuf_reserve(&ring, sizeof *piece, 0) : NULL;
+    if (!piece)
+        return false;
+    piece->header = scratch->record.header;
+    piece->header.type = BPF_RECORD_PIECE;
+    piece->address = address;
+    if (bpf_probe_read_user(piece->bytes, sizeof piece->bytes, (const void *)address) < 0) {
+        bpf_ringbuf_discard(piece, BPF_RB_NO_WAKEUP);
+        return false;
+    }
+    bpf_ringbuf_submit(piece, BPF_RB_NO_WAKEUP);
+    return true;
+}
+
+/* The main thread's stack ends where the kernel started it, and libc puts another thread's
+ * descriptor just above its stack. 0 for a stack that is neither, such as a goroutine's. */
+static __always_inline uint64_t find_stack_top(uint64_t stack_pointer)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    uint64_t top = BPF_CORE_READ(task, mm, start_stack);
+    if (top - stack_pointer > MAX_STACK_BYTES)
+        top = thread_pointer(task);
+    return top - stack_pointer > MAX_STACK_BYTES ? 0 : top;
+}
+
+__noinline int hand_over(uint32_t slot)
+{
+    Scratch *scratch = scratch_in(slot);
+    if (!scratch)
+        return 0;
+    scratch->current.header = scratch->record.header;
+    scratch->current.header.type = BPF_RECORD_STATE;
+    /* Better a truncated stack than later samples lost for want of room. */
+    if (bpf_ringbuf_output(&ring, &scratch->current, sizeof scratch->current, BPF_RB_NO_WAKEUP) <
+            0 ||
+        ring_used_bytes() > settings.ring_bytes / 4 * 3)
+        return 0;
+
+    uint64_t stack_pointer = scratch->current.state.registers[ARCH_STACK_POINTER];
+    uint64_t top = find_stack_top(stack_pointer);
+    uint64_t address = stack_pointer & ~(uint64_t)(BPF_PIECE_BYTES - 1);
+    /* Below a known top, an unreadable page is only a part of a large frame that is unused. */
+    for (int i = 0; i < BPF_MAX_PIECES; i++, address += BPF_PIECE_BYTES) {
+        if ((top && address > top) || (!send_piece(slot, address) && !top && i > 0))
+            break;
+    }
+    return 0;
+}

@@ -1,0 +1,44 @@
+libbpf = dependency('libbpf', version: '>=1.0', include_type: 'system', required: get_option('bpf'))
+clang = find_program('clang', native: true, required: get_option('bpf'))
+bpftool = find_program('bpftool', '/usr/sbin/bpftool', native: true, required: get_option('bpf'))
+has_bpf = libbpf.found() and clang.found() and bpftool.found()
+summary('bpf back end', has_bpf)
+
+if not has_bpf
+  sources += files('absent.c')
+  subdir_done()
+endif
+
+# Of the system's headers the programs use only libbpf's and <linux/bpf.h>, which are the same for
+# both machines, so the build machine's serve a cross build too.
+multiarch = run_command(clang, '-print-multiarch', check: false).stdout().strip()
+bpf_object = custom_target('sonde.bpf.o',
+  input: 'sonde.bpf.c',
+  output: 'sonde.bpf.o',
+  depfile: 'sonde.bpf.d',
+  command: [clang, '--target=bpf', '-mcpu=v2', '-std=gnu11', '-O2', '-g', '-ffreestanding',
+    '-fno-stack-protector', '-Wall', '-Wextra', '-Werror',
+    '-D__TARGET_ARCH_' + (architecture == 'x86_64' ? 'x86' : architecture),
+    '-I', meson.project_source_root() / 'src', '-idirafter', '/usr/include' / multiarch,
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+
+# Linking drops the DWARF, which would otherwise be embedded, and keeps the BTF.
+bpf_linked = custom_target('sonde.linked.o',
+  input: bpf_object,
+  output: 'sonde.linked.o',
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
+
+bpf_skeleton = custom_target('sonde.skel.h',
+  input: bpf_linked,
+  output: 'sonde.skel.h',
+  capture: true,
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'sonde_bpf'])
+
+libraries += [libbpf, declare_dependency(sources: bpf_skeleton)]
+sources += files(
+  'kernel_tables.c',
+  'programs.c',
+  'sampler.c',
+  'stack_finisher.c',
+  'stack_reader.c',
+)

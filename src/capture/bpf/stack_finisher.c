@@ -1,0 +1,51 @@
+#include "capture/bpf/stack_finisher.h"
+
+typedef struct {
+    StackBuilder *builder;
+    KernelTables *tables;
+    const TaskProcess *process;
+    uint64_t identity;
+} Loader;
+
+static void load_tables(void *data, const Mapping *mapping, const Frame *frame)
+{
+    const Loader *loader = data;
+    kernel_tables_add_chunk(loader->tables, stack_builder_tables(loader->builder), frame);
+    if (loader->process->end_ns)
+        return;
+    /* A JIT may have thousands of regions; their runs take one entry each. */
+    Mapping wide = address_space_widen(loader->process->space, mapping);
+    kernel_tables_add_mapping(loader->tables, loader->process->pid, loader->identity, &wide);
+}
+
+static StackEnd add_user_frames(Loader *loader, const BpfStackEvent *event)
+{
+    const BpfStackRecord *record = &event->record;
+    /* A frame's address was found by the rule of the frame before, so the first one for which the
+     * kernel took the wrong table is still true itself. */
+    for (const BpfFrame *frame = event->frames; frame < event->frames + record->user_count;
+         frame++) {
+        const Mapping *mapping = stack_builder_add(loader->builder, frame->address);
+        if (record->end == STACK_32_BIT_TASK)
+            break;
+        if (!mapping)
+            return STACK_UNKNOWN_CODE;
+        if (kernel_tables_binary_id(mapping->binary) != frame->binary_id ||
+            (uint32_t)(frame->address - mapping->bias) != frame->offset)
+            return STACK_STALE_MAPPING;
+    }
+    if (record->end != BPF_STACK_UNFINISHED)
+        return record->end;
+    if (!event->has_state)
+        return STACK_COPY_ENDED;
+    return stack_builder_unwind(loader->builder, event->state, &event->copy, load_tables, loader);
+}
+
+Stack bpf_stack_finish(StackBuilder *builder, KernelTables *tables, const TaskProcess *process,
+                       const BpfStackEvent *event)
+{
+    stack_builder_begin(builder, process, event->event.time_ns, event->kernel_addresses,
+                        event->record.kernel_count);
+    Loader loader = {builder, tables, process, event->record.identity};
+    return stack_builder_end(builder, add_user_frames(&loader, event));
+}

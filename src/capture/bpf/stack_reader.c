@@ -1,0 +1,126 @@
+#include "capture/bpf/stack_reader.h"
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "unwind/arch.h"
+
+_Static_assert(BPF_PIECE_BYTES == STACK_COPY_PIECE_BYTES, "a piece is a bit of StackCopy.holes");
+
+/* An unfinished stack whose last record has yet to come. */
+typedef struct {
+    uint64_t time_ns;
+    UnwindState state;
+    uint64_t address;
+    uint64_t present; /* a bit for each piece */
+    GByteArray *bytes;
+} Partial;
+
+struct BpfStackReader {
+    struct ring_buffer *ring;
+    BpfStackHandler handle;
+    void *data;
+    GHashTable *partials; /* by CPU */
+};
+
+static void free_partial(void *partial)
+{
+    g_byte_array_unref(((Partial *)partial)->bytes);
+    g_free(partial);
+}
+
+static void read_state(BpfStackReader *reader, const BpfRecordHeader *header, Cursor *body)
+{
+    Partial *partial = g_new0(Partial, 1);
+    partial->time_ns = header->time_ns;
+    cursor_copy(body, &partial->state, sizeof partial->state);
+    partial->address =
+        partial->state.registers[ARCH_STACK_POINTER] & ~(uint64_t)(BPF_PIECE_BYTES - 1);
+    partial->bytes = g_byte_array_new();
+    g_hash_table_insert(reader->partials, GUINT_TO_POINTER(header->cpu), partial);
+}
+
+static void read_piece(Partial *partial, Cursor *body)
+{
+    uint64_t index = (cursor_u64(body) - partial->address) / BPF_PIECE_BYTES;
+    if (index >= BPF_MAX_PIECES)
+        return;
+    g_byte_array_set_size(partial->bytes, (index + 1) * BPF_PIECE_BYTES);
+    cursor_copy(body, partial->bytes->data + index * BPF_PIECE_BYTES, BPF_PIECE_BYTES);
+    partial->present |= UINT64_C(1) << index;
+}
+
+static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor record)
+{
+    BpfStackRecord head;
+    cursor_copy(&record, &head, sizeof head);
+    size_t frame_bytes = head.kernel_count * sizeof(uint64_t) + head.user_count * sizeof(BpfFrame);
+    size_t copy_bytes = partial ? partial->bytes->len : 0;
+    size_t size = sizeof(BpfStackEvent) + frame_bytes + copy_bytes;
+
+    BpfStackEvent *event = g_malloc(size);
+    *event = (BpfStackEvent){
+        .event = {.time_ns = (int64_t)head.header.time_ns, .size_bytes = size},
+        .record = head,
+        .kernel_addresses = event->storage,
+        .frames = (const BpfFrame *)(event->storage + head.kernel_count),
+        .has_state = partial != NULL,
+    };
+    cursor_copy(&record, event->storage, frame_bytes);
+    if (partial) {
+        uint8_t *bytes = (uint8_t *)event->storage + frame_bytes;
+        if (copy_bytes)
+            memcpy(bytes, partial->bytes->data, copy_bytes);
+        event->state = partial->state;
+        event->copy = (StackCopy){partial->address, bytes, copy_bytes, ~partial->present};
+    }
+    reader->handle(reader->data, event);
+}
+
+static int read_record(void *data, void *bytes, size_t size)
+{
+    BpfStackReader *reader = data;
+    Cursor body = cursor_over(bytes, size);
+    BpfRecordHeader header;
+    cursor_copy(&body, &header, sizeof header);
+    Partial *partial = g_hash_table_lookup(reader->partials, GUINT_TO_POINTER(header.cpu));
+    if (partial && partial->time_ns != header.time_ns)
+        partial = NULL;
+
+    if (header.type == BPF_RECORD_STATE) {
+        read_state(reader, &header, &body);
+    } else if (header.type == BPF_RECORD_PIECE && partial) {
+        read_piece(partial, &body);
+    } else if (header.type == BPF_RECORD_STACK) {
+        read_stack(reader, partial, cursor_over(bytes, size));
+        if (partial)
+            g_hash_table_remove(reader->partials, GUINT_TO_POINTER(header.cpu));
+    }
+    return 0;
+}
+
+BpfStackReader *bpf_stack_reader_new(const BpfPrograms *programs, BpfStackHandler handle,
+                                     void *data, GError **error)
+{
+    g_autofree BpfStackReader *reader = g_new(BpfStackReader, 1);
+    reader->ring = ring_buffer__new(bpf_map__fd(programs->maps.ring), read_record, reader, NULL);
+    if (!reader->ring) {
+        error_set_errno(error, "cannot map the BPF ring");
+        return NULL;
+    }
+    reader->handle = handle;
+    reader->data = data;
+    reader->partials = g_hash_table_new_full(NULL, NULL, NULL, free_partial);
+    return g_steal_pointer(&reader);
+}
+
+void bpf_stack_reader_free(BpfStackReader *reader)
+{
+    ring_buffer__free(reader->ring);
+    g_hash_table_unref(reader->partials);
+    g_free(reader);
+}
+
+void bpf_stack_reader_drain(BpfStackReader *reader)
+{
+    ring_buffer__consume(reader->ring);
+}

@@ -1,0 +1,244 @@
+#include "capture/perf/sampler.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "capture/perf/events.h"
+#include "capture/perf/registers.h"
+#include "capture/stack_builder.h"
+#include "unwind/arch.h"
+
+/* A sample takes up its whole --stack-size in the ring, however little of that was copied. A ring
+ * holds this long a time of them, within these limits, and is drained when half full. */
+#define RING_DURATION_MS 120
+#define LEAST_RING_SAMPLES 16
+#define MAX_RING_BYTES (16 << 20)
+
+typedef struct {
+    Source source;
+    Capture *capture;
+    PerfEvents *events;
+    StackBuilder *builder;
+    int64_t period_ns;
+    bool excludes_kernel;
+    int64_t sample_count;
+    LossCounter lost;
+} Sampler;
+
+typedef struct {
+    Event event;
+    TaskKey task;
+    int32_t cpu;
+    uint32_t attachment;
+    uint64_t abi; /* PERF_SAMPLE_REGS_ABI_* */
+    UnwindState state;
+    size_t kernel_count;
+    size_t stack_bytes;
+    uint64_t words[]; /* kernel addresses, then the stack */
+} SampleEvent;
+
+/* Inside execve, the registers are the old program's while the memory is already the new one's. */
+static bool is_between_programs(const SampleEvent *sample, TaskProcess *process)
+{
+    if (sample->kernel_count == 0 ||
+        (sample->stack_bytes && address_space_find(process->space, sample->state.pc, INT64_MAX)))
+        process->is_loading = false;
+    return sample->kernel_count &&
+           (process->is_loading ||
+            (sample->stack_bytes == 0 && perf_registers_suggest_exec(&sample->state)));
+}
+
+static StackEnd unwind(Sampler *sampler, const SampleEvent *sample, TaskProcess *process)
+{
+    /* io_uring's workers have user registers, all zero. */
+    if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || sample->state.pc == 0 ||
+        is_between_programs(sample, process))
+        return STACK_KERNEL_ONLY;
+    if (sample->abi == PERF_SAMPLE_REGS_ABI_32) {
+        stack_builder_add(sampler->builder, sample->state.pc);
+        return STACK_32_BIT_TASK;
+    }
+    StackCopy copy = {sample->state.registers[ARCH_STACK_POINTER],
+                      (const uint8_t *)(sample->words + sample->kernel_count), sample->stack_bytes,
+                      0};
+    return stack_builder_unwind(sampler->builder, sample->state, &copy, NULL, NULL);
+}
+
+static void handle_sample(void *owner, const Event *event)
+{
+    Sampler *sampler = owner;
+    const SampleEvent *sample = (const SampleEvent *)event;
+    Capture *capture = sampler->capture;
+    TaskThread *thread = tasks_find(capture->tasks, &sample->task);
+    if (thread->process->is_held || sample->attachment < thread->attachment)
+        return;
+    thread->attachment = sample->attachment;
+
+    stack_builder_begin(sampler->builder, thread->process, event->time_ns, sample->words,
+                        sample->kernel_count);
+    StackEnd end = unwind(sampler, sample, thread->process);
+    capture->sink->sample(capture->sink, &(Sample){
+                                             .type = PROFILE_CPU,
+                                             .time_ns = event->time_ns,
+                                             .thread_id = tasks_thread_id(capture->tasks, thread),
+                                             .cpu = sample->cpu,
+                                             .count = 1,
+                                             .value = sampler->period_ns,
+                                             .stack = stack_builder_end(sampler->builder, end),
+                                         });
+}
+
+/* The fields come in the order given under PERF_RECORD_SAMPLE in <linux/perf_event.h>. */
+static SampleEvent *parse_sample(Sampler *sampler, Cursor *record)
+{
+    SampleEvent head = {.event = {.handle = handle_sample, .owner = sampler}};
+    head.task.pid = (int32_t)cursor_u32(record);
+    head.task.tid = (int32_t)cursor_u32(record);
+    head.task.time_ns = head.event.time_ns = (int64_t)cursor_u64(record);
+    head.attachment = perf_events_attachment(sampler->events, cursor_u64(record));
+    head.cpu = (int32_t)(uint32_t)cursor_u64(record);
+    Cursor chain = cursor_slice(record, (uint16_t)cursor_u64(record) * sizeof(uint64_t));
+    head.abi = cursor_u64(record);
+    if (head.abi != PERF_SAMPLE_REGS_ABI_NONE)
+        head.state = perf_registers_read(record);
+    Cursor stack = cursor_slice(record, cursor_u64(record));
+    uint64_t copied_bytes = stack.size ? cursor_u64(record) : 0;
+    if (record->failed || head.task.pid <= 0)
+        return NULL;
+
+    head.stack_bytes = MIN(copied_bytes, stack.size);
+    head.event.size_bytes = sizeof head + chain.size + head.stack_bytes;
+    SampleEvent *sample = g_malloc(head.event.size_bytes);
+    *sample = head;
+    while (cursor_remaining(&chain)) {
+        uint64_t address = cursor_u64(&chain);
+        if (address < PERF_CONTEXT_MAX) /* those above are markers */
+            sample->words[sample->kernel_count++] = address;
+    }
+    cursor_copy(&stack, sample->words + sample->kernel_count, sample->stack_bytes);
+    return sample;
+}
+
+static void post_record(void *data, const struct perf_event_header *header, Cursor body)
+{
+    Sampler *sampler = data;
+    Sequencer *sequencer = sampler->capture->sequencer;
+    int64_t count = header->type == PERF_RECORD_SAMPLE;
+    if (header->type == PERF_RECORD_LOST) {
+        cursor_u64(&body); /* the event's id */
+        count = (int64_t)cursor_u64(&body);
+    }
+    sampler->sample_count += count;
+    if (header->type != PERF_RECORD_SAMPLE || sequencer_is_full(sequencer)) {
+        sampler->lost.count += count;
+        return;
+    }
+    SampleEvent *sample = parse_sample(sampler, &body);
+    if (sample)
+        sequencer_post(sequencer, &sample->event);
+}
+
+static bool start(Source *source, GError **error)
+{
+    Sampler *sampler = (Sampler *)source;
+    Sink *sink = sampler->capture->sink;
+    sampler->builder = stack_builder_new(sink);
+    sampler->lost = (LossCounter){"cpu", clock_now_ns(), 0};
+    if (sampler->excludes_kernel) {
+        sink->warning(sink, "time in the kernel was not sampled, since that needs root or "
+                            "kernel.perf_event_paranoid at 1 or less");
+    }
+    return perf_events_control(sampler->events, PERF_EVENT_IOC_ENABLE, 0, error);
+}
+
+static void drain(Source *source)
+{
+    Sampler *sampler = (Sampler *)source;
+    perf_events_drain(sampler->events, post_record, sampler);
+    capture_count_losses(sampler->capture, &sampler->lost, clock_now_ns());
+    g_autoptr(GArray) newcomers = perf_events_follow_newcomers(sampler->events);
+}
+
+/* Each thread's timer starts with a whole period, so shorter threads are never sampled. The events
+ * count all of their time, which shows when that matters. */
+static void warn_of_unsampled_time(const Sampler *sampler)
+{
+    int64_t used_ns = (int64_t)perf_events_total(sampler->events);
+    int64_t missed_ns = used_ns - sampler->sample_count * sampler->period_ns;
+    if (missed_ns < used_ns / 10 || missed_ns < 20 * sampler->period_ns)
+        return;
+    g_autofree char *warning = g_strdup_printf(
+        "samples cover only %.0f%% of the %s of CPU time used: %sthreads that run for less than "
+        "one "
+        "period (%s) are missed. Raise -F, or use the bpf back end",
+        100.0 * (double)(used_ns - missed_ns) / (double)used_ns, units_duration(used_ns).text,
+        sampler->excludes_kernel ? "the kernel and " : "", units_duration(sampler->period_ns).text);
+    sampler->capture->sink->warning(sampler->capture->sink, warning);
+}
+
+static void stop(Source *source)
+{
+    Sampler *sampler = (Sampler *)source;
+    perf_events_control(sampler->events, PERF_EVENT_IOC_DISABLE, 0, NULL);
+    drain(source);
+    /* Events on a whole CPU also count its idle time. */
+    if (sampler->capture->target->kind != TARGET_MACHINE)
+        warn_of_unsampled_time(sampler);
+}
+
+static void free_source(Source *source)
+{
+    Sampler *sampler = (Sampler *)source;
+    perf_events_free(sampler->events);
+    g_clear_pointer(&sampler->builder, stack_builder_free);
+    g_free(sampler);
+}
+
+static size_t ring_bytes_for(size_t samples, const SamplingOptions *options)
+{
+    size_t sample_bytes = MIN(options->stack_bytes + 1024, UINT16_MAX);
+    return MIN((size_t)1 << g_bit_storage(samples * sample_bytes), MAX_RING_BYTES);
+}
+
+Source *perf_sampler_new(Capture *capture, const SamplingOptions *options, GError **error)
+{
+    size_t samples = MAX(options->frequency_hz * RING_DURATION_MS / 1000, LEAST_RING_SAMPLES);
+    PerfOptions perf = {
+        .attributes =
+            {
+                .type = PERF_TYPE_SOFTWARE,
+                .config = PERF_COUNT_SW_CPU_CLOCK,
+                .sample_period = NS_PER_S / options->frequency_hz,
+                .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                               PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                               PERF_SAMPLE_STACK_USER,
+                .sample_regs_user = perf_registers_mask,
+                .sample_stack_user = options->stack_bytes,
+                .exclude_callchain_user = 1,
+                .exclude_idle = 1,
+            },
+        .ring_bytes = ring_bytes_for(samples, options),
+        .least_ring_bytes = ring_bytes_for(2, options),
+    };
+    g_autoptr(GError) refusal = NULL;
+    PerfEvents *events = perf_events_open(capture, &perf, &refusal);
+    if (g_error_matches(refusal, SONDE_ERROR, ERROR_PERMISSION)) {
+        g_clear_error(&refusal);
+        perf.attributes.exclude_kernel = 1;
+        events = perf_events_open(capture, &perf, &refusal);
+    }
+    if (!events) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return NULL;
+    }
+
+    Sampler *sampler = g_new(Sampler, 1);
+    *sampler = (Sampler){
+        .source = {start, drain, stop, free_source},
+        .capture = capture,
+        .events = events,
+        .period_ns = (int64_t)perf.attributes.sample_period,
+        .excludes_kernel = perf.attributes.exclude_kernel,
+    };
+    return &sampler->source;
+}

@@ -1,0 +1,182 @@
+#include "capture/procfs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+
+#define MAX_COMMAND_LINE_BYTES 4096
+
+bool procfs_check(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    return (self && g_ascii_strtoll(self, NULL, 10) == getpid()) ||
+           fail(error, ERROR_UNSUPPORTED,
+                "/proc does not show this PID namespace. Mount it: 'mount -t proc proc /proc', or "
+                "give unshare --mount-proc.");
+}
+
+static GArray *list_numbered_entries(const char *path)
+{
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        int32_t number = (int32_t)g_ascii_strtoll(name, NULL, 10);
+        if (number > 0)
+            g_array_append_val(numbers, number);
+    }
+    return numbers;
+}
+
+GArray *procfs_list_processes(void)
+{
+    return list_numbered_entries("/proc");
+}
+
+GArray *procfs_list_threads(int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    return list_numbered_entries(path);
+}
+
+void procfs_add_descendants(GArray *pids)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < pids->len; i++)
+        g_hash_table_add(listed, GINT_TO_POINTER(g_array_index(pids, int32_t, i)));
+    g_hash_table_add(listed, GINT_TO_POINTER(getpid()));
+
+    /* /proc/PID/task/TID/children would do, but many kernels are built without it. */
+    g_autoptr(GHashTable) children =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GArray) all = procfs_list_processes();
+    for (guint i = 0; i < all->len; i++) {
+        int32_t pid = g_array_index(all, int32_t, i);
+        TaskStatus status;
+        if (g_hash_table_contains(listed, GINT_TO_POINTER(pid)) ||
+            !procfs_read_status(pid, pid, &status))
+            continue;
+        void *parent = GINT_TO_POINTER(status.parent_pid);
+        if (!g_hash_table_contains(children, parent))
+            g_hash_table_insert(children, parent, g_array_new(FALSE, FALSE, sizeof(int32_t)));
+        g_array_append_val(g_hash_table_lookup(children, parent), pid);
+    }
+
+    for (guint i = 0; i < pids->len; i++) {
+        GArray *own =
+            g_hash_table_lookup(children, GINT_TO_POINTER(g_array_index(pids, int32_t, i)));
+        if (own)
+            g_array_append_vals(pids, own->data, own->len);
+    }
+}
+
+static char *read_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
+static char *read_text(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status)
+{
+    /* "TID (NAME) STATE PPID ...", where the name may hold anything, parentheses too. */
+    g_autofree char *text = read_text("/proc/%d/task/%d/stat", pid, tid);
+    char *name = text ? strchr(text, '(') : NULL;
+    char *rest = name ? strrchr(name, ')') : NULL;
+    if (!rest)
+        return false;
+    *rest = '\0';
+    g_auto(GStrv) fields = g_strsplit(rest + 1, " ", 20);
+    if (g_strv_length(fields) < 20)
+        return false;
+    g_strlcpy(status->name, name + 1, sizeof status->name);
+    status->is_dead = fields[1][0] == 'Z' || fields[1][0] == 'X';
+    status->parent_pid = (int32_t)g_ascii_strtoll(fields[2], NULL, 10);
+    status->thread_count = (int32_t)g_ascii_strtoll(fields[18], NULL, 10);
+    return true;
+}
+
+/* The last number on the line of /proc/PID/status that starts so. */
+static int32_t last_status_number(int32_t pid, const char *line_start)
+{
+    g_autofree char *text = read_text("/proc/%d/status", pid);
+    char *line = text ? strstr(text, line_start) : NULL;
+    if (!line)
+        return -1;
+    *strchrnul(line + 1, '\n') = '\0';
+    const char *last = strrchr(line, '\t');
+    return last ? (int32_t)g_ascii_strtoll(last, NULL, 10) : -1;
+}
+
+int32_t procfs_process_of(int32_t tid)
+{
+    return last_status_number(tid, "\nTgid:");
+}
+
+int32_t procfs_innermost_pid(int32_t pid)
+{
+    return last_status_number(pid, "\nNSpid:");
+}
+
+char *procfs_command_line(int32_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", tid);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[MAX_COMMAND_LINE_BYTES];
+    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text);
+    if (length <= 0)
+        return NULL;
+    for (ssize_t i = 0; i < length; i++)
+        text[i] = text[i] ? text[i] : ' ';
+    return g_strchomp(g_strndup(text, length));
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE    PATH" */
+static bool parse_code_region(char *line, MappedRegion *region)
+{
+    region->start = g_ascii_strtoull(line, &line, 16);
+    if (*line != '-')
+        return false;
+    region->end = g_ascii_strtoull(line + 1, &line, 16);
+    if (strlen(line) < 6 || line[3] != 'x')
+        return false;
+    region->offset = g_ascii_strtoull(line + 6, &line, 16);
+    uint64_t major = g_ascii_strtoull(line, &line, 16);
+    if (*line != ':')
+        return false;
+    uint64_t minor = g_ascii_strtoull(line + 1, &line, 16);
+    region->device = makedev(major, minor);
+    region->inode = g_ascii_strtoull(line, &line, 10);
+    *strchrnul(line, '\n') = '\0';
+    region->path = line + strspn(line, " ");
+    return true;
+}
+
+bool procfs_visit_code(int32_t tid, RegionVisitor visit, void *data)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    g_autofree char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+        MappedRegion region;
+        if (parse_code_region(line, &region))
+            visit(data, &region);
+    }
+    fclose(file);
+    return true;
+}
+
+int64_t procfs_kernel_setting(const char *name, int64_t fallback)
+{
+    g_autofree char *text = read_text("/proc/sys/kernel/%s", name);
+    return text ? g_ascii_strtoll(text, NULL, 10) : fallback;
+}

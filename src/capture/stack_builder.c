@@ -1,0 +1,86 @@
+#include "capture/stack_builder.h"
+
+#include "unwind/state.h"
+
+struct StackBuilder {
+    UnwindTables *tables;
+    Binary *kernel;
+    Binary *unknown;
+
+    const AddressSpace *space;
+    int64_t time_ns;
+    size_t kernel_count;
+    size_t count;
+    Frame frames[STACK_MAX_KERNEL_FRAMES + UNWIND_MAX_FRAMES];
+};
+
+StackBuilder *stack_builder_new(Sink *warnings)
+{
+    StackBuilder *builder = g_new0(StackBuilder, 1);
+    builder->tables = unwind_tables_new(warnings);
+    builder->kernel = binary_new(BINARY_KERNEL, "[kernel]", -1, NULL);
+    builder->unknown = binary_new(BINARY_UNKNOWN, "[unknown]", -1, NULL);
+    return builder;
+}
+
+void stack_builder_free(StackBuilder *builder)
+{
+    unwind_tables_free(builder->tables);
+    binary_unref(builder->kernel);
+    binary_unref(builder->unknown);
+    g_free(builder);
+}
+
+UnwindTables *stack_builder_tables(StackBuilder *builder)
+{
+    return builder->tables;
+}
+
+void stack_builder_begin(StackBuilder *builder, const TaskProcess *process, int64_t time_ns,
+                         const uint64_t *kernel_addresses, size_t count)
+{
+    builder->space = process->space;
+    builder->time_ns = time_ns;
+    builder->count = builder->kernel_count = MIN(count, STACK_MAX_KERNEL_FRAMES);
+    for (size_t i = 0; i < builder->count; i++)
+        builder->frames[i] = (Frame){builder->kernel, kernel_addresses[i] - (i > 0)};
+}
+
+static size_t user_count(const StackBuilder *builder)
+{
+    return builder->count - builder->kernel_count;
+}
+
+const Mapping *stack_builder_add(StackBuilder *builder, uint64_t address)
+{
+    if (user_count(builder) == UNWIND_MAX_FRAMES)
+        return NULL;
+    const Mapping *mapping = address_space_find(builder->space, address, builder->time_ns);
+    if (mapping)
+        builder->frames[builder->count++] = (Frame){mapping->binary, address - mapping->bias};
+    else if (user_count(builder) == 0)
+        builder->frames[builder->count++] = (Frame){builder->unknown, address};
+    return mapping;
+}
+
+StackEnd stack_builder_unwind(StackBuilder *builder, UnwindState state, const StackCopy *copy,
+                              FrameVisitor visit, void *data)
+{
+    while (user_count(builder) < UNWIND_MAX_FRAMES) {
+        const Mapping *mapping = stack_builder_add(builder, unwind_address(&state));
+        if (!mapping)
+            return unwind_end_outside_code(&state);
+        const Frame *frame = &builder->frames[builder->count - 1];
+        if (visit)
+            visit(data, mapping, frame);
+        StackEnd end;
+        if (!stack_copy_step(copy, unwind_tables_find(builder->tables, frame), &state, &end))
+            return end;
+    }
+    return STACK_TOO_DEEP;
+}
+
+Stack stack_builder_end(const StackBuilder *builder, StackEnd end)
+{
+    return (Stack){builder->frames, builder->count, end};
+}

@@ -1,0 +1,282 @@
+#include "capture/tasks.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/binaries.h"
+
+/* A task is still sampled while it exits, and some events come late. */
+#define KEEP_ENDED_NS (3 * NS_PER_S)
+#define UNKNOWN_NAME "[unknown]"
+
+struct Tasks {
+    Sink *sink;
+    Binaries *binaries;
+    GHashTable *processes; /* the latest TaskProcess of each PID */
+    uint32_t last_process_id;
+    uint32_t last_thread_id;
+    int64_t swept_ns;
+    TasksObserver observer;
+    void *observer_data;
+};
+
+Tasks *tasks_new(Sink *sink)
+{
+    Tasks *tasks = g_new0(Tasks, 1);
+    tasks->sink = sink;
+    tasks->binaries = binaries_new();
+    tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_process_free);
+    return tasks;
+}
+
+void tasks_free(Tasks *tasks)
+{
+    g_hash_table_unref(tasks->processes);
+    binaries_free(tasks->binaries);
+    g_free(tasks);
+}
+
+void tasks_observe(Tasks *tasks, TasksObserver observer, void *data)
+{
+    tasks->observer = observer;
+    tasks->observer_data = data;
+}
+
+static void notify(const Tasks *tasks, int32_t pid, const Mapping *mapping)
+{
+    if (tasks->observer)
+        tasks->observer(tasks->observer_data, pid, mapping);
+}
+
+static TaskProcess *latest(const Tasks *tasks, int32_t pid)
+{
+    return g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
+}
+
+static void end_process(Tasks *tasks, TaskProcess *process, int64_t time_ns)
+{
+    if (process->end_ns)
+        return;
+    process->end_ns = time_ns;
+    task_process_announce(process, tasks->sink);
+    notify(tasks, process->pid, NULL);
+}
+
+static TaskProcess *begin_process(Tasks *tasks, int32_t pid, const char *name, int64_t time_ns)
+{
+    TaskProcess *process = task_process_new(pid, name, time_ns);
+    process->previous = latest(tasks, pid);
+    if (process->previous)
+        end_process(tasks, process->previous, time_ns);
+    g_hash_table_steal(tasks->processes, GINT_TO_POINTER(pid));
+    g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
+    return process;
+}
+
+static void inherit(TaskProcess *process, const TaskProcess *origin, int32_t parent_pid)
+{
+    process->parent_pid = parent_pid;
+    process->root = origin->root ? root_ref(origin->root) : NULL;
+}
+
+typedef struct {
+    Tasks *tasks;
+    TaskProcess *process;
+    MappingOwner owner;
+} RegionContext;
+
+static void add_region(void *data, const MappedRegion *region)
+{
+    const RegionContext *context = data;
+    TaskProcess *process = context->process;
+    g_autoptr(Binary) file = binaries_find(context->tasks->binaries, &context->owner, region);
+    Mapping mapping = {
+        .start = region->start,
+        .end = region->end,
+        .bias = file ? region->start - (region->inode ? region->offset : 0) : 0,
+        .since_ns = context->owner.mapped_ns,
+        .binary = file ? file : task_process_jit(process, context->owner.tid),
+    };
+    address_space_map(process->space, &mapping);
+    notify(context->tasks, process->pid, &mapping);
+}
+
+/* Returns a live thread, through which /proc shows the process's memory, or 0. */
+static int32_t adopt_threads(Tasks *tasks, TaskProcess *process, int64_t time_ns)
+{
+    int32_t live_tid = 0;
+    g_autoptr(GArray) tids = procfs_list_threads(process->pid);
+    for (guint i = 0; i < tids->len; i++) {
+        int32_t tid = g_array_index(tids, int32_t, i);
+        TaskStatus status;
+        if (!procfs_read_status(process->pid, tid, &status))
+            continue;
+        TaskThread *thread = task_process_thread(process, tid);
+        if (!thread)
+            thread = task_process_add_thread(process, tid, status.name);
+        if (status.is_dead)
+            task_thread_end(thread, time_ns);
+        else if (!live_tid)
+            live_tid = tid;
+    }
+    if (!live_tid)
+        end_process(tasks, process, time_ns);
+    return live_tid;
+}
+
+TaskProcess *tasks_adopt(Tasks *tasks, int32_t pid, int64_t time_ns)
+{
+    TaskStatus status = {.name = UNKNOWN_NAME};
+    bool exists = procfs_read_status(pid, pid, &status);
+    TaskProcess *process = latest(tasks, pid);
+    if (!process || (exists && (process->end_ns || !g_str_equal(process->name, status.name)))) {
+        process = begin_process(tasks, pid, status.name, time_ns);
+        process->parent_pid = status.parent_pid;
+    }
+
+    int32_t tid = adopt_threads(tasks, process, time_ns);
+    if (tid) {
+        binaries_update_root(tid, &process->root);
+        procfs_visit_code(tid, add_region,
+                          &(RegionContext){tasks, process, {tid, 0, &process->root}});
+    }
+    return process;
+}
+
+void tasks_hold(Tasks *tasks, int32_t pid, int64_t time_ns)
+{
+    TaskProcess *process = begin_process(tasks, pid, UNKNOWN_NAME, time_ns);
+    process->parent_pid = getpid();
+    process->is_held = true;
+    binaries_update_root(pid, &process->root);
+}
+
+void tasks_resynchronise(Tasks *tasks, int64_t time_ns)
+{
+    g_autoptr(GList) pids = g_hash_table_get_keys(tasks->processes);
+    for (const GList *pid = pids; pid; pid = pid->next) {
+        if (!latest(tasks, GPOINTER_TO_INT(pid->data))->end_ns)
+            tasks_adopt(tasks, GPOINTER_TO_INT(pid->data), time_ns);
+    }
+}
+
+static TaskProcess *find_process(Tasks *tasks, const TaskKey *key)
+{
+    TaskProcess *process = latest(tasks, key->pid);
+    if (!process) {
+        process = tasks_adopt(tasks, key->pid, key->time_ns);
+        if (key->process_name && g_str_equal(process->name, UNKNOWN_NAME))
+            g_strlcpy(process->name, key->process_name, sizeof process->name);
+    }
+    while (process->previous && key->time_ns < process->start_ns)
+        process = process->previous;
+    return process;
+}
+
+TaskThread *tasks_find(Tasks *tasks, const TaskKey *key)
+{
+    TaskProcess *process = find_process(tasks, key);
+    TaskThread *thread = task_process_thread(process, key->tid);
+    if (thread)
+        return thread;
+    TaskStatus status;
+    if (!key->thread_name && procfs_read_status(key->pid, key->tid, &status))
+        return task_process_add_thread(process, key->tid, status.name);
+    return task_process_add_thread(process, key->tid,
+                                   key->thread_name ? key->thread_name : process->name);
+}
+
+uint32_t tasks_thread_id(Tasks *tasks, TaskThread *thread)
+{
+    TaskProcess *process = thread->process;
+    if (task_process_learn_command_line(process, thread->tid) || !process->id) {
+        if (!process->id)
+            process->id = ++tasks->last_process_id;
+        task_process_announce(process, tasks->sink);
+    }
+    if (!thread->id) {
+        thread->id = ++tasks->last_thread_id;
+        task_thread_announce(thread, tasks->sink);
+    }
+    return thread->id;
+}
+
+static gboolean is_thread_forgotten(G_GNUC_UNUSED void *tid, void *thread, void *before_ns)
+{
+    int64_t end_ns = ((TaskThread *)thread)->end_ns;
+    return end_ns && end_ns < *(int64_t *)before_ns;
+}
+
+static gboolean is_process_forgotten(G_GNUC_UNUSED void *pid, void *value, void *data)
+{
+    TaskProcess *process = value;
+    int64_t before_ns = *(int64_t *)data;
+    g_hash_table_foreach_remove(process->threads, is_thread_forgotten, data);
+    TaskProcess *oldest = process;
+    while (oldest->previous && oldest->previous->end_ns >= before_ns)
+        oldest = oldest->previous;
+    g_clear_pointer(&oldest->previous, task_process_free);
+    return process->end_ns && process->end_ns < before_ns;
+}
+
+static void forget_the_ended(Tasks *tasks, int64_t now_ns)
+{
+    if (now_ns - tasks->swept_ns < NS_PER_S)
+        return;
+    tasks->swept_ns = now_ns;
+    g_hash_table_foreach_remove(tasks->processes, is_process_forgotten,
+                                &(int64_t){now_ns - KEEP_ENDED_NS});
+}
+
+/* A record may come twice, from two attachments, or tell what /proc has shown already. */
+void tasks_forked(Tasks *tasks, const TaskKey *parent, const TaskKey *child)
+{
+    const TaskThread *creator = tasks_find(tasks, parent);
+    TaskProcess *process = child->pid == parent->pid ? creator->process : latest(tasks, child->pid);
+    if (child->pid != parent->pid && (!process || process->end_ns)) {
+        process = begin_process(tasks, child->pid, creator->name, child->time_ns);
+        inherit(process, creator->process, parent->pid);
+        address_space_free(process->space);
+        process->space = address_space_copy(creator->process->space);
+    }
+    task_process_add_thread(process, child->tid, creator->name);
+}
+
+void tasks_executed(Tasks *tasks, const TaskKey *key, const char *name)
+{
+    forget_the_ended(tasks, key->time_ns);
+    const TaskProcess *before = find_process(tasks, key);
+    TaskProcess *process = begin_process(tasks, key->pid, name, key->time_ns);
+    inherit(process, before, before->parent_pid);
+    process->is_loading = true;
+    task_process_add_thread(process, key->tid, name);
+}
+
+void tasks_renamed(Tasks *tasks, const TaskKey *key, const char *name)
+{
+    TaskThread *thread = tasks_find(tasks, key);
+    g_strlcpy(thread->name, name, sizeof thread->name);
+    task_thread_announce(thread, tasks->sink);
+    if (key->tid == key->pid) {
+        g_strlcpy(thread->process->name, name, sizeof thread->process->name);
+        task_process_announce(thread->process, tasks->sink);
+    }
+}
+
+void tasks_mapped(Tasks *tasks, const TaskKey *key, const MappedRegion *region)
+{
+    TaskProcess *process = find_process(tasks, key);
+    add_region(&(RegionContext){tasks, process, {key->tid, key->time_ns, &process->root}}, region);
+}
+
+void tasks_exited(Tasks *tasks, const TaskKey *key)
+{
+    forget_the_ended(tasks, key->time_ns);
+    TaskProcess *process = latest(tasks, key->pid);
+    TaskThread *thread = process ? task_process_thread(process, key->tid) : NULL;
+    if (!thread)
+        return;
+    task_thread_end(thread, key->time_ns);
+    if (process->live_threads == 0)
+        end_process(tasks, process, key->time_ns);
+}

@@ -1,0 +1,140 @@
+/* `sonde record`: its command line. */
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/record_run.h"
+
+#define DEFAULT_FREQUENCY_HZ 99
+#define MAX_FREQUENCY_HZ 100000 /* the kernel's timer takes no period under 10 us */
+#define LEAST_STACK_BYTES 512
+
+/* As typed. Paths are read as file names, so that any bytes pass. */
+static struct {
+    char *output;
+    int frequency_hz;
+    char *duration;
+    char *backend;
+    char *user;
+    char **pids;
+    char *cgroup;
+    gboolean all;
+    gboolean no_cpu;
+    char *stack_size;
+    char *btf;
+    gboolean ignored_flag;
+    char *ignored_value;
+} flags = {.frequency_hz = DEFAULT_FREQUENCY_HZ};
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
+     "Where to write (" DEFAULT_RECORDING "); an existing file is kept as FILE.old", "FILE"},
+    {"freq", 'F', 0, G_OPTION_ARG_INT, &flags.frequency_hz, "Samples per second of CPU time (99)", "HZ"},
+    {"duration", 'd', 0, G_OPTION_ARG_STRING, &flags.duration,
+     "Stop after this long, such as 30s; COMMAND then gets SIGINT", "DURATION"},
+    {"pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &flags.pids,
+     "Record running processes and their descendants", "PID[,PID]"},
+    {"cgroup", 'G', 0, G_OPTION_ARG_FILENAME, &flags.cgroup, "Record a cgroup and those beneath it", "PATH"},
+    {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags.all, "Record every process of this PID namespace", NULL},
+    {"user", 0, 0, G_OPTION_ARG_FILENAME, &flags.user, "Run COMMAND as this user", "NAME"},
+    {"no-cpu", 0, 0, G_OPTION_ARG_NONE, &flags.no_cpu, "Do not sample the CPU", NULL},
+    {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
+     "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
+    {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
+     "How much of the stack the perf back end copies (64K, the most)", "SIZE"},
+    {"btf", 0, 0, G_OPTION_ARG_FILENAME, &flags.btf,
+     "The running kernel's types, where it has BPF but no BTF", "FILE"},
+    /* perf's, for what is always done. */
+    {"call-graphs", 'g', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.ignored_flag, NULL, NULL},
+    {"call-graph", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &flags.ignored_value, NULL, NULL},
+    {"stdio", 'n', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.ignored_flag, NULL, NULL},
+    {0},
+};
+
+static bool read_backend(Backend *backend, GError **error)
+{
+    for (*backend = BACKEND_AUTO; *backend <= BACKEND_PERF; (*backend)++) {
+        if (!flags.backend || g_ascii_strcasecmp(flags.backend, backend_name(*backend)) == 0)
+            return true;
+    }
+    return fail(error, ERROR_USAGE, "'%s' is not a back end. Choose auto, bpf or perf.", flags.backend);
+}
+
+static bool read_sampling(SamplingOptions *sampling, GError **error)
+{
+    if (flags.frequency_hz < 1 || flags.frequency_hz > MAX_FREQUENCY_HZ)
+        return fail(error, ERROR_USAGE, "-F takes 1 to %d samples a second.", MAX_FREQUENCY_HZ);
+    int64_t stack_bytes = SAMPLING_MAX_STACK_BYTES;
+    if (flags.stack_size && !units_parse_size(flags.stack_size, &stack_bytes, error))
+        return false;
+    if (stack_bytes < LEAST_STACK_BYTES || stack_bytes > UINT16_MAX + 1) {
+        return fail(error, ERROR_USAGE, "--stack-size takes %d to 64K, the most that the kernel copies.",
+                    LEAST_STACK_BYTES);
+    }
+    sampling->frequency_hz = flags.frequency_hz;
+    sampling->stack_bytes = MIN(stack_bytes / 8 * 8, SAMPLING_MAX_STACK_BYTES);
+    sampling->btf_path = flags.btf;
+    return read_backend(&sampling->backend, error);
+}
+
+static bool read_plan(RecordPlan *plan, GError **error)
+{
+    int targets = !!flags.pids + !!flags.cgroup + !!flags.all;
+    if (targets > 1)
+        return fail(error, ERROR_USAGE, "-p, --cgroup and -a exclude each other. Give one.");
+    if (targets == 0 && !*plan->command) {
+        return fail(error, ERROR_USAGE,
+                    "nothing to record. Give a command ('sonde record -- xz -k big.file'), -p PID, "
+                    "--cgroup PATH or -a.");
+    }
+    if (flags.user && !*plan->command)
+        return fail(error, ERROR_USAGE, "--user says whom to run a command as, and there is none.");
+    if (flags.duration && !units_parse_duration(flags.duration, &plan->duration_ns, error))
+        return false;
+    if (flags.duration && plan->duration_ns == 0)
+        return fail(error, ERROR_USAGE, "-d must be longer than 0. Leave it out for no limit.");
+    plan->recorder.output_path = flags.output ? flags.output : DEFAULT_RECORDING;
+    plan->recorder.samples_cpu = !flags.no_cpu;
+    return read_sampling(&plan->recorder.sampling, error);
+}
+
+static Target *find_target(const Launch *launch, GError **error)
+{
+    if (flags.all)
+        return target_new_all(error);
+    if (flags.cgroup)
+        return target_new_cgroup(flags.cgroup, error);
+    if (!flags.pids)
+        return target_new_command(launch_pid(launch), error);
+    g_autofree char *list = g_strjoinv(",", flags.pids);
+    return target_new_processes(list, error);
+}
+
+static int run(const Command *command, int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GOptionContext) parser = command_parser(command, options);
+    g_option_context_set_strict_posix(parser, TRUE); /* the options after COMMAND are its own */
+    if (!command_parse(command, parser, &argc, &argv, &error))
+        return record_fail(error);
+    argv[argc] = NULL;
+    RecordPlan plan = {.command = argv + 1};
+    if (!read_plan(&plan, &error))
+        return record_fail(error);
+
+    g_autoptr(Launch) launch = plan.launch = *plan.command ? launch_new(plan.command, flags.user, &error) : NULL;
+    g_autoptr(Target) target = error ? NULL : find_target(launch, &error);
+    plan.target = target;
+    return target ? record_run(&plan) : record_fail(error);
+}
+
+const Command record_command = {
+    .name = "record",
+    .arguments = "[-- COMMAND...]",
+    .summary = "Record where a command, a process or a machine spends its time",
+    .examples = "  sudo sonde record -- xz -k big.file\n"
+                "  sudo sonde record -F 999 -d 30s -p 4211\n"
+                "  sudo sonde record --cgroup /sys/fs/cgroup/system.slice/robot.service\n\n"
+                "Children and threads are followed. Beside -p, --cgroup or -a, COMMAND only sets how\n"
+                "long to record. The exit status is COMMAND's, or 125 if recording failed.\n",
+    .run = run,
+};

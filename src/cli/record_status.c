@@ -1,0 +1,113 @@
+#include "cli/record_status.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/command.h"
+
+#define REFRESH_NS (500 * NS_PER_MS)
+#define LINE_COLUMNS 56
+
+struct RecordStatus {
+    Recorder *recorder;
+    bool shares_terminal;
+    bool is_shown;
+    int64_t start_ns;
+    int64_t shown_ns;
+};
+
+RecordStatus *record_status_new(Recorder *recorder, bool shares_terminal)
+{
+    RecordStatus *status = g_new(RecordStatus, 1);
+    int64_t now_ns = clock_now_ns();
+    *status = (RecordStatus){recorder, shares_terminal, false, now_ns, now_ns};
+    return status;
+}
+
+/* Beside a command, the line goes to the terminal's top right corner and the cursor back to where
+ * it was: on the cursor's line it would erase the command's prompts and unfinished lines. */
+static void draw(RecordStatus *status, const char *text)
+{
+    struct winsize size = {0};
+    if (tcgetpgrp(STDERR_FILENO) != getpgrp() || g_strcmp0(g_getenv("TERM"), "dumb") == 0 ||
+        ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0)
+        return;
+    int columns = size.ws_col ? size.ws_col : 80;
+    int width = MIN(LINE_COLUMNS, columns - 1);
+    if (status->shares_terminal)
+        fprintf(stderr, "\0337\033[1;%dH%*.*s\0338", columns - width, width, width, text);
+    else
+        fprintf(stderr, "\r\033[K%.*s", width, text);
+    status->is_shown = *text;
+}
+
+static void erase(RecordStatus *status)
+{
+    if (status->is_shown)
+        draw(status, "");
+}
+
+static void print_warnings(RecordStatus *status)
+{
+    for (char *warning; (warning = recorder_next_warning(status->recorder)); g_free(warning)) {
+        erase(status);
+        command_say("warning: %s", warning);
+    }
+}
+
+void record_status_introduce(RecordStatus *status, const Target *target, bool explains_backend,
+                             bool runs_until_interrupted)
+{
+    const char *reason;
+    const char *backend = recorder_backend(status->recorder, &reason);
+    if (backend && explains_backend)
+        command_say("using the %s back end: %s", backend, reason);
+    print_warnings(status);
+    if (runs_until_interrupted) {
+        g_autofree char *what = target_describe(target);
+        command_say("recording %s; Ctrl-C ends it", what);
+    }
+}
+
+void record_status_update(RecordStatus *status)
+{
+    print_warnings(status);
+    int64_t now_ns = clock_now_ns();
+    if (now_ns - status->shown_ns < REFRESH_NS)
+        return;
+    status->shown_ns = now_ns;
+    StoreTotals totals = recorder_totals(status->recorder);
+    g_autofree char *text = g_strdup_printf(
+        "[sonde: %s, %s samples, %s lost, %s]", units_duration(now_ns - status->start_ns).text,
+        units_count(totals.samples).text, units_count(totals.lost).text,
+        units_size(totals.size_bytes).text);
+    draw(status, text);
+}
+
+void record_status_naming(RecordStatus *status)
+{
+    draw(status, "[sonde: reading debug information; Ctrl-C skips it]");
+}
+
+void record_status_clear(RecordStatus *status)
+{
+    erase(status);
+    print_warnings(status);
+}
+
+void record_status_summarise(const RecordStatus *status, const char *path)
+{
+    StoreTotals totals = recorder_totals(status->recorder);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s sample%s", units_count(totals.samples).text,
+                    totals.samples == 1 ? "" : "s");
+    if (totals.truncated)
+        g_string_append_printf(text, ", %s truncated", units_count(totals.truncated).text);
+    if (totals.lost)
+        g_string_append_printf(text, ", %s records lost", units_count(totals.lost).text);
+    bool is_default = g_str_equal(path, DEFAULT_RECORDING);
+    command_say("wrote %s (%s; %s). Next: sonde report%s%s", path, text->str,
+                units_size(totals.size_bytes).text, is_default ? "" : " ", is_default ? "" : path);
+}

@@ -1,0 +1,201 @@
+#include "recorder/recorder.h"
+
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "capture/perf/side_band.h"
+#include "recorder/committer.h"
+#include "recorder/drainer.h"
+
+struct Recorder {
+    const RecorderOptions *options;
+    Capture capture;
+    GPtrArray *sources;
+    Backend backend;
+    char *backend_reason;
+    StoreWriter *writer;
+    Committer *committer;
+    Drainer *drainer;
+    guint warnings_given;
+};
+
+/* Each of these adds its source if the options ask for it. */
+typedef bool (*SourceOpener)(Recorder *recorder, GError **error);
+
+static bool add_source(Recorder *recorder, Source *source)
+{
+    if (source)
+        g_ptr_array_add(recorder->sources, source);
+    return source != NULL;
+}
+
+static bool open_side_band(Recorder *recorder, GError **error)
+{
+    return add_source(recorder, side_band_new(&recorder->capture, error));
+}
+
+static bool open_sampling(Recorder *recorder, GError **error)
+{
+    return !recorder->options->samples_cpu ||
+           add_source(recorder, sampling_new(&recorder->capture, &recorder->options->sampling,
+                                             &recorder->backend, &recorder->backend_reason, error));
+}
+
+/* In the order in which they start. */
+static const SourceOpener source_openers[] = {
+    open_side_band,
+    open_sampling,
+};
+
+/* There is a descriptor for each thread and CPU and for each mapped file, and rings are locked. */
+static void raise_limits(void)
+{
+    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
+    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
+}
+
+void recorder_set_property(Recorder *recorder, const char *key, const char *value)
+{
+    recorder->capture.sink->property(recorder->capture.sink, key, value);
+}
+
+static void describe_run(Recorder *recorder)
+{
+    struct utsname system;
+    uname(&system);
+    g_autofree char *target = target_describe(recorder->capture.target);
+    recorder_set_property(recorder, "sonde_version", SONDE_VERSION);
+    recorder_set_property(recorder, "host", system.nodename);
+    recorder_set_property(recorder, "kernel", system.release);
+    recorder_set_property(recorder, "machine", system.machine);
+    recorder_set_property(recorder, "target", target);
+    if (!recorder->backend_reason)
+        return;
+    g_autofree char *frequency = g_strdup_printf("%d", recorder->options->sampling.frequency_hz);
+    recorder_set_property(recorder, "backend", backend_name(recorder->backend));
+    recorder_set_property(recorder, "backend_reason", recorder->backend_reason);
+    recorder_set_property(recorder, "frequency_hz", frequency);
+}
+
+static void free_source(void *source)
+{
+    ((Source *)source)->free(source);
+}
+
+static bool open_sources(Recorder *recorder, GError **error)
+{
+    if (recorder->capture.epoll_fd < 0)
+        return fail_errno(error, "cannot start recording");
+    raise_limits();
+    for (size_t i = 0; i < G_N_ELEMENTS(source_openers); i++) {
+        if (!source_openers[i](recorder, error))
+            return false;
+    }
+    return true;
+}
+
+static bool start_sources(Recorder *recorder, GError **error)
+{
+    Capture *capture = &recorder->capture;
+    capture->sink = store_writer_sink(recorder->writer);
+    capture->tasks = tasks_new(capture->sink);
+    describe_run(recorder);
+    for (guint i = 0; i < recorder->sources->len; i++) {
+        Source *source = recorder->sources->pdata[i];
+        if (!source->start(source, error))
+            return false;
+    }
+    sequencer_start(capture->sequencer);
+    recorder->committer = committer_start(recorder->writer);
+    recorder->drainer = drainer_start(capture, recorder->sources, error);
+    return recorder->drainer != NULL;
+}
+
+Recorder *recorder_start(const Target *target, const RecorderOptions *options, GError **error)
+{
+    g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
+    recorder->options = options;
+    recorder->sources = g_ptr_array_new_with_free_func(free_source);
+    recorder->capture = (Capture){
+        .target = target,
+        .sequencer = sequencer_new(),
+        .environment = g_ptr_array_new_with_free_func(g_free),
+        .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+    };
+    if (!open_sources(recorder, error))
+        return NULL;
+    recorder->writer = store_writer_create(options->output_path, clock_now_ns(), error);
+    if (!recorder->writer || !start_sources(recorder, error))
+        return NULL;
+    return g_steal_pointer(&recorder);
+}
+
+const GPtrArray *recorder_environment(const Recorder *recorder)
+{
+    return recorder->capture.environment;
+}
+
+const char *recorder_backend(const Recorder *recorder, const char **reason)
+{
+    *reason = recorder->backend_reason;
+    return recorder->backend_reason ? backend_name(recorder->backend) : NULL;
+}
+
+char *recorder_next_warning(Recorder *recorder)
+{
+    char *warning = store_writer_warning(recorder->writer, recorder->warnings_given);
+    recorder->warnings_given += warning != NULL;
+    return warning;
+}
+
+StoreTotals recorder_totals(const Recorder *recorder)
+{
+    return store_writer_totals(recorder->writer);
+}
+
+bool recorder_has_failed(const Recorder *recorder)
+{
+    return committer_failure(recorder->committer) != NULL;
+}
+
+void recorder_stop(Recorder *recorder)
+{
+    g_clear_pointer(&recorder->drainer, drainer_stop);
+    int64_t end_ns = clock_now_ns();
+    sequencer_finish(recorder->capture.sequencer);
+    committer_stop(recorder->committer, end_ns);
+    /* The kernel takes a while to let go of them, which the naming can use. */
+    g_ptr_array_set_size(recorder->sources, 0);
+}
+
+bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns)
+{
+    return committer_wait_for_names(recorder->committer, deadline_ns);
+}
+
+bool recorder_finish(Recorder *recorder, GError **error)
+{
+    return committer_finish(recorder->committer, error);
+}
+
+void recorder_free(Recorder *recorder)
+{
+    g_clear_pointer(&recorder->drainer, drainer_stop);
+    sequencer_free(recorder->capture.sequencer);
+    g_ptr_array_unref(recorder->sources);
+    g_clear_pointer(&recorder->capture.tasks, tasks_free);
+    g_clear_pointer(&recorder->committer, committer_free);
+    g_clear_pointer(&recorder->writer, store_writer_free);
+    g_ptr_array_unref(recorder->capture.environment);
+    descriptor_clear(&recorder->capture.epoll_fd);
+    g_free(recorder->backend_reason);
+    g_free(recorder);
+}

@@ -1,0 +1,40 @@
+/* Wires sources to a recording, and runs them in the background. */
+#pragma once
+
+#include "capture/sampling.h"
+#include "store/writer.h"
+
+typedef struct {
+    const char *output_path;
+    bool samples_cpu;
+    SamplingOptions sampling;
+} RecorderOptions;
+
+typedef struct Recorder Recorder;
+
+/* Starts recording. The file is created only once the sources have been granted what they need.
+ * Borrows both arguments. */
+Recorder *recorder_start(const Target *target, const RecorderOptions *options, GError **error);
+void recorder_free(Recorder *recorder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
+
+/* The "NAME=VALUE" strings that a launched command needs. */
+const GPtrArray *recorder_environment(const Recorder *recorder);
+
+/* NULL without CPU sampling; else `reason` gets why that back end was taken. */
+const char *recorder_backend(const Recorder *recorder, const char **reason);
+
+void recorder_set_property(Recorder *recorder, const char *key, const char *value);
+
+/* The next warning that has gone into the recording, as a new string; or NULL. */
+char *recorder_next_warning(Recorder *recorder);
+
+StoreTotals recorder_totals(const Recorder *recorder);
+
+/* True once the file cannot be written; recorder_finish() says why. */
+bool recorder_has_failed(const Recorder *recorder);
+
+/* The end, in three steps. Waiting returns true once all frames are named, and may be skipped. */
+void recorder_stop(Recorder *recorder);
+bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns);
+bool recorder_finish(Recorder *recorder, GError **error);

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+
+/* What the BPF programs and the host exchange: settings, map entries and records. */
+#pragma once
+
+#include "wire/unwind.h"
+
+/* The kernel's PID_MAX_LIMIT. Targets are a bitmap of PIDs, which is never full. */
+#define BPF_PID_LIMIT (4u << 20)
+
+#define BPF_MAX_PROCESSES 1024
+#define BPF_MAX_MAPPINGS 64 /* a process's, counting only those whose code has run */
+#define BPF_MAX_CHUNKS 4096
+#define BPF_MAX_ROWS (1u << 20)
+#define BPF_MAX_KERNEL_FRAMES 127
+
+/* A stack is handed to the host in pieces, each within one page. */
+#define BPF_PIECE_BYTES 4096
+#define BPF_MAX_PIECES 64
+
+/* Set before loading. */
+typedef struct {
+    uint64_t address_mask;  /* see machine_address_mask() */
+    uint32_t pid_namespace; /* the inode number of the recorder's, or 0 for the first */
+    uint32_t page_bytes;
+    uint32_t ring_bytes;
+    uint32_t has_target_bitmap; /* otherwise every process in the namespace is a target */
+} BpfSettings;
+_Static_assert(sizeof(BpfSettings) == 24, "shared layout");
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t bias;      /* an address less this is its file offset */
+    uint32_t binary_id; /* 0 for generated code, which has no table */
+    uint32_t padding;
+} BpfMapping;
+
+/* By PID. */
+typedef struct {
+    uint64_t identity; /* of the program run; it changes with exec, and with the PID's reuse */
+    uint32_t mapping_count;
+    uint32_t padding;
+    BpfMapping mappings[BPF_MAX_MAPPINGS]; /* sorted */
+} BpfProcess;
+_Static_assert(sizeof(BpfProcess) == 16 + 32 * BPF_MAX_MAPPINGS, "shared layout");
+
+/* By binary id << 32 | chunk number: where its rows are. */
+typedef struct {
+    uint32_t first_row;
+    uint32_t row_count;
+} BpfChunk;
+
+typedef enum {
+    BPF_RECORD_STACK,
+    BPF_RECORD_STATE,
+    BPF_RECORD_PIECE,
+} BpfRecordType;
+
+/* A stack that the host must finish comes as its state, its pieces and then itself, all with the
+ * same CPU and time. */
+typedef struct {
+    uint32_t type;
+    uint32_t cpu;
+    uint64_t time_ns;
+} BpfRecordHeader;
+
+typedef struct {
+    BpfRecordHeader header;
+    UnwindState state;
+} BpfStateRecord;
+
+typedef struct {
+    BpfRecordHeader header;
+    uint64_t address;
+    uint8_t bytes[BPF_PIECE_BYTES];
+} BpfPieceRecord;
+
+/* The table that was used is named, so that the host can tell whether it was the right one. */
+typedef struct {
+    uint64_t address;
+    uint32_t binary_id;
+    uint32_t offset; /* its lower half */
+} BpfFrame;
+_Static_assert(sizeof(BpfFrame) == 16, "shared layout");
+
+#define BPF_STACK_UNFINISHED 0xfe /* in place of a StackEnd */
+
+/* Followed by the kernel's addresses and then the user's BpfFrames. */
+typedef struct {
+    BpfRecordHeader header;
+    uint64_t identity;
+    uint32_t pid;
+    uint32_t tid;
+    uint16_t kernel_count;
+    uint16_t user_count;
+    uint32_t end;
+} BpfStackRecord;
+_Static_assert(sizeof(BpfStackRecord) == 40, "shared layout");
