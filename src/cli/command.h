@@ -25,6 +25,7 @@ struct Command {
 };
 
 extern const Command export_command;
+extern const Command record_command;
 extern const Command report_command;
 extern const Command sql_command;
 extern const Command symbolize_command;

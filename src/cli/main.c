@@ -5,11 +5,7 @@
 #include "recorder/services.h"
 
 static const Command *const commands[] = {
-    &report_command,
-    &export_command,
-    &sql_command,
-    &symbolize_command,
-    NULL,
+    &record_command, &report_command, &export_command, &sql_command, &symbolize_command, NULL,
 };
 
 static void print_help(FILE *stream)

@@ -28,13 +28,16 @@ static struct {
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
      "Where to write (" DEFAULT_RECORDING "); an existing file is kept as FILE.old", "FILE"},
-    {"freq", 'F', 0, G_OPTION_ARG_INT, &flags.frequency_hz, "Samples per second of CPU time (99)", "HZ"},
+    {"freq", 'F', 0, G_OPTION_ARG_INT, &flags.frequency_hz, "Samples per second of CPU time (99)",
+     "HZ"},
     {"duration", 'd', 0, G_OPTION_ARG_STRING, &flags.duration,
      "Stop after this long, such as 30s; COMMAND then gets SIGINT", "DURATION"},
     {"pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &flags.pids,
      "Record running processes and their descendants", "PID[,PID]"},
-    {"cgroup", 'G', 0, G_OPTION_ARG_FILENAME, &flags.cgroup, "Record a cgroup and those beneath it", "PATH"},
-    {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags.all, "Record every process of this PID namespace", NULL},
+    {"cgroup", 'G', 0, G_OPTION_ARG_FILENAME, &flags.cgroup, "Record a cgroup and those beneath it",
+     "PATH"},
+    {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags.all,
+     "Record every process of this PID namespace", NULL},
     {"user", 0, 0, G_OPTION_ARG_FILENAME, &flags.user, "Run COMMAND as this user", "NAME"},
     {"no-cpu", 0, 0, G_OPTION_ARG_NONE, &flags.no_cpu, "Do not sample the CPU", NULL},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
@@ -56,7 +59,8 @@ static bool read_backend(Backend *backend, GError **error)
         if (!flags.backend || g_ascii_strcasecmp(flags.backend, backend_name(*backend)) == 0)
             return true;
     }
-    return fail(error, ERROR_USAGE, "'%s' is not a back end. Choose auto, bpf or perf.", flags.backend);
+    return fail(error, ERROR_USAGE, "'%s' is not a back end. Choose auto, bpf or perf.",
+                flags.backend);
 }
 
 static bool read_sampling(SamplingOptions *sampling, GError **error)
@@ -67,7 +71,8 @@ static bool read_sampling(SamplingOptions *sampling, GError **error)
     if (flags.stack_size && !units_parse_size(flags.stack_size, &stack_bytes, error))
         return false;
     if (stack_bytes < LEAST_STACK_BYTES || stack_bytes > UINT16_MAX + 1) {
-        return fail(error, ERROR_USAGE, "--stack-size takes %d to 64K, the most that the kernel copies.",
+        return fail(error, ERROR_USAGE,
+                    "--stack-size takes %d to 64K, the most that the kernel copies.",
                     LEAST_STACK_BYTES);
     }
     sampling->frequency_hz = flags.frequency_hz;
@@ -121,7 +126,8 @@ static int run(const Command *command, int argc, char **argv)
     if (!read_plan(&plan, &error))
         return record_fail(error);
 
-    g_autoptr(Launch) launch = plan.launch = *plan.command ? launch_new(plan.command, flags.user, &error) : NULL;
+    g_autoptr(Launch) launch = plan.launch =
+        *plan.command ? launch_new(plan.command, flags.user, &error) : NULL;
     g_autoptr(Target) target = error ? NULL : find_target(launch, &error);
     plan.target = target;
     return target ? record_run(&plan) : record_fail(error);
@@ -131,10 +137,11 @@ const Command record_command = {
     .name = "record",
     .arguments = "[-- COMMAND...]",
     .summary = "Record where a command, a process or a machine spends its time",
-    .examples = "  sudo sonde record -- xz -k big.file\n"
-                "  sudo sonde record -F 999 -d 30s -p 4211\n"
-                "  sudo sonde record --cgroup /sys/fs/cgroup/system.slice/robot.service\n\n"
-                "Children and threads are followed. Beside -p, --cgroup or -a, COMMAND only sets how\n"
-                "long to record. The exit status is COMMAND's, or 125 if recording failed.\n",
+    .examples =
+        "  sudo sonde record -- xz -k big.file\n"
+        "  sudo sonde record -F 999 -d 30s -p 4211\n"
+        "  sudo sonde record --cgroup /sys/fs/cgroup/system.slice/robot.service\n\n"
+        "Children and threads are followed. Beside -p, --cgroup or -a, COMMAND only sets how\n"
+        "long to record. The exit status is COMMAND's, or 125 if recording failed.\n",
     .run = run,
 };

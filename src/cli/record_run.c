@@ -83,7 +83,8 @@ static bool save(Run *run)
         record_status_naming(run->status);
         if (wait_for_signal(run, 0, &info)) {
             record_status_clear(run->status);
-            command_say("some frames were left without names or lines; 'sonde symbolize' adds them");
+            command_say(
+                "some frames were left without names or lines; 'sonde symbolize' adds them");
             break;
         }
     }
@@ -115,8 +116,8 @@ static int wait_for_command(Run *run)
             wait_for_the_end(run);
         } else if (wait_for_signal(run, TICK_NS, &info) ||
                    clock_now_ns() - run->signalled_ns > GRACE_NS) {
-            command_say("%s (pid %d) is still running; %s", run->plan->command[0], launch_pid(launch),
-                        is_terminated ? "leaving it" : "sending SIGTERM");
+            command_say("%s (pid %d) is still running; %s", run->plan->command[0],
+                        launch_pid(launch), is_terminated ? "leaving it" : "sending SIGTERM");
             if (is_terminated)
                 return EXIT_RECORDER_FAILED;
             launch_signal(launch, SIGTERM);
@@ -126,9 +127,10 @@ static int wait_for_command(Run *run)
     }
     /* That is the dynamic loader's status when a library is missing. */
     if (status == LAUNCH_NOT_FOUND && g_getenv("SUDO_USER") && !g_getenv("LD_LIBRARY_PATH")) {
-        command_say("if %s could not load its libraries: sudo drops LD_LIBRARY_PATH. Pass it on with "
-                    "'sudo LD_LIBRARY_PATH=\"$LD_LIBRARY_PATH\" sonde record ...'.",
-                    run->plan->command[0]);
+        command_say(
+            "if %s could not load its libraries: sudo drops LD_LIBRARY_PATH. Pass it on with "
+            "'sudo LD_LIBRARY_PATH=\"$LD_LIBRARY_PATH\" sonde record ...'.",
+            run->plan->command[0]);
     }
     return status;
 }
@@ -138,7 +140,8 @@ int record_run(const RecordPlan *plan)
     Run run = {.plan = plan};
     block_signals(&run);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Recorder) recorder = run.recorder = recorder_start(plan->target, &plan->recorder, &error);
+    g_autoptr(Recorder) recorder = run.recorder =
+        recorder_start(plan->target, &plan->recorder, &error);
     if (!recorder)
         return record_fail(error);
     if (plan->target->kind == TARGET_COMMAND) {
@@ -157,7 +160,8 @@ int record_run(const RecordPlan *plan)
         return record_fail(error);
     }
 
-    while (!has_nothing_to_record(plan) && !recorder_has_failed(recorder) && !wait_for_the_end(&run))
+    while (!has_nothing_to_record(plan) && !recorder_has_failed(recorder) &&
+           !wait_for_the_end(&run))
         record_status_update(status);
     bool is_saved = save(&run);
     int exit_status = plan->launch ? wait_for_command(&run) : 0;

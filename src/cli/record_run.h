@@ -8,8 +8,8 @@
 
 typedef struct {
     const Target *target;
-    Launch *launch;     /* NULL without a command */
-    char **command;     /* its words */
+    Launch *launch;      /* NULL without a command */
+    char **command;      /* its words */
     int64_t duration_ns; /* 0 for no limit */
     RecorderOptions recorder;
 } RecordPlan;

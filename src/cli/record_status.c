@@ -8,7 +8,7 @@
 #include "cli/command.h"
 
 #define REFRESH_NS (500 * NS_PER_MS)
-#define LINE_COLUMNS 56
+#define LINE_COLUMNS 44
 
 struct RecordStatus {
     Recorder *recorder;
@@ -26,8 +26,8 @@ RecordStatus *record_status_new(Recorder *recorder, bool shares_terminal)
     return status;
 }
 
-/* Beside a command, the line goes to the terminal's top right corner and the cursor back to where
- * it was: on the cursor's line it would erase the command's prompts and unfinished lines. */
+/* Beside a command, the text goes to the right edge and the cursor back to where it was, so that
+ * the command's prompts stay and its next output covers ours. */
 static void draw(RecordStatus *status, const char *text)
 {
     struct winsize size = {0};
@@ -37,7 +37,7 @@ static void draw(RecordStatus *status, const char *text)
     int columns = size.ws_col ? size.ws_col : 80;
     int width = MIN(LINE_COLUMNS, columns - 1);
     if (status->shares_terminal)
-        fprintf(stderr, "\0337\033[1;%dH%*.*s\0338", columns - width, width, width, text);
+        fprintf(stderr, "\0337\033[%dG%*.*s\0338", columns - width, width, width, text);
     else
         fprintf(stderr, "\r\033[K%.*s", width, text);
     status->is_shown = *text;
@@ -51,7 +51,7 @@ static void erase(RecordStatus *status)
 
 static void print_warnings(RecordStatus *status)
 {
-    for (char *warning; (warning = recorder_next_warning(status->recorder)); g_free(warning)) {
+    for (const char *warning; (warning = recorder_next_warning(status->recorder));) {
         erase(status);
         command_say("warning: %s", warning);
     }
@@ -80,15 +80,14 @@ void record_status_update(RecordStatus *status)
     status->shown_ns = now_ns;
     StoreTotals totals = recorder_totals(status->recorder);
     g_autofree char *text = g_strdup_printf(
-        "[sonde: %s, %s samples, %s lost, %s]", units_duration(now_ns - status->start_ns).text,
-        units_count(totals.samples).text, units_count(totals.lost).text,
-        units_size(totals.size_bytes).text);
+        "[sonde: %s, %s samples, %s lost]", units_duration(now_ns - status->start_ns).text,
+        units_count(totals.samples).text, units_count(totals.lost).text);
     draw(status, text);
 }
 
 void record_status_naming(RecordStatus *status)
 {
-    draw(status, "[sonde: reading debug information; Ctrl-C skips it]");
+    draw(status, "[sonde: naming frames; Ctrl-C skips that]");
 }
 
 void record_status_clear(RecordStatus *status)

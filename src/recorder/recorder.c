@@ -149,9 +149,9 @@ const char *recorder_backend(const Recorder *recorder, const char **reason)
     return recorder->backend_reason ? backend_name(recorder->backend) : NULL;
 }
 
-char *recorder_next_warning(Recorder *recorder)
+const char *recorder_next_warning(Recorder *recorder)
 {
-    char *warning = store_writer_warning(recorder->writer, recorder->warnings_given);
+    const char *warning = store_writer_warning(recorder->writer, recorder->warnings_given);
     recorder->warnings_given += warning != NULL;
     return warning;
 }

@@ -26,8 +26,8 @@ const char *recorder_backend(const Recorder *recorder, const char **reason);
 
 void recorder_set_property(Recorder *recorder, const char *key, const char *value);
 
-/* The next warning that has gone into the recording, as a new string; or NULL. */
-char *recorder_next_warning(Recorder *recorder);
+/* The next warning that has gone into the recording; or NULL. */
+const char *recorder_next_warning(Recorder *recorder);
 
 StoreTotals recorder_totals(const Recorder *recorder);
 

@@ -15,9 +15,10 @@ struct Collector {
     GByteArray *changes;
     Batch *batches[TIMELINE_COUNT];
     GHashTable *binaries; /* a set that holds references */
-    GHashTable *warnings; /* a set */
-    PairTable frames;     /* (binary, offset) */
-    PairTable stacks;     /* (caller, frame), or (0, end) for a root */
+    GPtrArray *warnings;
+    GHashTable *warning_set; /* the same strings */
+    PairTable frames;        /* (binary, offset) */
+    PairTable stacks;        /* (caller, frame), or (0, end) for a root */
     uint32_t last_stack_id;
     GArray *new_frames;
     StoreTotals totals;
@@ -165,8 +166,12 @@ static void on_loss(Sink *sink, const Loss *loss)
 static void on_warning(Sink *sink, const char *message)
 {
     Collector *collector = lock_sink(sink);
-    if (g_hash_table_add(collector->warnings, g_strdup(message)))
+    if (!g_hash_table_contains(collector->warning_set, message)) {
+        char *copy = g_strdup(message);
+        g_ptr_array_add(collector->warnings, copy);
+        g_hash_table_add(collector->warning_set, copy);
         changes_add(collector->changes, CHANGE_WARNING, text_or_null(message));
+    }
     g_mutex_unlock(&collector->lock);
 }
 
@@ -189,7 +194,8 @@ Collector *collector_new(void)
                  .property = on_property},
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
-        .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .warning_set = g_hash_table_new(g_str_hash, g_str_equal),
         .new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame)),
     };
     g_mutex_init(&collector->lock);
@@ -204,7 +210,8 @@ void collector_free(Collector *collector)
         batch_free(collector->batches[i]);
     g_byte_array_unref(collector->changes);
     g_hash_table_unref(collector->binaries);
-    g_hash_table_unref(collector->warnings);
+    g_hash_table_unref(collector->warning_set);
+    g_ptr_array_unref(collector->warnings);
     pair_table_clear(&collector->frames);
     pair_table_clear(&collector->stacks);
     g_array_unref(collector->new_frames);
@@ -236,4 +243,10 @@ GByteArray *collector_take(Collector *collector, GArray **new_frames)
     collector->new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame));
     g_mutex_unlock(&collector->lock);
     return changes;
+}
+
+const char *collector_warning(Collector *collector, size_t index)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    return index < collector->warnings->len ? collector->warnings->pdata[index] : NULL;
 }

@@ -15,3 +15,6 @@ StoreTotals collector_totals(Collector *collector);
 
 /* Hands over all that has arrived as a queue of changes, and the new frames as StoredFrames. */
 GByteArray *collector_take(Collector *collector, GArray **new_frames);
+
+/* See store_writer_warning(). */
+const char *collector_warning(Collector *collector, size_t index);

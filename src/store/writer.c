@@ -223,6 +223,11 @@ bool store_writer_commit(StoreWriter *writer, GError **error)
     return !writer->failure;
 }
 
+const char *store_writer_warning(StoreWriter *writer, size_t index)
+{
+    return collector_warning(writer->collector, index);
+}
+
 StoreTotals store_writer_totals(StoreWriter *writer)
 {
     StoreTotals totals = collector_totals(writer->collector);

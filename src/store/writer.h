@@ -47,6 +47,9 @@ typedef struct {
 } StoreTotals;
 StoreTotals store_writer_totals(StoreWriter *writer);
 
+/* The warnings that the sink has received, in order; NULL past the last. The writer owns them. */
+const char *store_writer_warning(StoreWriter *writer, size_t index);
+
 /* Commits what is sealed or named, marks the recording as finished, and makes it a single file. */
 bool store_writer_finish(StoreWriter *writer, GError **error);
 
