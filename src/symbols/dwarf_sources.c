@@ -46,6 +46,28 @@ static void index_units(DwarfSources *sources, Image *image)
     sorted_sort(sources->unit_spans);
 }
 
+/* libdw decompresses every section that it knows, unless that has no bytes. Only libelf's copy of
+ * the headers is changed. */
+static Dwarf *open_dwarf(Image *image)
+{
+    static const char *const unused[] = {
+        ".debug_aranges",  ".debug_loc", ".debug_loclists", ".debug_macinfo", ".debug_macro",
+        ".debug_pubnames", NULL};
+    Elf *elf = image_elf(image);
+    size_t names_index = 0;
+    elf_getshdrstrndx(elf, &names_index);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names_index, header.sh_name) : NULL;
+        if (name && g_strv_contains(unused, name)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
 DwarfSources *dwarf_sources_new(Image *image, Image *alternate)
 {
     /* Left to itself, libdw would open whatever path the link names. */
@@ -54,8 +76,8 @@ DwarfSources *dwarf_sources_new(Image *image, Image *alternate)
         return NULL;
     DwarfSources *sources = g_new(DwarfSources, 1);
     *sources = (DwarfSources){
-        .dwarf = dwarf_begin_elf(image_elf(image), DWARF_C_READ, NULL),
-        .alternate = alternate ? dwarf_begin_elf(image_elf(alternate), DWARF_C_READ, NULL) : NULL,
+        .dwarf = open_dwarf(image),
+        .alternate = alternate ? open_dwarf(alternate) : NULL,
         .unit_spans = g_array_new(FALSE, FALSE, sizeof(DwarfSpan)),
         .units = dwarf_units_new(),
         .strings = g_string_chunk_new(1 << 16),

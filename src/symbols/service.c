@@ -10,7 +10,7 @@
 #include "symbols/symbol_table.h"
 
 enum {
-    FRAMES_PER_SHRINK = 64
+    FRAMES_PER_SHRINK = 32
 };
 
 static uint32_t file_crc(int fd)

@@ -5,9 +5,9 @@
 
 enum {
     MAX_ENTRIES = 256,
-    HEAP_BUDGET_BYTES = 20 << 20,
+    HEAP_BUDGET_BYTES = 18 << 20,
     /* What cannot be given back may fill the budget alone, and work still needs room. */
-    HEAP_HEADROOM_BYTES = 8 << 20,
+    HEAP_HEADROOM_BYTES = 6 << 20,
 };
 
 static GQueue entries = G_QUEUE_INIT; /* the last used first */
