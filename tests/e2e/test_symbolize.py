@@ -93,8 +93,9 @@ def test_vmlinux_is_matched_by_build_id_and_placed_by_its_text_address():
 
     other = stand_in_kernel("00" * 20, offset)
     assert kernel_id in sonde("symbolize", "--vmlinux", other, status=2).stderr
-    assert "vfs_read_[k]" in names(recording)
+    before = {name for name in names(recording) if name.endswith("_[k]")}
+    assert "vfs_read_[k]" in before
     sonde("symbolize", "--vmlinux", stand_in_kernel(kernel_id, offset))
     assert "vfs_read_[k]" not in names(recording)
     assert {"planted_[k]", "inlined_[k]"} <= names(recording)
-    assert any("sys_read" in name for name in names(recording))
+    assert before & names(recording), "frames that the image does not cover keep their names"
