@@ -50,8 +50,7 @@ static void check_names(GArray *findings, const Quality *quality)
     if (share < UNNAMED_PERCENT)
         return;
     static const char *const remedies[] = {
-        [BINARY_ELF] = "Install its debug symbols or set DEBUGINFOD_URLS, then run 'sonde "
-                       "symbolize'.",
+        [BINARY_ELF] = "Install debug symbols or set DEBUGINFOD_URLS, then run 'sonde symbolize'.",
         [BINARY_KERNEL] = "Record as root, so that the kernel shows its symbols.",
         [BINARY_JIT] = "Have the runtime write a perf map (Node.js: --perf-basic-prof).",
         [BINARY_UNKNOWN] = "It lay outside every mapping that the recorder knew.",

@@ -21,7 +21,7 @@ typedef struct {
 static uint32_t field_at(Cursor *cursor, size_t position)
 {
     cursor_seek(cursor, position);
-    return GUINT32_SWAP_LE_BE(cursor_u32(cursor));
+    return __builtin_bswap32(cursor_u32(cursor));
 }
 
 static Header parse_header(const char bytes[HEADER_BYTES])

@@ -123,7 +123,7 @@ static int read_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, in
 static int read_row_id(sqlite3_vtab_cursor *cursor, sqlite3_int64 *row_id)
 {
     const Rows *rows = (const Rows *)cursor;
-    *row_id = (sqlite3_int64)((uint64_t)scan_chunk_id(rows->scan) * CHUNK_MAX_ROWS + rows->row);
+    *row_id = (scan_chunk_id(rows->scan) & UINT32_MAX) * CHUNK_MAX_ROWS + (int64_t)rows->row;
     return SQLITE_OK;
 }
 
