@@ -1,5 +1,6 @@
 sources += files(
   'address_space.c',
+  'backend.c',
   'binaries.c',
   'governor.c',
   'launch.c',

@@ -5,17 +5,23 @@
 #pragma once
 
 #include "capture/sequencer.h"
+#include "capture/stack_builder.h"
 #include "capture/target.h"
 #include "capture/tasks.h"
 #include "model/sink.h"
+
+typedef struct BpfSession BpfSession;
 
 /* What the sources of one run share. It outlives them. */
 typedef struct {
     const Target *target;
     Sequencer *sequencer;
-    /* These two are NULL until the sources start, so that a refusal leaves no recording behind. */
+    BpfSession *bpf; /* NULL on the perf back end */
+    /* These three are NULL until the sources start, so that a refusal leaves no recording behind.
+     */
     Sink *sink;
     Tasks *tasks;
+    StackBuilder *stacks;
     /* "NAME=VALUE" strings, which a constructor may add for a launched command. */
     GPtrArray *environment;
     int epoll_fd;
@@ -38,10 +44,10 @@ typedef struct Source Source;
 struct Source {
     /* Called before a launched command is let go. */
     bool (*start)(Source *source, GError **error);
-    /* Called on the drain thread, at least ten times a second; it must not block. */
+    /* Called on the drain thread, at least ten times a second; it must not block. May be NULL. */
     void (*drain)(Source *source);
     /* Called on the drain thread. One more drain follows, then the sequencer runs dry. */
     void (*stop)(Source *source);
-    /* Called last, with the sink still there; also for a source that never started. */
+    /* Called last, last source first, with any sink still there; also if it never started. */
     void (*free)(Source *source);
 };

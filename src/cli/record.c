@@ -77,8 +77,7 @@ static bool read_sampling(SamplingOptions *sampling, GError **error)
     }
     sampling->frequency_hz = flags.frequency_hz;
     sampling->stack_bytes = MIN(stack_bytes / 8 * 8, SAMPLING_MAX_STACK_BYTES);
-    sampling->btf_path = flags.btf;
-    return read_backend(&sampling->backend, error);
+    return true;
 }
 
 static bool read_plan(RecordPlan *plan, GError **error)
@@ -98,8 +97,9 @@ static bool read_plan(RecordPlan *plan, GError **error)
     if (flags.duration && plan->duration_ns == 0)
         return fail(error, ERROR_USAGE, "-d must be longer than 0. Leave it out for no limit.");
     plan->recorder.output_path = flags.output ? flags.output : DEFAULT_RECORDING;
-    plan->recorder.samples_cpu = !flags.no_cpu;
-    return read_sampling(&plan->recorder.sampling, error);
+    plan->recorder.backend = (BackendOptions){.btf_path = flags.btf, .samples_cpu = !flags.no_cpu};
+    return read_backend(&plan->recorder.backend.backend, error) &&
+           read_sampling(&plan->recorder.sampling, error);
 }
 
 static Target *find_target(const Launch *launch, GError **error)

@@ -151,7 +151,7 @@ int record_run(const RecordPlan *plan)
 
     bool shares_terminal = plan->launch != NULL;
     g_autoptr(RecordStatus) status = run.status = record_status_new(recorder, shares_terminal);
-    record_status_introduce(status, plan->target, plan->recorder.sampling.backend == BACKEND_AUTO,
+    record_status_introduce(status, plan->target, plan->recorder.backend.backend == BACKEND_AUTO,
                             !plan->launch && !plan->duration_ns);
     run.deadline_ns = plan->duration_ns ? clock_now_ns() + plan->duration_ns : INT64_MAX;
     if (plan->launch && !launch_release(plan->launch, recorder_environment(recorder), &error)) {

@@ -25,7 +25,8 @@ static void drain(const Drainer *drainer)
     int64_t now_ns = clock_now_ns();
     for (guint i = 0; i < drainer->sources->len; i++) {
         Source *source = drainer->sources->pdata[i];
-        source->drain(source);
+        if (source->drain)
+            source->drain(source);
     }
     sequencer_release(drainer->capture->sequencer, now_ns);
 }

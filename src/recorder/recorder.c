@@ -38,16 +38,28 @@ static bool open_side_band(Recorder *recorder, GError **error)
     return add_source(recorder, side_band_new(&recorder->capture, error));
 }
 
+static bool open_backend(Recorder *recorder, GError **error)
+{
+    const BackendOptions *options = &recorder->options->backend;
+    Source *session = NULL;
+    if (options->samples_cpu &&
+        !backend_open(&recorder->capture, options, &session, &recorder->backend_reason, error))
+        return false;
+    recorder->backend = add_source(recorder, session) ? BACKEND_BPF : BACKEND_PERF;
+    return true;
+}
+
 static bool open_sampling(Recorder *recorder, GError **error)
 {
-    return !recorder->options->samples_cpu ||
-           add_source(recorder, sampling_new(&recorder->capture, &recorder->options->sampling,
-                                             &recorder->backend, &recorder->backend_reason, error));
+    return !recorder->options->backend.samples_cpu ||
+           add_source(recorder,
+                      sampling_new(&recorder->capture, &recorder->options->sampling, error));
 }
 
 /* In the order in which they start. */
 static const SourceOpener source_openers[] = {
     open_side_band,
+    open_backend,
     open_sampling,
 };
 
@@ -85,9 +97,12 @@ static void describe_run(Recorder *recorder)
     recorder_set_property(recorder, "frequency_hz", frequency);
 }
 
-static void free_source(void *source)
+static void free_sources(Recorder *recorder)
 {
-    ((Source *)source)->free(source);
+    while (recorder->sources->len) {
+        Source *source = g_ptr_array_steal_index(recorder->sources, recorder->sources->len - 1);
+        source->free(source);
+    }
 }
 
 static bool open_sources(Recorder *recorder, GError **error)
@@ -107,6 +122,7 @@ static bool start_sources(Recorder *recorder, GError **error)
     Capture *capture = &recorder->capture;
     capture->sink = store_writer_sink(recorder->writer);
     capture->tasks = tasks_new(capture->sink);
+    capture->stacks = stack_builder_new(capture->sink);
     describe_run(recorder);
     for (guint i = 0; i < recorder->sources->len; i++) {
         Source *source = recorder->sources->pdata[i];
@@ -123,7 +139,7 @@ Recorder *recorder_start(const Target *target, const RecorderOptions *options, G
 {
     g_autoptr(Recorder) recorder = g_new0(Recorder, 1);
     recorder->options = options;
-    recorder->sources = g_ptr_array_new_with_free_func(free_source);
+    recorder->sources = g_ptr_array_new();
     recorder->capture = (Capture){
         .target = target,
         .sequencer = sequencer_new(),
@@ -173,7 +189,7 @@ void recorder_stop(Recorder *recorder)
     sequencer_finish(recorder->capture.sequencer);
     committer_stop(recorder->committer, end_ns);
     /* The kernel takes a while to let go of them, which the naming can use. */
-    g_ptr_array_set_size(recorder->sources, 0);
+    free_sources(recorder);
 }
 
 bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns)
@@ -190,7 +206,9 @@ void recorder_free(Recorder *recorder)
 {
     g_clear_pointer(&recorder->drainer, drainer_stop);
     sequencer_free(recorder->capture.sequencer);
+    free_sources(recorder);
     g_ptr_array_unref(recorder->sources);
+    g_clear_pointer(&recorder->capture.stacks, stack_builder_free);
     g_clear_pointer(&recorder->capture.tasks, tasks_free);
     g_clear_pointer(&recorder->committer, committer_free);
     g_clear_pointer(&recorder->writer, store_writer_free);

@@ -1,12 +1,13 @@
 /* Wires sources to a recording, and runs them in the background. */
 #pragma once
 
+#include "capture/backend.h"
 #include "capture/sampling.h"
 #include "store/writer.h"
 
 typedef struct {
     const char *output_path;
-    bool samples_cpu;
+    BackendOptions backend;
     SamplingOptions sampling;
 } RecorderOptions;
 

@@ -51,16 +51,25 @@ typedef struct {
     uint32_t row_count;
 } BpfChunk;
 
+/* Each source has a slot: its own scratch memory, since one program can interrupt another on its
+ * CPU, its own count of lost records, and its own listener in the host. */
+typedef enum {
+    BPF_SLOT_SAMPLE, /* a stack's payload[0] is the time that it took in the kernel */
+    BPF_SLOT_COUNT,
+} BpfSlot;
+
 typedef enum {
     BPF_RECORD_STACK,
     BPF_RECORD_STATE,
     BPF_RECORD_PIECE,
+    BPF_RECORD_OWN, /* what follows the header is up to the slot's source */
 } BpfRecordType;
 
 /* A stack that the host must finish comes as its state, its pieces and then itself, all with the
- * same CPU and time. */
+ * same header but for its type. */
 typedef struct {
-    uint32_t type;
+    uint16_t type;
+    uint16_t slot;
     uint32_t cpu;
     uint64_t time_ns;
 } BpfRecordHeader;
@@ -95,5 +104,6 @@ typedef struct {
     uint16_t kernel_count;
     uint16_t user_count;
     uint32_t end;
+    uint64_t payload[2]; /* the slot's own */
 } BpfStackRecord;
-_Static_assert(sizeof(BpfStackRecord) == 40, "shared layout");
+_Static_assert(sizeof(BpfStackRecord) == 56, "shared layout");

@@ -39,6 +39,7 @@ sources += files(
   'kernel_tables.c',
   'programs.c',
   'sampler.c',
+  'session.c',
   'stack_finisher.c',
   'stack_reader.c',
 )

@@ -105,14 +105,14 @@ static BpfSettings choose_settings(const Target *target)
     };
 }
 
-BpfPrograms *bpf_programs_load(const Target *target, const char *btf_path, GError **error)
+BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *options, GError **error)
 {
     libbpf_set_print(log_libbpf);
-    if (!check_kernel(btf_path, error))
+    if (!check_kernel(options->btf_path, error))
         return NULL;
 
-    LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = btf_path);
-    g_autoptr(BpfPrograms) programs = sonde_bpf__open_opts(&options);
+    LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = options->btf_path);
+    g_autoptr(BpfPrograms) programs = sonde_bpf__open_opts(&open_options);
     if (!programs) {
         error_set_errno(error, "cannot open the BPF programs");
         return NULL;
@@ -120,6 +120,7 @@ BpfPrograms *bpf_programs_load(const Target *target, const char *btf_path, GErro
     BpfSettings settings = programs->rodata->settings = choose_settings(target);
     bpf_map__set_max_entries(programs->maps.ring, settings.ring_bytes);
     bpf_program__set_autoload(programs->progs.follow_fork, settings.has_target_bitmap);
+    bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
     if (sonde_bpf__load(programs) < 0) {
         error_set_errno(error,
                         "the kernel refused the BPF programs (G_MESSAGES_DEBUG=all shows why)");

@@ -1,7 +1,7 @@
 /* Loads the BPF programs, and keeps their set of targets. */
 #pragma once
 
-#include "capture/source.h"
+#include "capture/backend.h"
 #include "wire/bpf.h"
 
 #include "sonde.skel.h"
@@ -9,8 +9,8 @@
 typedef struct sonde_bpf BpfPrograms;
 
 /* An error's message is a phrase that says why not, with no full stop. It is ERROR_INPUT only if
- * `btf_path` is at fault. */
-BpfPrograms *bpf_programs_load(const Target *target, const char *btf_path, GError **error);
+ * the BTF file is at fault. */
+BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *options, GError **error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BpfPrograms, sonde_bpf__destroy)
 
 /* Maps a BPF_F_MMAPABLE array for writing. The result keeps the map alive until it is dropped. */

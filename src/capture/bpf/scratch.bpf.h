@@ -12,12 +12,6 @@
 #define WINDOW_BYTES 2048
 #define WAKE_UP_INTERVAL_NS 10000000
 
-/* One program can interrupt another on its CPU, so each kind has a slot of its own. */
-enum {
-    SLOT_SAMPLE,
-    SLOT_COUNT,
-};
-
 typedef struct {
     Registers registers;
     BpfStateRecord current;
@@ -32,7 +26,7 @@ typedef struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, SLOT_COUNT);
+    __uint(max_entries, BPF_SLOT_COUNT);
     __type(key, uint32_t);
     __type(value, Scratch);
 } scratches SEC(".maps");
@@ -52,16 +46,18 @@ static __always_inline uint64_t ring_used_bytes(void)
 }
 
 uint64_t last_wake_up_ns;
+uint64_t lost_records[BPF_SLOT_COUNT];
 
 /* A wake-up costs more than a whole sample, so the host drains on a timer. It is woken only when
  * the ring fills or, now and then, when it has a table to load. */
-static __always_inline bool ring_submit(const BpfStackRecord *record, uint64_t size)
+static __always_inline void ring_submit(BpfSlot slot, BpfRecordHeader *record, uint64_t size,
+                                        bool needs_table)
 {
     bool is_urgent = ring_used_bytes() > settings.ring_bytes / 8 ||
-                     (record->end == BPF_STACK_UNFINISHED &&
-                      record->header.time_ns - last_wake_up_ns > WAKE_UP_INTERVAL_NS);
+                     (needs_table && record->time_ns - last_wake_up_ns > WAKE_UP_INTERVAL_NS);
     if (is_urgent)
-        last_wake_up_ns = record->header.time_ns;
-    return bpf_ringbuf_output(&ring, (void *)record, size,
-                              is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+        last_wake_up_ns = record->time_ns;
+    if (bpf_ringbuf_output(&ring, record, size,
+                           is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) < 0)
+        __sync_fetch_and_add(&lost_records[slot], 1);
 }

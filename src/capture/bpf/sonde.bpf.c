@@ -5,30 +5,18 @@
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-uint64_t lost_samples;
-
 SEC("perf_event")
 int sample_cpu(void *context)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     uint32_t pid = target_pid(task);
-    Scratch *scratch = pid ? scratch_in(SLOT_SAMPLE) : NULL;
+    Scratch *scratch = pid ? scratch_in(BPF_SLOT_SAMPLE) : NULL;
     if (!scratch)
         return 0;
 
-    stack_begin(scratch, task, pid);
-    registers_from_context(&scratch->registers, context);
-    uint32_t end = STACK_COMPLETE;
-    if (!registers_are_user(&scratch->registers)) {
-        stack_add_kernel_frames(scratch, context);
-        if (!has_user_stack(task))
-            end = STACK_KERNEL_ONLY;
-        else if (!registers_from_task(&scratch->registers, task))
-            end = STACK_UNREADABLE;
-    }
-    if (end == STACK_COMPLETE)
-        end = stack_add_user_frames(SLOT_SAMPLE);
-    if (!stack_submit(scratch, end))
-        __sync_fetch_and_add(&lost_samples, 1);
+    stack_begin(scratch, BPF_SLOT_SAMPLE, task, pid);
+    uint32_t end = stack_add_frames(scratch, BPF_SLOT_SAMPLE, task, context);
+    scratch->record.payload[0] = bpf_ktime_get_ns() - scratch->record.header.time_ns;
+    stack_submit(scratch, BPF_SLOT_SAMPLE, end);
     return 0; /* perf itself records nothing */
 }

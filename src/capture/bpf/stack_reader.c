@@ -1,6 +1,5 @@
 #include "capture/bpf/stack_reader.h"
 
-#include "base/cursor.h"
 #include "base/error.h"
 #include "unwind/arch.h"
 
@@ -17,10 +16,14 @@ typedef struct {
 
 struct BpfStackReader {
     struct ring_buffer *ring;
-    BpfStackHandler handle;
-    void *data;
-    GHashTable *partials; /* by CPU */
+    BpfRecordHandlers handlers;
+    GHashTable *partials; /* by partial_key() */
 };
+
+static void *partial_key(const BpfRecordHeader *header)
+{
+    return GUINT_TO_POINTER(header->cpu * BPF_SLOT_COUNT + header->slot);
+}
 
 static void free_partial(void *partial)
 {
@@ -36,7 +39,7 @@ static void read_state(BpfStackReader *reader, const BpfRecordHeader *header, Cu
     partial->address =
         partial->state.registers[ARCH_STACK_POINTER] & ~(uint64_t)(BPF_PIECE_BYTES - 1);
     partial->bytes = g_byte_array_new();
-    g_hash_table_insert(reader->partials, GUINT_TO_POINTER(header->cpu), partial);
+    g_hash_table_insert(reader->partials, partial_key(header), partial);
 }
 
 static void read_piece(Partial *partial, Cursor *body)
@@ -73,7 +76,7 @@ static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor re
         event->state = partial->state;
         event->copy = (StackCopy){partial->address, bytes, copy_bytes, ~partial->present};
     }
-    reader->handle(reader->data, event);
+    reader->handlers.stack(reader->handlers.data, event);
 }
 
 static int read_record(void *data, void *bytes, size_t size)
@@ -82,7 +85,11 @@ static int read_record(void *data, void *bytes, size_t size)
     Cursor body = cursor_over(bytes, size);
     BpfRecordHeader header;
     cursor_copy(&body, &header, sizeof header);
-    Partial *partial = g_hash_table_lookup(reader->partials, GUINT_TO_POINTER(header.cpu));
+    if (header.type == BPF_RECORD_OWN) {
+        reader->handlers.other(reader->handlers.data, header.slot, cursor_over(bytes, size));
+        return 0;
+    }
+    Partial *partial = g_hash_table_lookup(reader->partials, partial_key(&header));
     if (partial && partial->time_ns != header.time_ns)
         partial = NULL;
 
@@ -93,13 +100,13 @@ static int read_record(void *data, void *bytes, size_t size)
     } else if (header.type == BPF_RECORD_STACK) {
         read_stack(reader, partial, cursor_over(bytes, size));
         if (partial)
-            g_hash_table_remove(reader->partials, GUINT_TO_POINTER(header.cpu));
+            g_hash_table_remove(reader->partials, partial_key(&header));
     }
     return 0;
 }
 
-BpfStackReader *bpf_stack_reader_new(const BpfPrograms *programs, BpfStackHandler handle,
-                                     void *data, GError **error)
+BpfStackReader *bpf_stack_reader_new(const BpfPrograms *programs, const BpfRecordHandlers *handlers,
+                                     GError **error)
 {
     g_autofree BpfStackReader *reader = g_new(BpfStackReader, 1);
     reader->ring = ring_buffer__new(bpf_map__fd(programs->maps.ring), read_record, reader, NULL);
@@ -107,8 +114,7 @@ BpfStackReader *bpf_stack_reader_new(const BpfPrograms *programs, BpfStackHandle
         error_set_errno(error, "cannot map the BPF ring");
         return NULL;
     }
-    reader->handle = handle;
-    reader->data = data;
+    reader->handlers = *handlers;
     reader->partials = g_hash_table_new_full(NULL, NULL, NULL, free_partial);
     return g_steal_pointer(&reader);
 }

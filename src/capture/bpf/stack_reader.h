@@ -1,6 +1,7 @@
 /* Reads stacks from the BPF ring, joining each to the state and pieces that came before it. */
 #pragma once
 
+#include "base/cursor.h"
 #include "capture/bpf/programs.h"
 #include "unwind/copy.h"
 
@@ -17,11 +18,14 @@ typedef struct {
 
 typedef struct BpfStackReader BpfStackReader;
 
-/* Gets each event, whose time and size are set, and owns it. */
-typedef void (*BpfStackHandler)(void *data, BpfStackEvent *event);
+typedef struct {
+    void (*stack)(void *data, BpfStackEvent *event); /* owns it; its time and size are set */
+    void (*other)(void *data, BpfSlot slot, Cursor record);
+    void *data;
+} BpfRecordHandlers;
 
-BpfStackReader *bpf_stack_reader_new(const BpfPrograms *programs, BpfStackHandler handle,
-                                     void *data, GError **error);
+BpfStackReader *bpf_stack_reader_new(const BpfPrograms *programs, const BpfRecordHandlers *handlers,
+                                     GError **error);
 void bpf_stack_reader_free(BpfStackReader *reader);
 
 void bpf_stack_reader_drain(BpfStackReader *reader);

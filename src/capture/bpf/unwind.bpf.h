@@ -96,10 +96,11 @@ __noinline int unwind_round(uint32_t slot)
 }
 
 /* Starts a record for the current thread, whose process is `pid`. */
-static __always_inline void stack_begin(Scratch *scratch, struct task_struct *task, uint32_t pid)
+static __always_inline void stack_begin(Scratch *scratch, BpfSlot slot, struct task_struct *task,
+                                        uint32_t pid)
 {
     scratch->record = (BpfStackRecord){
-        .header = {BPF_RECORD_STACK, bpf_get_smp_processor_id(), bpf_ktime_get_ns()},
+        .header = {BPF_RECORD_STACK, slot, bpf_get_smp_processor_id(), bpf_ktime_get_ns()},
         .pid = pid,
         .tid = visible_id(task),
         .identity =
@@ -149,12 +150,28 @@ __noinline int stack_add_user_frames(uint32_t slot)
     return result == UNWIND_CONTINUE ? STACK_TOO_DEEP : result;
 }
 
-static __always_inline bool stack_submit(Scratch *scratch, uint32_t end)
+/* Adds all frames, given the context of a perf event or a probe, which begins with registers. */
+static __always_inline uint32_t stack_add_frames(Scratch *scratch, BpfSlot slot,
+                                                 struct task_struct *task, void *context)
+{
+    registers_from_context(&scratch->registers, context);
+    if (!registers_are_user(&scratch->registers)) {
+        stack_add_kernel_frames(scratch, context);
+        if (!has_user_stack(task))
+            return STACK_KERNEL_ONLY;
+        if (!registers_from_task(&scratch->registers, task))
+            return STACK_UNREADABLE;
+    }
+    return stack_add_user_frames(slot);
+}
+
+static __always_inline void stack_submit(Scratch *scratch, BpfSlot slot, uint32_t end)
 {
     uint64_t word_count = scratch->word_count;
     if (word_count > sizeof scratch->words / 8)
-        return false;
+        return;
     scratch->record.user_count = (word_count - scratch->record.kernel_count) / 2;
     scratch->record.end = end;
-    return ring_submit(&scratch->record, sizeof scratch->record + word_count * 8);
+    ring_submit(slot, &scratch->record.header, sizeof scratch->record + word_count * 8,
+                end == BPF_STACK_UNFINISHED);
 }

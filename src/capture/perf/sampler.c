@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "capture/perf/events.h"
 #include "capture/perf/registers.h"
-#include "capture/stack_builder.h"
 #include "unwind/arch.h"
 
 /* A sample takes up its whole --stack-size in the ring, however little of that was copied. A ring
@@ -18,7 +17,6 @@ typedef struct {
     Source source;
     Capture *capture;
     PerfEvents *events;
-    StackBuilder *builder;
     int64_t period_ns;
     bool excludes_kernel;
     int64_t sample_count;
@@ -55,13 +53,13 @@ static StackEnd unwind(Sampler *sampler, const SampleEvent *sample, TaskProcess 
         is_between_programs(sample, process))
         return STACK_KERNEL_ONLY;
     if (sample->abi == PERF_SAMPLE_REGS_ABI_32) {
-        stack_builder_add(sampler->builder, sample->state.pc);
+        stack_builder_add(sampler->capture->stacks, sample->state.pc);
         return STACK_32_BIT_TASK;
     }
     StackCopy copy = {sample->state.registers[ARCH_STACK_POINTER],
                       (const uint8_t *)(sample->words + sample->kernel_count), sample->stack_bytes,
                       0};
-    return stack_builder_unwind(sampler->builder, sample->state, &copy, NULL, NULL);
+    return stack_builder_unwind(sampler->capture->stacks, sample->state, &copy, NULL, NULL);
 }
 
 static void handle_sample(void *owner, const Event *event)
@@ -74,7 +72,7 @@ static void handle_sample(void *owner, const Event *event)
         return;
     thread->attachment = sample->attachment;
 
-    stack_builder_begin(sampler->builder, thread->process, event->time_ns, sample->words,
+    stack_builder_begin(capture->stacks, thread->process, event->time_ns, sample->words,
                         sample->kernel_count);
     StackEnd end = unwind(sampler, sample, thread->process);
     capture->sink->sample(capture->sink, &(Sample){
@@ -84,7 +82,7 @@ static void handle_sample(void *owner, const Event *event)
                                              .cpu = sample->cpu,
                                              .count = 1,
                                              .value = sampler->period_ns,
-                                             .stack = stack_builder_end(sampler->builder, end),
+                                             .stack = stack_builder_end(capture->stacks, end),
                                          });
 }
 
@@ -142,7 +140,6 @@ static bool start(Source *source, GError **error)
 {
     Sampler *sampler = (Sampler *)source;
     Sink *sink = sampler->capture->sink;
-    sampler->builder = stack_builder_new(sink);
     sampler->lost = (LossCounter){"cpu", clock_now_ns(), 0};
     if (sampler->excludes_kernel) {
         sink->warning(sink, "time in the kernel was not sampled, since that needs root or "
@@ -190,7 +187,6 @@ static void free_source(Source *source)
 {
     Sampler *sampler = (Sampler *)source;
     perf_events_free(sampler->events);
-    g_clear_pointer(&sampler->builder, stack_builder_free);
     g_free(sampler);
 }
 

@@ -1,0 +1,120 @@
+#include "capture/bpf/session.h"
+
+#include "base/clock.h"
+#include "capture/bpf/sources.h"
+#include "capture/bpf/stack_finisher.h"
+
+typedef struct {
+    BpfListener listener;
+    LossCounter lost;
+    uint64_t lost_in_kernel;
+} Slot;
+
+struct BpfSession {
+    Source source;
+    Capture *capture;
+    BpfPrograms *programs;
+    BpfStackReader *reader;
+    KernelTables *tables;
+    Slot slots[BPF_SLOT_COUNT];
+};
+
+BpfPrograms *bpf_session_programs(const BpfSession *session)
+{
+    return session->programs;
+}
+
+void bpf_session_listen(BpfSession *session, BpfSlot slot, const BpfListener *listener)
+{
+    session->slots[slot].listener = *listener;
+}
+
+TaskThread *bpf_session_thread(BpfSession *session, const BpfStackEvent *event)
+{
+    TaskKey key = {.pid = (int32_t)event->record.pid,
+                   .tid = (int32_t)event->record.tid,
+                   .time_ns = event->event.time_ns};
+    /* A thread gives up its id in the last instructions of its exit. */
+    TaskThread *thread = key.tid > 0 ? tasks_find(session->capture->tasks, &key) : NULL;
+    return thread && !thread->process->is_held ? thread : NULL;
+}
+
+Stack bpf_session_stack(BpfSession *session, const TaskThread *thread, const BpfStackEvent *event)
+{
+    return bpf_stack_finish(session->capture->stacks, session->tables, thread->process, event);
+}
+
+static void post_stack(void *data, BpfStackEvent *stack)
+{
+    BpfSession *session = data;
+    Slot *slot = &session->slots[stack->record.header.slot];
+    if (sequencer_is_full(session->capture->sequencer)) {
+        slot->lost.count++;
+        g_free(stack);
+        return;
+    }
+    stack->event.handle = slot->listener.handle_stack;
+    stack->event.owner = slot->listener.owner;
+    sequencer_post(session->capture->sequencer, &stack->event);
+}
+
+static void pass_record(void *data, BpfSlot slot, Cursor record)
+{
+    const BpfListener *listener = &((BpfSession *)data)->slots[slot].listener;
+    listener->read_record(listener->owner, record);
+}
+
+static bool start(Source *source, G_GNUC_UNUSED GError **error)
+{
+    BpfSession *session = (BpfSession *)source;
+    for (Slot *slot = session->slots; slot < session->slots + BPF_SLOT_COUNT; slot++)
+        slot->lost = (LossCounter){slot->listener.loss_source, clock_now_ns(), 0};
+    tasks_observe(session->capture->tasks, kernel_tables_observe, session->tables);
+    capture_wake_on(session->capture, bpf_map__fd(session->programs->maps.ring));
+    return true;
+}
+
+static void drain(Source *source)
+{
+    BpfSession *session = (BpfSession *)source;
+    bpf_stack_reader_drain(session->reader);
+    for (size_t i = 0; i < BPF_SLOT_COUNT; i++) {
+        Slot *slot = &session->slots[i];
+        uint64_t lost = __atomic_load_n(&session->programs->bss->lost_records[i], __ATOMIC_RELAXED);
+        slot->lost.count += (int64_t)(lost - slot->lost_in_kernel);
+        slot->lost_in_kernel = lost;
+        capture_count_losses(session->capture, &slot->lost, clock_now_ns());
+    }
+}
+
+static void free_source(Source *source)
+{
+    BpfSession *session = (BpfSession *)source;
+    g_clear_pointer(&session->tables, kernel_tables_free);
+    g_clear_pointer(&session->reader, bpf_stack_reader_free);
+    g_clear_pointer(&session->programs, sonde_bpf__destroy);
+    g_free(session);
+}
+
+Source *bpf_session_new(Capture *capture, const BackendOptions *options, GError **error)
+{
+    BpfSession *session = g_new(BpfSession, 1);
+    *session = (BpfSession){
+        /* The others have stopped their programs by then, and may want their last records. */
+        .source = {.start = start, .drain = drain, .stop = drain, .free = free_source},
+        .capture = capture,
+        .programs = bpf_programs_load(capture->target, options, error),
+    };
+    if (session->programs)
+        session->tables = kernel_tables_new(session->programs, error);
+    if (session->tables) {
+        BpfRecordHandlers handlers = {post_stack, pass_record, session};
+        session->reader = bpf_stack_reader_new(session->programs, &handlers, error);
+    }
+    if (!session->reader) {
+        free_source(&session->source);
+        return NULL;
+    }
+    capture->bpf = session;
+    return &session->source;
+}
