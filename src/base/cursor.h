@@ -18,7 +18,7 @@ typedef struct {
 
 static inline Cursor cursor_over(const void *data, size_t size)
 {
-    return (Cursor){.data = data, .size = size};
+    return (Cursor){.data = data, .size = data ? size : 0};
 }
 
 static inline size_t cursor_remaining(const Cursor *cursor)

@@ -42,6 +42,8 @@ static void handle(Cursor *request, const int *fds G_GNUC_UNUSED, size_t fd_coun
     if (client || load_library()) {
         g_auto(Descriptor) result = find_debuginfo(client, cursor_string(request), 0, &path);
         failure = result >= 0 || result == -ENOENT ? NULL : g_strerror(-result);
+        if (result == -EACCES || result == -EROFS)
+            failure = "the cache cannot be written (DEBUGINFOD_CACHE_PATH can name another folder)";
     }
     protocol_put_text(reply, path);
     protocol_put_text(reply, failure);

@@ -1,5 +1,6 @@
 """Each source of names, as `sonde record` finds it."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 from debug_files import (INLINED_PATH, build_id, build_id_path, debuginfod, inlined_program, names,
                          share_ending_in, split, symbol_address)
-from support import compile_program, record, run
+from support import SONDE, compile_program, record, run, started, wait_until
 
 pytestmark = pytest.mark.needs_root
 
@@ -130,3 +131,19 @@ def test_damaged_section_headers_cost_only_that_files_names():
     found = names(record(program))
     assert "outer" not in found
     assert "__libc_start_main" in found
+
+
+def test_workers_end_when_the_recorder_is_killed():
+    def is_gone(pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            return "\nState:\tZ" in Path(f"/proc/{pid}/status").read_text()
+        return True
+
+    def symbol_workers(parent):
+        return run("pgrep", "-P", parent, "-f", "worker symbols", status=None).stdout.split()
+
+    with (started("sh", "-c", "while :; do :; done") as target,
+          started(SONDE, "record", "-p", target.pid) as recorder):
+        workers = wait_until(lambda: symbol_workers(recorder.pid))
+        recorder.kill()
+        assert wait_until(lambda: all(map(is_gone, workers)))
