@@ -141,14 +141,25 @@ SONDE_CALL_ void sonde_site_counter(sonde_site *site, int64_t value);
 #define SONDE_NEED_CONSTANT_(name)
 #endif
 
+#if defined(__clang__) && !defined(__cplusplus)
+#define SONDE_ALLOW_STATIC_                                                                        \
+    _Pragma("clang diagnostic push")                                                               \
+        _Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"")
+#define SONDE_ALLOW_STATIC_END_ _Pragma("clang diagnostic pop")
+#else
+#define SONDE_ALLOW_STATIC_
+#define SONDE_ALLOW_STATIC_END_
+#endif
+
 #define SONDE_PASTE_(left, right) left##right
 #define SONDE_JOIN_(left, right) SONDE_PASTE_(left, right)
 
 #define SONDE_SITE_(level, traits, name)                                                           \
     __extension__({                                                                                \
         SONDE_NEED_CONSTANT_(name)                                                                 \
+        SONDE_ALLOW_STATIC_                                                                        \
         static sonde_site sonde_site_ = {name, __FILE__, __LINE__, level, traits, {0, 0}};         \
-        &sonde_site_;                                                                              \
+        SONDE_ALLOW_STATIC_END_(&sonde_site_);                                                     \
     })
 
 #define SONDE_SCOPE_(begin)                                                                        \
