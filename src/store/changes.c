@@ -16,6 +16,9 @@ static const char *const statements[CHANGE_KIND_COUNT] = {
     [CHANGE_PROCESS] = "REPLACE INTO processes(id, pid, parent_pid, start_ns, end_ns, name, "
                        "command_line) VALUES(?, ?, ?, ?, nullif(?, 0), ?, ?)",
     [CHANGE_THREAD] = "REPLACE INTO threads(id, process_id, tid, name) VALUES(?, ?, ?, ?)",
+    [CHANGE_PROBE] = "REPLACE INTO probes(id, kind, origin, name, file, line, level, deadline_ns, "
+                     "sample_period, cost_ns, governed, governed_ns) "
+                     "VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     [CHANGE_BINARY] = "INSERT INTO binaries(id, kind, path) VALUES(?, ?, ?)",
     [CHANGE_BUILD_ID] = "UPDATE binaries SET build_id = ? WHERE id = ?",
     [CHANGE_FRAME] = "INSERT INTO frames(id, binary_id, offset, level) VALUES(?, ?, ?, 0)",

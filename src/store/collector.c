@@ -182,6 +182,69 @@ static void on_property(Sink *sink, const char *key, const char *value)
     g_mutex_unlock(&collector->lock);
 }
 
+static void on_probe(Sink *sink, const Probe *probe)
+{
+    Collector *collector = lock_sink(sink);
+    changes_add(collector->changes, CHANGE_PROBE, INTEGER(probe->id), INTEGER(probe->kind),
+                INTEGER(probe->origin), text_or_null(probe->name), text_or_null(probe->file),
+                INTEGER(probe->line), INTEGER(probe->level), INTEGER(probe->deadline_ns),
+                INTEGER(probe->sample_period), INTEGER(probe->cost_ns), INTEGER(probe->governed),
+                INTEGER(probe->governed_ns));
+    g_mutex_unlock(&collector->lock);
+}
+
+static void append_spans(Batch *batch, uint32_t thread_id, const Span *spans, size_t count)
+{
+    int64_t *restrict columns[SPANS_ARGUMENT + 1];
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+        columns[i] = batch->columns[i] + batch->row_count;
+    for (size_t row = 0; row < count; row++) {
+        Span span = spans[row];
+        columns[SPANS_START][row] = span.start_ns;
+        columns[SPANS_DURATION][row] = span.duration_ns;
+        columns[SPANS_INNER][row] = (int64_t)((uint64_t)span.duration_ns - span.self_ns);
+        columns[SPANS_THREAD][row] = thread_id;
+        columns[SPANS_PROBE][row] = span.probe_id;
+        columns[SPANS_DEPTH][row] = span.depth;
+        columns[SPANS_FLAGS][row] = span.flags;
+        columns[SPANS_WEIGHT][row] = span.weight;
+        columns[SPANS_ARGUMENT][row] = span.argument;
+    }
+    batch->row_count += count;
+}
+
+static void on_spans(Sink *sink, const SpanBatch *spans)
+{
+    Collector *collector = lock_sink(sink);
+    Batch *batch = collector->batches[TIMELINE_SPANS];
+    for (size_t done = 0, count; done < spans->count; done += count) {
+        count = MIN(spans->count - done, CHUNK_MAX_ROWS - batch->row_count);
+        append_spans(batch, spans->thread_id, spans->spans + done, count);
+        if (batch->row_count == CHUNK_MAX_ROWS)
+            flush_batch(collector, TIMELINE_SPANS);
+    }
+    collector->totals.spans += (int64_t)spans->count;
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_counter(Sink *sink, const CounterReading *reading)
+{
+    Collector *collector = lock_sink(sink);
+    append_row(collector, TIMELINE_COUNTERS,
+               (int64_t[TIMELINE_MAX_COLUMNS]){reading->time_ns, reading->thread_id,
+                                               reading->probe_id, reading->value});
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_tally(Sink *sink, const Tally *tally)
+{
+    Collector *collector = lock_sink(sink);
+    append_row(collector, TIMELINE_TALLIES,
+               (int64_t[TIMELINE_MAX_COLUMNS]){tally->time_ns, tally->thread_id, tally->probe_id,
+                                               tally->value, tally->count});
+    g_mutex_unlock(&collector->lock);
+}
+
 Collector *collector_new(void)
 {
     Collector *collector = g_new(Collector, 1);
@@ -191,7 +254,11 @@ Collector *collector_new(void)
                  .sample = on_sample,
                  .loss = on_loss,
                  .warning = on_warning,
-                 .property = on_property},
+                 .property = on_property,
+                 .probe = on_probe,
+                 .spans = on_spans,
+                 .counter = on_counter,
+                 .tally = on_tally},
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),

@@ -14,6 +14,7 @@ sources += files(
   'profile.c',
   'recording.c',
   'recording_load.c',
+  'replay.c',
   'schema.c',
   'sql.c',
   'sql_stacks.c',

@@ -30,6 +30,7 @@ Recording *recording_open(const char *path, GError **error)
         .losses = g_array_new(FALSE, FALSE, sizeof(Loss)),
         .processes = g_array_new(FALSE, FALSE, sizeof(Process)),
         .threads = g_array_new(FALSE, FALSE, sizeof(Thread)),
+        .probes = g_array_new(FALSE, FALSE, sizeof(Probe)),
         .binaries = g_array_new(FALSE, FALSE, sizeof(RecordedBinary)),
         .names = g_ptr_array_new(),
         .frames = g_array_new(FALSE, FALSE, sizeof(RecordedFrame)),
@@ -47,6 +48,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->losses);
     g_array_unref(recording->processes);
     g_array_unref(recording->threads);
+    g_array_unref(recording->probes);
     g_array_unref(recording->binaries);
     g_ptr_array_unref(recording->names);
     g_array_unref(recording->frames);
@@ -84,6 +86,11 @@ const Process *recording_process(const Recording *recording, int64_t id)
 const Thread *recording_thread(const Recording *recording, int64_t id)
 {
     return find_row(recording->threads, id);
+}
+
+const Probe *recording_probe(const Recording *recording, int64_t id)
+{
+    return find_row(recording->probes, id);
 }
 
 const RecordedBinary *recording_binary(const Recording *recording, int64_t id)

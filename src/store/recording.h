@@ -55,6 +55,7 @@ typedef struct {
     GArray *losses;         /* Loss */
     GArray *processes;      /* Process, in id order */
     GArray *threads;        /* Thread, in id order */
+    GArray *probes;         /* Probe, in id order */
     GArray *binaries;       /* RecordedBinary, in id order */
     GPtrArray *names;       /* strings; the one with id N is at N - 1 */
     GArray *frames;         /* RecordedFrame, likewise */
@@ -71,6 +72,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 const char *recording_property(const Recording *recording, const char *key);
 const Process *recording_process(const Recording *recording, int64_t id);
 const Thread *recording_thread(const Recording *recording, int64_t id);
+const Probe *recording_probe(const Recording *recording, int64_t id);
 const RecordedBinary *recording_binary(const Recording *recording, int64_t id);
 
 static inline const RecordedFrame *recording_frame(const Recording *recording, int64_t id)

@@ -101,6 +101,26 @@ static bool load_thread(Recording *recording, sqlite3_stmt *row)
            recording_process(recording, integer_at(row, 1));
 }
 
+static bool load_probe(Recording *recording, sqlite3_stmt *row)
+{
+    Probe probe = {
+        .id = integer_at(row, 0),
+        .kind = integer_at(row, 1),
+        .origin = integer_at(row, 2),
+        .name = text_at(recording, row, 3, ""),
+        .file = text_at(recording, row, 4, NULL),
+        .line = integer_at(row, 5),
+        .level = integer_at(row, 6),
+        .deadline_ns = integer_at(row, 7),
+        .sample_period = integer_at(row, 8),
+        .cost_ns = integer_at(row, 9),
+        .governed = integer_at(row, 10),
+        .governed_ns = integer_at(row, 11),
+    };
+    return append_in_order(recording->probes, &probe, row) && probe.deadline_ns >= 0 &&
+           probe.cost_ns >= 0 && is_time(probe.governed_ns);
+}
+
 static bool load_binary(Recording *recording, sqlite3_stmt *row)
 {
     RecordedBinary binary = {integer_at(row, 0), integer_at(row, 1), text_at(recording, row, 2, ""),
@@ -206,6 +226,7 @@ static const Dictionary dictionaries[] = {
     {"losses", "SELECT source, start_ns, end_ns, count FROM losses", load_loss},
     {"processes", "SELECT * FROM processes", load_process},
     {"threads", "SELECT * FROM threads", load_thread},
+    {"probes", "SELECT * FROM probes", load_probe},
     {"binaries", "SELECT * FROM binaries", load_binary},
     {"name_blocks", "SELECT * FROM name_blocks", load_name_block},
     {"frames",

@@ -16,6 +16,9 @@ static const struct {
     {"processes", "CREATE TABLE processes(id INTEGER PRIMARY KEY, pid INT, parent_pid INT, "
                   "start_ns INT, end_ns INT, name TEXT, command_line TEXT)"},
     {"threads", "CREATE TABLE threads(id INTEGER PRIMARY KEY, process_id INT, tid INT, name TEXT)"},
+    {"probes", "CREATE TABLE probes(id INTEGER PRIMARY KEY, kind INT, origin INT, name TEXT, "
+               "file TEXT, line INT, level INT, deadline_ns INT, sample_period INT, cost_ns INT, "
+               "governed INT, governed_ns INT)"},
     {"binaries", "CREATE TABLE binaries(id INTEGER PRIMARY KEY, kind INT, path TEXT, "
                  "build_id TEXT)"},
     {"frames", "CREATE TABLE frames(id INTEGER PRIMARY KEY, binary_id INT, offset INT, bias INT, "

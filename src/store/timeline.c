@@ -6,6 +6,14 @@ const Timeline timelines[TIMELINE_COUNT] = {
                           true,
                           {"monotonic_ns", "interval_ns", "type_code", "thread_id", "cpu",
                            "stack_id", "count", "value"}},
+    [TIMELINE_SPANS] = {"spans",
+                        true,
+                        {"monotonic_ns", "duration_ns", "inner_ns", "thread_id", "probe_id",
+                         "depth", "flags", "weight", "argument"}},
+    [TIMELINE_COUNTERS] = {"counters", false, {"monotonic_ns", "thread_id", "probe_id", "value"}},
+    [TIMELINE_TALLIES] = {"tallies",
+                          false,
+                          {"monotonic_ns", "thread_id", "probe_id", "value", "count"}},
 };
 
 size_t timeline_column_count(const Timeline *timeline)

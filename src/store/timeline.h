@@ -15,6 +15,9 @@
 typedef enum {
     TIMELINE_STACKS,
     TIMELINE_SAMPLES,
+    TIMELINE_SPANS,
+    TIMELINE_COUNTERS,
+    TIMELINE_TALLIES,
     TIMELINE_COUNT,
 } TimelineId;
 
@@ -34,6 +37,34 @@ enum {
     SAMPLES_STACK,
     SAMPLES_COUNT,
     SAMPLES_VALUE,
+};
+
+/* The inner time is the duration less the self time, and so is 0 for most spans. */
+enum {
+    SPANS_START,
+    SPANS_DURATION,
+    SPANS_INNER,
+    SPANS_THREAD,
+    SPANS_PROBE,
+    SPANS_DEPTH,
+    SPANS_FLAGS,
+    SPANS_WEIGHT,
+    SPANS_ARGUMENT,
+};
+
+enum {
+    COUNTERS_TIME,
+    COUNTERS_THREAD,
+    COUNTERS_PROBE,
+    COUNTERS_VALUE,
+};
+
+enum {
+    TALLIES_TIME,
+    TALLIES_THREAD,
+    TALLIES_PROBE,
+    TALLIES_VALUE,
+    TALLIES_COUNT,
 };
 
 /* The first column is the key by which chunks are indexed, usually the time. */
