@@ -6,12 +6,42 @@
 #include "store/sql_tables.h"
 
 #define VIEW_NAMES                                                                                 \
-    "samples, stacks, stack_frames, frames, binaries, processes, threads, properties, warnings "   \
-    "and losses"
+    "samples, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "          \
+    "processes, threads, properties, warnings and losses"
+
+/* The views of probes' events end alike, around the name of their timeline. */
+#define EVENTS_FROM                                                                                \
+    " p.pid, p.name AS process, t.tid, t.name AS thread, s.probe_id, t.process_id, s.thread_id"    \
+    " FROM stored_"
+#define EVENTS_JOINED                                                                              \
+    " s CROSS JOIN main.probes b ON b.id = s.probe_id"                                             \
+    "  CROSS JOIN main.threads t ON t.id = s.thread_id"                                            \
+    "  CROSS JOIN main.processes p ON p.id = t.process_id"                                         \
+    " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
+    "  AND is_chosen(s.monotonic_ns, s.thread_id, -1);"
+
+#define PROBE_VIEWS                                                                                \
+    "CREATE TEMP VIEW probes AS SELECT id, name, kind_name(kind) AS kind,"                         \
+    "  origin_name(origin) AS origin, file, nullif(line, 0) AS line, level,"                       \
+    "  nullif(deadline_ns, 0) AS deadline_ns, sample_period, cost_ns,"                             \
+    "  governed_name(governed) AS governed, nullif(governed_ns, 0) - (%1$lld) AS governed_ns"      \
+    " FROM main.probes;"                                                                           \
+    "CREATE TEMP VIEW counters AS SELECT s.monotonic_ns - (%1$lld) AS time_ns, b.name,"            \
+    "  s.value," EVENTS_FROM "counters" EVENTS_JOINED                                              \
+    "CREATE TEMP VIEW tallies AS SELECT s.monotonic_ns - (%1$lld) AS time_ns, b.name,"             \
+    "  kind_name(b.kind) AS kind, s.value, s.count," EVENTS_FROM "tallies" EVENTS_JOINED           \
+    "CREATE TEMP VIEW spans AS SELECT s.monotonic_ns - (%1$lld) AS start_ns, b.name,"              \
+    "  s.duration_ns, s.duration_ns - s.inner_ns AS self_ns,"                                      \
+    "  CASE WHEN s.flags & 1 THEN s.argument END AS argument, s.weight, s.depth,"                  \
+    "  b.deadline_ns > 0 AND s.duration_ns > b.deadline_ns AS is_late,"                            \
+    "  s.flags >> 1 & 1 AS is_open, s.flags >> 2 & 1 AS is_async,"                                 \
+    "  s.flags >> 3 & 1 AS is_cross_thread,"                                                       \
+    "  s.flags >> 4 & 1 AS is_inner_lost," EVENTS_FROM "spans" EVENTS_JOINED
 
 /* A temporary view hides the stored table of the same name. The arguments are the recording's
  * start, the filter's window and the type, or -1 for all. */
 #define VIEWS                                                                                      \
+    PROBE_VIEWS                                                                                    \
     "CREATE TEMP VIEW samples AS SELECT s.monotonic_ns - (%1$lld) AS time_ns, s.interval_ns,"      \
     "  type_name(s.type_code) AS type, p.pid, p.name AS process, t.tid, t.name AS thread,"         \
     "  nullif(s.cpu, -1) AS cpu, s.count, s.value, stack_function(s.stack_id) AS function,"        \
@@ -53,6 +83,21 @@ static void type_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_
     sql_result_text(context, profile_type_name(sqlite3_value_int(argv[0])));
 }
 
+static void kind_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
+{
+    sql_result_text(context, probe_kind_name(sqlite3_value_int(argv[0])));
+}
+
+static void origin_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
+{
+    sql_result_text(context, probe_origin_name(sqlite3_value_int(argv[0])));
+}
+
+static void governed_text(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
+{
+    sql_result_text(context, governed_name(sqlite3_value_int(argv[0])));
+}
+
 static void name_text(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
 {
     const GPtrArray *names = ((const Filter *)sqlite3_user_data(context))->recording->names;
@@ -84,9 +129,9 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
         int argument_count;
         void (*call)(sqlite3_context *context, int argc, sqlite3_value **argv);
     } functions[] = {
-        {"type_name", 1, type_name},
-        {"name_text", 1, name_text},
-        {"stack_function", 1, stack_function},
+        {"type_name", 1, type_name},     {"kind_name", 1, kind_name},
+        {"origin_name", 1, origin_name}, {"governed_name", 1, governed_text},
+        {"name_text", 1, name_text},     {"stack_function", 1, stack_function},
         {"is_chosen", 3, is_chosen},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {

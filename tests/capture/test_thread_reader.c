@@ -172,9 +172,8 @@ TEST(thread_reader, never_pairs_an_end_with_the_wrong_call_after_a_drop)
 static void scribble(void *start, size_t size, int count)
 {
     while (count--)
-        ((uint8_t *)start)[g_test_rand_int_range(0, size)] = g_test_rand_int_range(0, 4)
-                                                                 ? g_test_rand_int()
-                                                                 : g_test_rand_int_range(0, 4);
+        ((uint8_t *)start)[g_test_rand_int_range(0, size)] =
+            g_test_rand_int_range(0, 4) ? g_test_rand_int() : g_test_rand_int_range(0, 4);
 }
 
 TEST(thread_reader, gives_only_sound_spans_from_a_scribbled_ring)

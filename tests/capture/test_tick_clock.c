@@ -15,8 +15,8 @@ TEST(tick_clock, follows_a_slewing_clock_and_never_goes_back)
         tick_clock_add(&clock, (TickAnchor){from.ticks + 30000000, from.time_ns + length_ns});
         for (uint64_t offset = 0; offset <= 30000000; offset += g_test_rand_int_range(1, 9999999)) {
             int64_t time_ns = tick_clock_convert(&clock, from.ticks + offset);
-            g_assert_cmpint(ABS(time_ns - from.time_ns - (int64_t)offset * length_ns / 30000000), <=,
-                            1);
+            g_assert_cmpint(ABS(time_ns - from.time_ns - (int64_t)offset * length_ns / 30000000),
+                            <=, 1);
             g_assert_cmpint(time_ns, >=, previous_ns);
             previous_ns = time_ns;
         }

@@ -13,7 +13,8 @@
 #define RECORDS 10000
 #define RINGS (ROUNDS * WRITERS)
 
-const ChannelKind channel_kind = {.name = "race", .variable = "NONE", .size_bytes = sizeof(Channel)};
+const ChannelKind channel_kind = {
+    .name = "race", .variable = "NONE", .size_bytes = sizeof(Channel)};
 
 static void *write_records(void *unused)
 {
