@@ -25,8 +25,7 @@ static void print_run(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
     const Recording *recording = profile->recording;
-    const char *target = property(report, "target");
-    g_autofree char *title = page_shorten(target ? target : recording->path, PAGE_COLUMNS);
+    g_autofree char *title = page_shorten(recording_subject(recording), PAGE_COLUMNS);
     page_put(page, STYLE_STRONG, title);
     fputc('\n', page->stream);
 

@@ -2,7 +2,9 @@
 #include "cli/report_section.h"
 
 #define NAME_COLUMN (REPORT_WEIGHT_COLUMNS + 10)
-#define MAX_PLACE_COLUMNS 30
+#define SHARED_COLUMNS (PAGE_COLUMNS - NAME_COLUMN - 2)
+/* The most that a place keeps when names need the room. */
+#define TIGHT_PLACE_COLUMNS 28
 
 static const char *last_part(const char *path)
 {
@@ -11,16 +13,15 @@ static const char *last_part(const char *path)
 }
 
 /* "libc.so.6 malloc.c:3301" */
-static char *describe_place(const HotFunction *hot)
+static char *describe_place(const HotFunction *hot, size_t width)
 {
     const char *binary = last_part(hot->function.binary);
     if (!hot->file)
-        return page_shorten(binary, MAX_PLACE_COLUMNS);
+        return page_shorten(binary, width);
     g_autofree char *source = hot->line ? g_strdup_printf("%s:%u", last_part(hot->file), hot->line)
                                         : g_strdup(last_part(hot->file));
-    g_autofree char *short_binary = page_shorten(binary, 12);
-    g_autofree char *short_source =
-        page_shorten(source, MAX_PLACE_COLUMNS - 1 - page_width(short_binary));
+    g_autofree char *short_binary = page_shorten(binary, width / 2);
+    g_autofree char *short_source = page_shorten(source, width - 1 - page_width(short_binary));
     return g_strconcat(short_binary, " ", short_source, NULL);
 }
 
@@ -28,14 +29,17 @@ static void print_table(const Report *report, const Page *page, const GArray *fu
                         bool by_self, guint row_limit)
 {
     const HotFunction *rows = (const HotFunction *)functions->data;
-    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
     size_t place_width = strlen("where"), name_width = strlen("function");
-    for (guint i = 0; i < MIN(functions->len, row_limit) && (!by_self || rows[i].self); i++) {
-        g_ptr_array_add(places, describe_place(&rows[i]));
+    guint count = 0;
+    for (; count < MIN(functions->len, row_limit) && (!by_self || rows[count].self); count++)
+        name_width = MAX(name_width, page_width(rows[count].function.name));
+    size_t place_room = SHARED_COLUMNS - MIN(name_width, SHARED_COLUMNS - TIGHT_PLACE_COLUMNS);
+    g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < count; i++) {
+        g_ptr_array_add(places, describe_place(&rows[i], place_room));
         place_width = MAX(place_width, page_width(places->pdata[i]));
-        name_width = MAX(name_width, page_width(rows[i].function.name));
     }
-    name_width = MIN(name_width, PAGE_COLUMNS - NAME_COLUMN - 2 - place_width);
+    name_width = MIN(name_width, SHARED_COLUMNS - place_width);
 
     g_autofree char *titles = g_strdup_printf(
         "%8s %9s %7s  %-*s  where", by_self ? "self" : "total", report_weight_title(report),

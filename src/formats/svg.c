@@ -171,9 +171,8 @@ static void put_tree(FILE *stream, const Profile *profile, const CallTree *tree)
 
 static void put_header(FILE *stream, const Profile *profile, int64_t total, guint row_count)
 {
-    const char *subject = recording_property(profile->recording, "target");
     g_autofree char *heading = g_strdup_printf("%s: %.80s", profile_type_name(profile->type),
-                                               subject ? subject : profile->recording->path);
+                                               recording_subject(profile->recording));
     g_autofree char *printable = text_printable(heading);
     fprintf(stream,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

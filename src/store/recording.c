@@ -114,6 +114,13 @@ char *recording_wall_time(const Recording *recording, int64_t time_ns)
     return g_date_time_format_iso8601(date);
 }
 
+const char *recording_subject(const Recording *recording)
+{
+    const char *command = recording_property(recording, "command");
+    const char *target = recording_property(recording, "target");
+    return command ? command : target ? target : recording->path;
+}
+
 const char *recording_state_warning(const Recording *recording)
 {
     static const char *const warnings[] = {

@@ -7,7 +7,7 @@
 #include "model/sink.h"
 #include "store/timeline.h"
 
-#define RECORDING_MAX_STACK_DEPTH 4096
+#define RECORDING_MAX_STACK_DEPTH 16384
 
 typedef struct {
     uint32_t id;
@@ -92,6 +92,9 @@ int64_t recording_realtime_ns(const Recording *recording, int64_t time_ns);
 
 /* The same as a new string in RFC 3339, to the second, in UTC. */
 char *recording_wall_time(const Recording *recording, int64_t time_ns);
+
+/* What was recorded, for a title: the command, or else the target, or else the path. */
+const char *recording_subject(const Recording *recording);
 
 /* What a reader must be told of a recording that is not finished; otherwise NULL. */
 const char *recording_state_warning(const Recording *recording);

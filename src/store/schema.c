@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
-/* Files are checked against this text, so it never changes within a format version. */
+/* Files are checked against this text, so it never changes within a format version. Every
+ * row is required: a table added after a release must be made optional for reading, or older
+ * recordings such as tests/fixtures/format-1.sonde would be refused. */
 static const struct {
     const char *name;
     const char *sql;

@@ -187,7 +187,8 @@ def test_go_tool_pprof_agrees_with_what_was_planted():
     assert rows["unpack"] == ("400ms", "400ms") and "unpack (inline)" in top
     assert rows["decode"] == ("100ms", "500ms")
     assert rows["[truncated]"] == ("0", "100ms")
-    assert "accounting for 349," in pprof("-top", "-sample_index=samples", "-tagfocus=thread=worker")
+    worker = pprof("-top", "-sample_index=samples", "-tagfocus=thread=worker")
+    assert "accounting for 349," in worker
     assert "unpack /src/app.c:11" in pprof("-top", "-lines")
 
 
@@ -209,14 +210,16 @@ const search = (text) => {
   const input = document.getElementById("search");
   input.value = text;
   input.dispatchEvent(new Event("input"));
-  return [document.getElementById("matched").textContent, document.querySelectorAll(".match").length];
+  return [document.getElementById("matched").textContent,
+          document.querySelectorAll(".match").length];
 };
 const seen = {before: share("unpack"), rareBefore: share("rare")};
 box("main").dispatchEvent(new MouseEvent("click"));
 Object.assign(seen, {zoomed: share("unpack"), outside: share("read"), rare: share("rare")});
 window.dispatchEvent(new KeyboardEvent("keydown", {key: "Escape"}));
 Object.assign(seen, {after: share("unpack"), recursive: search("walk"),
-                     pattern: search("^(decode|read)$"), literal: search("_[k]"), bad: search("(")});
+                     pattern: search("^(decode|read)$"), literal: search("_[k]"),
+                     bad: search("(")});
 document.documentElement.setAttribute("data-seen", JSON.stringify(seen));
 ]]></script></svg>"""
 

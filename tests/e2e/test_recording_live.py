@@ -22,7 +22,8 @@ def test_every_reader_counts_the_same_samples():
     sonde("export", recording, "-o", "cpu.pprof")
     top = run("go", "tool", "pprof", "-top", "-sample_index=samples", "cpu.pprof").stdout
     assert f"of {samples} total" in top and "File: python3" in top
-    assert max(map(len, sonde("report", recording).stdout.splitlines())) <= 100
+    lines = sonde("report", recording).stdout.splitlines()
+    assert lines[0].startswith(sys.executable) and max(map(len, lines)) <= 100
 
 
 def test_a_killed_recorder_leaves_its_commits_to_the_invoking_user():
