@@ -1,0 +1,65 @@
+# The Debian packages that each job needs, and how to install them. Sourced by the scripts.
+# shellcheck shell=bash disable=SC2034
+
+# What sonde links with. The cross build unpacks the same list for arm64.
+LIBRARY_PACKAGES=(
+    libbpf-dev
+    libc6-dev
+    libdebuginfod-dev
+    libdw-dev
+    libelf-dev
+    libglib2.0-dev
+    libiberty-dev
+    liblzma-dev
+    libsqlite3-dev
+    libzstd-dev
+    zlib1g-dev
+)
+BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config "${LIBRARY_PACKAGES[@]}")
+if grep -qs '^ID=ubuntu' /etc/os-release; then
+    BUILD_PACKAGES+=(linux-tools-generic)
+    # Ubuntu's /usr/sbin/bpftool only looks for the running kernel's copy; any copy will do here.
+    find_bpftool() { dirname "$(printf '%s\n' /usr/lib/linux-tools/*/bpftool | sort -V | tail -1)"; }
+else
+    BUILD_PACKAGES+=(bpftool)
+    find_bpftool() { echo /usr/sbin; }
+fi
+
+LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git mypy node-typescript shellcheck)
+
+# What runs the tests and builds the known-answer programs.
+PROGRAM_PACKAGES=(binutils g++ golang-go lld python3-pytest rustc)
+TEST_PACKAGES=(
+    "${PROGRAM_PACKAGES[@]}"
+    debuginfod
+    procps
+    sqlite3
+    util-linux
+    xz-utils
+)
+CROSS_PACKAGES=(debian-archive-keyring gcc-aarch64-linux-gnu libc6-dev-arm64-cross xz-utils)
+GUEST_PACKAGES=("${PROGRAM_PACKAGES[@]}" cpio g++-aarch64-linux-gnu qemu-system-arm qemu-system-x86)
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named packages that are missing. Says nothing when none is.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt. It needs its own equivalents of: $*" >&2
+        return
+    fi
+    local installed package missing=()
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+    for package; do
+        [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    echo "Installing ${missing[*]}" >&2
+    # One unreachable repository fails the update, but need not stop the installation.
+    as_root apt-get -qq update || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+        --no-remove -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
+}
