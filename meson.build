@@ -28,7 +28,13 @@ if get_option('libraries_only')
 endif
 
 subdir('src')
-sonde = executable('sonde', cli_sources, dependencies: core, install: true)
+sonde_link_args = []
+if get_option('static')
+  cli_sources += files('packaging/static_libc.c')
+  sonde_link_args = ['-static', '-Wl,--wrap=dlopen']
+endif
+sonde = executable('sonde', cli_sources,
+  dependencies: core, link_args: sonde_link_args, install: true)
 if get_option('tests')
   subdir('tests')
 endif

@@ -4,18 +4,21 @@
 # What sonde links with. The cross build unpacks the same list for arm64.
 LIBRARY_PACKAGES=(
     libbpf-dev
+    libbz2-dev
     libc6-dev
     libdebuginfod-dev
     libdw-dev
     libelf-dev
     libglib2.0-dev
     libiberty-dev
+    libjansson-dev
     liblzma-dev
+    libprotobuf-c-dev
     libsqlite3-dev
     libzstd-dev
     zlib1g-dev
 )
-BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config "${LIBRARY_PACKAGES[@]}")
+BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 if grep -qs '^ID=ubuntu' /etc/os-release; then
     BUILD_PACKAGES+=(linux-tools-generic)
     # Ubuntu's /usr/sbin/bpftool only looks for the running kernel's copy; any copy will do here.
@@ -31,7 +34,9 @@ LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git mypy node-typescript sh
 PROGRAM_PACKAGES=(binutils g++ golang-go lld python3-pytest rustc)
 TEST_PACKAGES=(
     "${PROGRAM_PACKAGES[@]}"
+    chromium
     debuginfod
+    dwz
     procps
     sqlite3
     util-linux

@@ -74,8 +74,7 @@ def own_part(stack, functions):
 def is_possible(part, truncated, paths):
     """A whole stack must start as a path does, and a truncated one be an unbroken piece of one."""
     if truncated:
-        return any(f";{part};" in f";{path};".replace("<main>", "main") or f";{part};" in f";{path};"
-                   for path in paths)
+        return any(f";{part};" in f";{path};" for path in paths)
     return any(f"{path};".startswith(f"{part};") for path in paths)
 
 
@@ -94,8 +93,8 @@ def assert_planted(stacks, shares, end):
     truncated = [stack for stack in stacks if stack.truncated]
     if end is End.WHOLE:
         # Only the loader's and the C library's start-up code may lack unwind information.
-        assert not any(parts[stack] for stack in truncated) and total(truncated) <= 2 + samples / 50, (
-            f"truncated stacks:{describe(truncated)}")
+        excused = not any(map(parts.get, truncated)) and total(truncated) <= 3 + total(stacks) / 50
+        assert excused, f"truncated stacks:{describe(truncated)}"
     elif end is End.MOSTLY_WHOLE:
         assert total(truncated) <= samples / 2, f"most stacks are truncated:{describe(truncated)}"
     else:

@@ -9,6 +9,7 @@ from support import total
 
 FRAME_LIMIT = 1024
 NO_CFI = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+FRAME_POINTERS = "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
 CHAIN = {"<main>;alpha;leaf": 0.5, "<main>;beta;delta;leaf": 0.3, "<main>;beta": 0.2}
 TEMPLATES = {
     "<main>;Scene::draw;inlined_outer;inlined_inner;Polygon<9>::measure": 0.75,
@@ -50,6 +51,7 @@ def has_its_named_reason(result):
 
 
 IN_STUB = some_stacks_match(r"caller;([^;]*plt[^;]*)$")
+IN_VDSO = some_stacks_match(r"caller;\w*clock_gettime[^;]*;[^;]*(vdso|clock_gettime)", 0.3)
 IN_BINDER = some_stacks_match(r"caller;(_dl_runtime_resolve|ld-linux)[^;]*;[^;]*;", 0.3)
 
 LANGUAGES = [
@@ -66,9 +68,7 @@ LANGUAGES = [
 BUILDS = [
     Scenario("stripped", Program("chain.c", "-O2 -fomit-frame-pointer", stripped=True), CHAIN),
     Scenario("static", Program("chain.c", "-O2 -static"), CHAIN),
-    Scenario("frame-pointers",
-             Program("chain.c", f"-O0 {NO_CFI} -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"),
-             CHAIN),
+    Scenario("frame-pointers", Program("chain.c", f"-O0 {NO_CFI} {FRAME_POINTERS}"), CHAIN),
     Scenario("no-unwind-info", Program("chain.c", f"-O2 {NO_CFI} -fomit-frame-pointer"), CHAIN,
              End.TRUNCATED),
     Scenario("pac-ret", Program("chain.c", "-O2 -mbranch-protection=standard"), CHAIN,
@@ -125,8 +125,7 @@ SHAPES = [
              command="LD_BIND_NOT=1 $PROGRAM"),
     Scenario("lazy-lld", Program("plt.c", f"{PLT_FLAGS} -fuse-ld=lld", "clang"), CALLER,
              check=IN_BINDER, command="LD_BIND_NOT=1 $PROGRAM"),
-    Scenario("clock", Program("vdso.c"), CALLER,
-             check=some_stacks_match(r"caller;\w*clock_gettime[^;]*;[^;]*(vdso|clock_gettime)", 0.3)),
+    Scenario("clock", Program("vdso.c"), CALLER, check=IN_VDSO),
     *(Scenario(f"frames-{compiler}", Program("frames.c", FRAME_FLAGS, compiler), FRAMES)
       for compiler in ("gcc", "clang")),
     *(Scenario(f"frame-{shape}", Program("frames.c", FRAME_FLAGS), {f"<main>;{shape};leaf": 1},

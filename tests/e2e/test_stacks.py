@@ -10,7 +10,7 @@ from scenarios import SCENARIOS
 from support import SONDE, Recording, record, run, total
 
 
-@pytest.mark.parametrize("name", [name for name in SCENARIOS if HOST in SCENARIOS[name].architectures])
+@pytest.mark.parametrize("name", [s.name for s in SCENARIOS.values() if HOST in s.architectures])
 def test_stacks_are_the_planted_ones(name, backend, tmp_path):
     scenario = SCENARIOS[name]
     scenario.install(tmp_path, HOST)
@@ -28,7 +28,8 @@ def test_stacks_are_the_planted_ones(name, backend, tmp_path):
 def test_the_back_ends_agree_on_each_share_and_with_the_plan():
     program = SCENARIOS["gcc-O2"].program.build(HOST)
     bpf, perf = (record(program, 60, backend=backend).stacks() for backend in ("bpf", "perf"))
-    for function, share in {"main": 1, "leaf": 0.8, "alpha": 0.5, "beta": 0.5, "delta": 0.3}.items():
+    shares = {"main": 1, "leaf": 0.8, "alpha": 0.5, "beta": 0.5, "delta": 0.3}
+    for function, share in shares.items():
         assert_same_share(bpf, perf, function)
         for stacks in (bpf, perf):
             assert_share(total(stacks, function), total(stacks), share, function)
