@@ -14,7 +14,7 @@ static const struct {
 } stack_ends[STACK_END_COUNT] = {
     [STACK_COMPLETE] = {"complete", "reached the thread's entry point"},
     [STACK_KERNEL_ONLY] = {"kernel-only", "had no user stack"},
-    [STACK_TOO_DEEP] = {"too-deep", "deeper than 1,024 frames"},
+    [STACK_TOO_DEEP] = {"too-deep", "deeper than 8,000 frames"},
     [STACK_COPY_ENDED] = {"copy-ended", "went on past the stack memory that was copied"},
     [STACK_UNREADABLE] = {"unreadable", "stack memory was not resident"},
     [STACK_NO_UNWIND_INFO] = {"no-unwind-info", "code with neither unwind tables nor frame "

@@ -13,6 +13,7 @@
 #define BPF_MAX_CHUNKS 4096
 #define BPF_MAX_ROWS (1u << 20)
 #define BPF_MAX_KERNEL_FRAMES 127
+#define BPF_MAX_USER_FRAMES 1024 /* the host unwinds any further ones */
 
 /* A stack is handed to the host in pieces, each within one page. */
 #define BPF_PIECE_BYTES 4096

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define UNWIND_MAX_FRAMES 1024
+/* A compiler's garbage collector goes some thousands deep. */
+#define UNWIND_MAX_FRAMES 8000
 
 /* Tables are built and loaded for this much of a file at a time. */
 #define UNWIND_CHUNK_BITS 16

@@ -143,11 +143,12 @@ __noinline int stack_add_user_frames(uint32_t slot)
     }
     int result = UNWIND_CONTINUE;
 #pragma nounroll
-    for (int i = 0; i < UNWIND_MAX_FRAMES / FRAMES_PER_ROUND && result == UNWIND_CONTINUE; i++)
+    for (int i = 0; i < BPF_MAX_USER_FRAMES / FRAMES_PER_ROUND && result == UNWIND_CONTINUE; i++)
         result = unwind_round(slot);
-    if (result == BPF_STACK_UNFINISHED)
-        hand_over(slot);
-    return result == UNWIND_CONTINUE ? STACK_TOO_DEEP : result;
+    if (result != UNWIND_CONTINUE && result != BPF_STACK_UNFINISHED)
+        return result;
+    hand_over(slot);
+    return BPF_STACK_UNFINISHED;
 }
 
 /* Adds all frames, given the context of a perf event or a probe, which begins with registers. */
