@@ -102,7 +102,7 @@ static inline int64_t cursor_sleb128(Cursor *cursor)
 /* The next NUL-terminated string, or "" if it has no end. */
 static inline const char *cursor_string(Cursor *cursor)
 {
-    size_t remaining = cursor_remaining(cursor);
+    size_t remaining = cursor->data ? cursor_remaining(cursor) : 0;
     size_t length =
         remaining ? strnlen((const char *)cursor->data + cursor->position, remaining) : 0;
     const char *string = cursor_take(cursor, length + 1);
