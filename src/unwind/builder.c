@@ -1,17 +1,52 @@
 #include "unwind/builder.h"
 
 #include "unwind/cfi.h"
+#include "unwind/flow.h"
 #include "unwind/go.h"
 #include "unwind/machine.h"
-
-/* The dynamic loader's entry code has no CFI. On both machines it fits in this. */
-#define ENTRY_CODE_BYTES 160
 
 struct TableBuilder {
     Image *image;
     FrameIndex *frames;
-    GoTable *go; /* NULL for other languages */
+    GoTable *go;   /* NULL for other languages */
+    GArray *stubs; /* ImageRange: the PLT sections */
+    GArray *texts; /* ImageRange: all other code */
 };
+
+static void add_text(TableBuilder *builder, uint64_t address, uint64_t size)
+{
+    for (guint i = 0; i < builder->stubs->len; i++) {
+        if (g_array_index(builder->stubs, ImageRange, i).address == address)
+            return;
+    }
+    ImageRange text;
+    if (image_at(builder->image, address, &text) && address + size > address) {
+        text.bytes.size = MIN(text.bytes.size, size);
+        g_array_append_val(builder->texts, text);
+    }
+}
+
+/* An executable segment may also hold data, so it is second best to sections. */
+static void find_code(TableBuilder *builder)
+{
+    static const char *const stub_names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    for (size_t i = 0; i < G_N_ELEMENTS(stub_names); i++) {
+        ImageRange section;
+        if (image_section(builder->image, stub_names[i], &section))
+            g_array_append_val(builder->stubs, section);
+    }
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image_elf(builder->image), section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR)
+            add_text(builder, header.sh_addr, header.sh_size);
+    }
+    if (builder->texts->len)
+        return;
+    size_t count;
+    const GElf_Phdr *segments = image_code_segments(builder->image, &count);
+    for (size_t i = 0; i < count; i++)
+        add_text(builder, segments[i].p_vaddr, segments[i].p_filesz);
+}
 
 TableBuilder *table_builder_new(int fd)
 {
@@ -22,11 +57,16 @@ TableBuilder *table_builder_new(int fd)
     builder->frames = frame_index_new(image);
     builder->go = go_table_new(image);
     builder->image = g_steal_pointer(&image);
+    builder->stubs = g_array_new(FALSE, FALSE, sizeof(ImageRange));
+    builder->texts = g_array_new(FALSE, FALSE, sizeof(ImageRange));
+    find_code(builder);
     return builder;
 }
 
 void table_builder_free(TableBuilder *builder)
 {
+    g_array_unref(builder->texts);
+    g_array_unref(builder->stubs);
     g_clear_pointer(&builder->go, go_table_free);
     frame_index_free(builder->frames);
     image_free(builder->image);
@@ -45,25 +85,47 @@ static bool has_entry_point(const Image *image)
             (!soname || g_str_has_prefix(soname, "ld-") || g_str_has_prefix(soname, "libc.")));
 }
 
-static void paint_entry_point(const TableBuilder *builder, Canvas *canvas)
+static Gap gap_in(const TableBuilder *builder, const ImageRange *text, uint64_t start, uint64_t end)
 {
-    uint64_t start = image_header(builder->image)->e_entry;
-    if (!start || !has_entry_point(builder->image))
-        return;
-    /* Where later code has no CFI either, nothing says how far the entry code reaches. */
-    FrameEntry next;
-    if (frame_index_find(builder->frames, start, &next) && next.start > start &&
-        next.start - start <= ENTRY_CODE_BYTES)
-        canvas_paint(canvas, start, next.start, &(UnwindRule){.kind = RULE_OUTERMOST});
+    Cursor bytes = text->bytes;
+    cursor_seek(&bytes, start - text->address);
+    return (Gap){{cursor_slice(&bytes, end - start), start}, text, builder->frames, builder->stubs};
 }
 
-static void paint_stubs(const TableBuilder *builder, Canvas *canvas)
+static bool is_go(const TableBuilder *builder, uint64_t address)
 {
-    static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        ImageRange section;
-        if (image_section(builder->image, names[i], &section))
-            machine_paint_stubs(canvas, &section);
+    GoFunction function;
+    return builder->go && go_table_find(builder->go, address, &function) &&
+           function.start <= address;
+}
+
+static void paint_gap(const TableBuilder *builder, Canvas *canvas, const ImageRange *text,
+                      uint64_t start, uint64_t end)
+{
+    if (start >= end || start >= canvas->end || end <= canvas->start ||
+        (is_go(builder, start) && is_go(builder, end - 1)))
+        return;
+    Gap gap = gap_in(builder, text, start, end);
+    flow_paint(canvas, &gap);
+    machine_paint_clone(canvas, &gap.code);
+
+    uint64_t entry_point = image_header(builder->image)->e_entry;
+    if (entry_point >= start && entry_point < end && has_entry_point(builder->image)) {
+        gap = gap_in(builder, text, entry_point, end);
+        flow_paint_entry_point(canvas, &gap);
+    }
+}
+
+static void paint_gaps(const TableBuilder *builder, Canvas *canvas, const ImageRange *text)
+{
+    /* A multiple of every instruction's alignment. */
+    uint64_t start = (canvas->start - MIN(canvas->start, FLOW_MARGIN_BYTES)) & ~UINT64_C(15);
+    uint64_t end = MIN(text->address + text->bytes.size, canvas->end + FLOW_MARGIN_BYTES);
+    FrameEntry entry;
+    for (start = MAX(start, text->address); start < MIN(end, canvas->end); start = entry.end) {
+        if (!frame_index_find(builder->frames, start, &entry))
+            entry.start = entry.end = end;
+        paint_gap(builder, canvas, text, start, MIN(entry.start, end));
     }
 }
 
@@ -122,10 +184,13 @@ void table_builder_paint(TableBuilder *builder, uint32_t chunk, Canvas *canvas)
         if (canvas->start - code.address >= code.bytes.size)
             continue;
 
-        paint_entry_point(builder, canvas);
+        canvas_paint(canvas, canvas->start, canvas->end, &(UnwindRule){.kind = RULE_NONE});
+        for (guint i = 0; i < builder->texts->len; i++)
+            paint_gaps(builder, canvas, &g_array_index(builder->texts, ImageRange, i));
         paint_cfi(builder, canvas);
         /* Over the CFI, which some linkers write for the usual layout of stubs whatever it is. */
-        paint_stubs(builder, canvas);
+        for (guint i = 0; i < builder->stubs->len; i++)
+            machine_paint_stubs(canvas, &g_array_index(builder->stubs, ImageRange, i));
         if (builder->go)
             go_paint(canvas, builder->go);
         paint_signal_returns(builder, canvas, &code);

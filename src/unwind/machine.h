@@ -10,5 +10,8 @@ extern const Cursor machine_signal_return;
 /* Paints a section of PLT stubs; only some linkers give those CFI. */
 void machine_paint_stubs(Canvas *canvas, const ImageRange *section);
 
+/* Paints the part of the C library's clone() where a new thread runs, if that code has it. */
+void machine_paint_clone(Canvas *canvas, const ImageRange *code);
+
 /* The bits of a return address that are not a signature of pointer authentication. */
 uint64_t machine_address_mask(void);

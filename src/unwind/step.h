@@ -127,6 +127,10 @@ UNWIND_INLINE int unwind_cfa(UnwindState *state, const UnwindRule *rule, UnwindM
         return rule->place[SAVED_RETURN] == PLACE_AT_CFA ? STACK_UNREADABLE
                                                          : STACK_UNSUPPORTED_RULE;
 
+    /* musl's entry code clears the link register and jumps, so it leaves no frame of its own. */
+    if (ARCH_HAS_LINK_REGISTER && pc == 0 && !state->is_guessed)
+        return STACK_COMPLETE;
+
     state->pc = pc;
     state->registers[ARCH_STACK_POINTER] = cfa;
     state->registers[ARCH_FRAME_POINTER] = frame_pointer;
@@ -141,8 +145,12 @@ UNWIND_INLINE int unwind_cfa(UnwindState *state, const UnwindRule *rule, UnwindM
 UNWIND_INLINE int unwind_step(UnwindState *state, const UnwindRule *rule, UnwindMemory *memory,
                               uint64_t address_mask)
 {
+    if (rule->kind == RULE_CLONE && state->known & UNWIND_BIT(0) && state->registers[0] == 0)
+        return STACK_COMPLETE;
+
     int result;
     switch (rule->kind) {
+    case RULE_CLONE:
     case RULE_CFA:
     case RULE_CFA_INDIRECT:
     case RULE_PLT:

@@ -25,8 +25,9 @@ typedef enum {
     RULE_PLT,               /* CFA = base + cfa_offset, and 8 more once pc % 16 >= cfa_addend */
     RULE_SIGNAL,            /* the stack pointer points at the kernel's signal frame */
     RULE_STACK_SWITCH,      /* as RULE_FRAME_POINTER, but the caller may be on another stack */
+    RULE_CLONE,             /* as RULE_CFA, but outermost in a new thread: register 0 is zero */
     RULE_OUTERMOST,         /* a thread's entry point */
-    RULE_NONE,              /* no CFI, and known to keep no frame pointer */
+    RULE_NONE,              /* no CFI, and the instructions prove nothing */
     RULE_UNSUPPORTED,
 } UnwindRuleKind;
 

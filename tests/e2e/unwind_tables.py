@@ -5,9 +5,12 @@ import collections
 import dataclasses
 import platform
 import re
+import struct
 from pathlib import Path
 
 from support import BUILD, run
+
+PT_GNU_EH_FRAME = 0x6474e550
 
 Rule = collections.namedtuple("Rule", "kind cfa addend return_address frame_pointer extra")
 Row = collections.namedtuple("Row", "start end rule")
@@ -93,3 +96,53 @@ def stub_ranges(machine, path):
     text = run(machine.tool("readelf"), "--sections", "--wide", path).stdout
     return [range(int(start, 16), int(start, 16) + int(size, 16))
             for start, size in re.findall(r" \.i?plt\S* +PROGBITS +(\w+) \w+ (\w+)", text)]
+
+
+def instructions(machine, path):
+    """The text of each instruction, by address, without the padding, which never runs."""
+    text = run(machine.tool("objdump"), "--disassemble", "--no-show-raw-insn", path).stdout
+    return {int(address, 16): rest for address, rest in re.findall(r"(?m)^ +(\w+):\t(.*)", text)
+            if not re.match(r"(data16 |cs )*nop|xchg +%ax,%ax|int3|udf", rest)}
+
+
+def without_cfi(path, copy):
+    """Writes a copy in which neither a section's name nor a program header leads to the CFI."""
+    data = bytearray(path.read_bytes().replace(b".eh_frame\0", b".no_frame\0")
+                     .replace(b".debug_frame\0", b".debug_blank\0"))
+    (table,), (count,) = struct.unpack_from("<Q", data, 32), struct.unpack_from("<H", data, 56)
+    for header in range(table, table + 56 * count, 56):
+        if struct.unpack_from("<I", data, header) == (PT_GNU_EH_FRAME,):
+            struct.pack_into("<I", data, header, 0)
+    copy.write_bytes(data)
+    return copy
+
+
+def _judge(ours, theirs, is_call):
+    if ours.kind not in ("cfa", "indirect"):
+        return "wrong" if ours.kind == "outermost" else "unknown"
+    # Between a save and the first change, and after a restore, a value is in both places. So only
+    # at a call must a value that the CFI has in a slot be taken from there.
+    if any(mine != other and other[0] == "c" and (mine[0] == "c" or (is_call and mine != "lost"))
+           for mine, other in zip(ours[3:], theirs[3:])):
+        return "wrong"
+    if ours.kind != "cfa" or ours.cfa.split("+")[0] != theirs.cfa.split("+")[0]:
+        return "other base"
+    return "right" if ours.cfa == theirs.cfa else "wrong"
+
+
+def judge_flow_analysis(machine, path, copy):
+    """Hides the file's CFI and compares the derived rule of each instruction with the real one.
+
+    Gives the addresses by verdict."""
+    tables, stubs = Tables(machine, without_cfi(path, copy)), stub_ranges(machine, path)
+    texts = instructions(machine, path)
+    addresses = list(texts)
+    verdicts = collections.defaultdict(list)
+    for start, end, theirs in readelf_rows(machine, path):
+        if (theirs.kind == "cfa" and theirs.cfa != "exp" and theirs.return_address != "u" and
+                not any(start in section for section in stubs)):
+            first, last = bisect.bisect_left(addresses, start), bisect.bisect_left(addresses, end)
+            for address in addresses[first:last]:
+                is_call = texts[address].startswith(("call", "bl\t", "blr"))
+                verdicts[_judge(tables.at(address), theirs, is_call)].append(address)
+    return verdicts

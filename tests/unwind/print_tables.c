@@ -18,6 +18,7 @@ static void print_rule(uint64_t address, const UnwindRule *rule)
         [RULE_PLT] = "plt",
         [RULE_SIGNAL] = "signal",
         [RULE_STACK_SWITCH] = "switch",
+        [RULE_CLONE] = "clone",
         [RULE_OUTERMOST] = "outermost",
         [RULE_NONE] = "none",
         [RULE_UNSUPPORTED] = "unsupported",

@@ -23,3 +23,17 @@ void machine_paint_stubs(Canvas *canvas, const ImageRange *section)
         }
     }
 }
+
+/* After `cbz x0, child; ret`, musl's new thread runs `ldp x1, x0, [sp], #16; blr x1`, and exits. */
+void machine_paint_clone(Canvas *canvas, const ImageRange *code)
+{
+    static const uint32_t child[] = {0xa8c103e1, 0xd63f0020, 0xd2800ba8, 0xd4000001};
+    const uint8_t *found = memmem(code->bytes.data, code->bytes.size, child, sizeof child);
+    if (found) {
+        uint64_t start = code->address + (found - code->bytes.data);
+        UnwindRule rule = rule_at_entry();
+        rule.kind = RULE_CLONE;
+        canvas_paint(canvas, start - 8, start, &rule);
+        canvas_paint(canvas, start, start + sizeof child, &(UnwindRule){.kind = RULE_OUTERMOST});
+    }
+}

@@ -32,3 +32,30 @@ void machine_paint_stubs(Canvas *canvas, const ImageRange *section)
     rule.cfa_addend = stub && stub[0] == 0xf3 ? 9 : 11;
     canvas_paint(canvas, start + 16, end, &rule);
 }
+
+static void paint_both_threads(Canvas *canvas, uint64_t start, uint64_t end)
+{
+    UnwindRule rule = rule_at_entry();
+    rule.kind = RULE_CLONE;
+    canvas_paint(canvas, start, end, &rule);
+}
+
+void machine_paint_clone(Canvas *canvas, const ImageRange *code)
+{
+    /* glibc ends its CFI before `syscall; test %rax, %rax; jl error; jz child; ret`. */
+    static const uint8_t shared[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c};
+    if (code->bytes.size == sizeof shared + 4 &&
+        memcmp(code->bytes.data, shared, sizeof shared) == 0)
+        paint_both_threads(canvas, code->address + 2, code->address + code->bytes.size);
+
+    /* After `test %eax, %eax; jnz parent`, musl's new thread runs `xor %ebp, %ebp; pop %rdi;
+     * call *%r9`, and exits. */
+    static const uint8_t child[] = {0x31, 0xed, 0x5f, 0x41, 0xff, 0xd1, 0x89, 0xc7,
+                                    0x31, 0xc0, 0xb0, 0x3c, 0x0f, 0x05, 0xf4};
+    const uint8_t *found = memmem(code->bytes.data, code->bytes.size, child, sizeof child);
+    if (found) {
+        uint64_t start = code->address + (found - code->bytes.data);
+        paint_both_threads(canvas, start - 4, start);
+        canvas_paint(canvas, start, start + sizeof child, &(UnwindRule){.kind = RULE_OUTERMOST});
+    }
+}
