@@ -138,7 +138,7 @@ def compile_program(source, *flags, compiler=None, name=None, environment=None):
     between tests and runs, so copy it before changing it."""
     source = PROGRAMS / source
     compiler = compiler or DEFAULT_COMPILERS[source.suffix]
-    recipe = repr((source, flags, name, environment, _compiler_identity(compiler)))
+    recipe = repr((source, flags, name, environment, compiler, _compiler_identity(compiler)))
     key = hashlib.sha256(recipe.encode() + _input_bytes(source, flags)).hexdigest()[:16]
     program = BUILD / "programs" / key / (name or source.stem)
     if not program.exists():

@@ -24,9 +24,10 @@ static const char one_byte_forms[] = "mmmmbzxxmmmmbzxx"
                                      "mmmmxxx.mmmmmmmm"
                                      "bbbbbbbbddxb...."
                                      "p.pp..tt......mm";
+/* Moves of control and debug registers (20 to 23) have a ModRM that never names memory. */
 static const char two_byte_forms[] = "mmmmx.....x.xm.B"
                                      "mmmmmmmmmmmmmmmm"
-                                     "mmmmxxxxmmmmmmmm"
+                                     "bbbbxxxxmmmmmmmm"
                                      "......x.xxxxxxxx"
                                      "mmmmmmmmmmmmmmmm"
                                      "mmmmmmmmmmmmmmmm"
@@ -134,18 +135,22 @@ bool encoding_read(Cursor *code, Encoding *encoding)
 {
     *encoding = (Encoding){.base = ENCODING_NO_BASE};
     size_t limit = code->position + MAX_INSTRUCTION_BYTES;
-    bool has_short_address = false;
+    bool has_short_address = false, has_repne = false;
     uint8_t byte;
     while (one_byte_forms[byte = cursor_u8(code)] == 'p' && code->position < limit) {
         encoding->rex = byte >> 4 == 4 ? byte : 0;
         encoding->is_narrow |= byte == 0x66;
         has_short_address |= byte == 0x67;
+        has_repne |= byte == 0xf2;
     }
     encoding->is_wide = encoding->rex & 8;
 
     char form = read_opcode(code, byte, encoding);
     if (form == 'm' || form == 'B' || form == 'Z' || form == 'D' || form == 't')
         read_operands(code, encoding);
+    /* AMD's EXTRQ and INSERTQ, with two bytes of immediates, share their opcode with VMREAD. */
+    if (encoding->map == 1 && encoding->opcode == 0x78 && (encoding->is_narrow || has_repne))
+        form = 'w';
     encoding->immediate = read_immediate(code, form, encoding, has_short_address);
     return form != 'x' && form != 'p' && !code->failed && code->position <= limit;
 }
