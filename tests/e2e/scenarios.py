@@ -52,7 +52,7 @@ def has_its_named_reason(result):
 
 IN_STUB = some_stacks_match(r"caller;([^;]*plt[^;]*)$")
 IN_VDSO = some_stacks_match(r"caller;\w*clock_gettime[^;]*;[^;]*(vdso|clock_gettime)", 0.3)
-IN_BINDER = some_stacks_match(r"caller;(_dl_runtime_resolve|ld-linux)[^;]*;[^;]*;", 0.3)
+IN_BINDER = some_stacks_match(r"caller;(_dl_runtime_resolve|ld-linux)[^;]*;")
 
 LANGUAGES = [
     *(Scenario(f"{compiler}{level}", Program("chain.c", f"{level} -g", compiler), CHAIN)

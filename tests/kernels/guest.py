@@ -18,6 +18,8 @@ MACHINES = {
 }
 # Time in the guest is counted in instructions, so a busy host cannot skew what is measured there.
 CLOCK = "-icount shift=3,sleep=off"
+LOADERS = {"amd64": "ld-linux-x86-64.so.2", "arm64": "ld-linux-aarch64.so.1"}
+PROGRAM_LIBRARIES = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6")
 FILES = {
     "etc/passwd": "root:x:0:0::/:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n"
                   "nobody:x:65534:65534::/:/bin/false\n",
@@ -71,7 +73,8 @@ class Guest:
         flavour = self.flavour or f"cloud-{self.architecture}"
         kernel = fetch(self.release, self.architecture, "kernel", f"linux-image-{flavour}")
         (self.folder / "vmlinuz").symlink_to(kernel / "vmlinuz")
-        run("sh", "-c", "chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 >../initramfs", cwd=root)
+        run("sh", "-c", "chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 >../initramfs",
+            cwd=root)
         shutil.rmtree(root)
 
     def _install_system(self, root):
@@ -85,10 +88,10 @@ class Guest:
             copy_into(root, SONDE, "bin/sonde")
             for library in re.findall(r"(/\S+) \(0x", run("ldd", SONDE).stdout):
                 copy_into(root, library, library)
-        if self.architecture == "arm64" and self.has_libc:
-            for name in ("ld-linux-aarch64.so.1", "libc.so.6"):
-                found = run(f"{TRIPLETS['arm64']}-gcc", f"-print-file-name={name}").stdout.strip()
-                copy_into(root, found, f"lib/{name}")
+        if self.has_libc:
+            for name in (LOADERS[self.architecture], *PROGRAM_LIBRARIES):
+                found = run(f"{TRIPLETS[self.architecture]}-gcc", f"-print-file-name={name}")
+                copy_into(root, found.stdout.strip(), f"lib/{name}")
 
     def boot(self):
         machine, console = MACHINES[self.architecture]

@@ -1,0 +1,36 @@
+"""The build without BPF, and the demo."""
+
+import json
+import os
+import re
+
+import pytest
+
+from support import BUILD, ROOT, SONDE, compile_program, run
+
+
+@pytest.mark.needs_root
+def test_a_build_without_bpf_uses_no_bpf_tool_and_records_by_perf_events():
+    folder = BUILD / "without-bpf"
+    if not (folder / "build.ninja").exists():
+        run("meson", "setup", folder, ROOT, "-Dbpf=disabled", "-Doptimization=0", "-Ddebug=false",
+            env={**os.environ, "CC": "gcc"})
+    run("ninja", "-C", folder, "sonde", timeout=None)
+    used = "".join(run("ninja", "-C", folder, "-t", tool, *targets).stdout
+                   for tool, *targets in (["commands", "sonde"], ["deps"]))
+    assert not re.findall(r"\bclang |bpftool|libbpf|-lbpf|/include/bpf/", used)
+
+    program = compile_program("chain.c", "-O2")
+    run(folder / "sonde", "record", "-F", 999, "--", program)
+    capture = json.loads(run(SONDE, "report", "--json").stdout)["capture"]
+    assert capture["backend"] == "perf" and capture["complete_stacks"] > 0
+    refusal = run(folder / "sonde", "record", "--backend", "bpf", "--", program, status=125)
+    assert "without BPF" in refusal.stderr
+
+
+@pytest.mark.needs_root
+def test_the_demo_prints_a_report_and_says_where_its_flame_graph_is():
+    output = run(ROOT / "scripts" / "demo", timeout=None).stdout
+    assert "count_by_searching" in output
+    with open(output.rsplit(": ", 1)[1].strip()) as graph:
+        assert "count_by_searching" in graph.read()
