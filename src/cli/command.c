@@ -19,6 +19,35 @@ GOptionContext *command_parser(const Command *command, const GOptionEntry *optio
     return parser;
 }
 
+static bool takes_value(const GOptionEntry *options, const char *word)
+{
+    for (const GOptionEntry *option = options; option->long_name; option++) {
+        if (word[1] == '-' ? g_str_equal(word + 2, option->long_name)
+                           : word[1] == option->short_name)
+            return option->arg != G_OPTION_ARG_NONE &&
+                   !(option->flags & G_OPTION_FLAG_OPTIONAL_ARG);
+    }
+    return false;
+}
+
+char **command_split_values(const GOptionEntry *options, char **argv)
+{
+    GPtrArray *words = g_ptr_array_new();
+    g_ptr_array_add(words, g_strdup(*argv++));
+    while (*argv && (*argv)[0] == '-' && (*argv)[1] && !g_str_equal(*argv, "--")) {
+        const char *word = *argv++;
+        bool has_value = takes_value(options, word);
+        bool is_attached = has_value && word[1] != '-' && word[2];
+        g_ptr_array_add(words, is_attached ? g_strndup(word, 2) : g_strdup(word));
+        if (is_attached || (has_value && *argv))
+            g_ptr_array_add(words, g_strdup(is_attached ? word + 2 : *argv++));
+    }
+    while (*argv)
+        g_ptr_array_add(words, g_strdup(*argv++));
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}
+
 bool command_parse(const Command *command, GOptionContext *parser, int *argc, char ***argv,
                    GError **error)
 {

@@ -33,6 +33,10 @@ extern const Command symbolize_command;
 /* A parser with the command's help and these options. */
 GOptionContext *command_parser(const Command *command, const GOptionEntry *options);
 
+/* A new vector in which "-F999", as perf's users type it, is "-F" and "999", as GLib needs it. It
+ * leaves alone all that follows the options. */
+char **command_split_values(const GOptionEntry *options, char **argv);
+
 /* Removes the options, and any "--", from argv. Prints help and exits if asked to. */
 bool command_parse(const Command *command, GOptionContext *parser, int *argc, char ***argv,
                    GError **error);

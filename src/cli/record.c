@@ -119,6 +119,10 @@ static int run(const Command *command, int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(GOptionContext) parser = command_parser(command, options);
     g_option_context_set_strict_posix(parser, TRUE); /* the options after COMMAND are its own */
+    g_auto(GStrv) words = command_split_values(options, argv);
+    argc = (int)g_strv_length(words);
+    g_autofree char **borrowed = argv = g_new(char *, argc + 1); /* parsing overwrites it */
+    memcpy(borrowed, words, (argc + 1) * sizeof *words);
     if (!command_parse(command, parser, &argc, &argv, &error))
         return record_fail(error);
     argv[argc] = NULL;

@@ -1,5 +1,8 @@
 unit_sources += files(
+  'test_address_space.c',
   'test_governor.c',
+  'test_perf_ring.c',
+  'test_sequencer.c',
   'test_thread_reader.c',
   'test_tick_clock.c',
   'test_trace_pattern.c',

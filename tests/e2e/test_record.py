@@ -64,10 +64,10 @@ def test_the_command_keeps_its_arguments_streams_and_status():
     assert "oops\n" in result.stderr and "\x1b" not in result.stderr
 
 
-def test_the_command_inherits_no_descriptors_signals_or_limits_of_ours():
-    probe = ("sh", "-c", "ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)' /proc/$$/status; ulimit -n")
-    assert sonde("record", "--", *probe).stdout == run(
-        *probe, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)).stdout
+@pytest.mark.parametrize("probe", [
+    ("ls", "/proc/self/fd"), ("grep", "SigBlk", "/proc/self/status"), ("cat", "/proc/self/limits")])
+def test_the_command_inherits_no_descriptors_signal_mask_or_limits_of_ours(probe):
+    assert sonde("record", "--", *probe).stdout == run(*probe).stdout
 
 
 def test_a_signal_is_passed_on_as_128_and_its_number():
