@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/sample.h"
+#include "model/schedule.h"
 #include "model/span.h"
 #include "model/task.h"
 
@@ -40,4 +41,11 @@ struct Sink {
     void (*spans)(Sink *sink, const SpanBatch *batch);
     void (*counter)(Sink *sink, const CounterReading *reading);
     void (*tally)(Sink *sink, const Tally *tally);
+
+    /* Actors come once each, in order of id, before the events that name them. */
+    void (*actor)(Sink *sink, const Actor *actor);
+    void (*stretch)(Sink *sink, const Stretch *stretch);
+    void (*interruption)(Sink *sink, const Interruption *interruption);
+    void (*block_request)(Sink *sink, const BlockRequest *request);
+    void (*cpu_frequency)(Sink *sink, const CpuFrequency *frequency);
 };

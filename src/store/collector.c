@@ -245,6 +245,57 @@ static void on_tally(Sink *sink, const Tally *tally)
     g_mutex_unlock(&collector->lock);
 }
 
+static void on_actor(Sink *sink, const Actor *actor)
+{
+    int64_t row[TIMELINE_MAX_COLUMNS] = {actor->id,        actor->kind,   actor->number,
+                                         actor->thread_id, actor->policy, actor->priority};
+    memcpy(&row[ACTORS_NAME], actor->name, strnlen(actor->name, sizeof actor->name));
+    Collector *collector = lock_sink(sink);
+    append_row(collector, TIMELINE_ACTORS, row);
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_stretch(Sink *sink, const Stretch *stretch)
+{
+    Collector *collector = lock_sink(sink);
+    uint32_t stack_id = stretch->stack ? intern_stack(collector, stretch->stack) : 0;
+    append_row(collector, TIMELINE_STRETCHES,
+               (int64_t[TIMELINE_MAX_COLUMNS]){stretch->start_ns, stretch->duration_ns,
+                                               stretch->thread_id, stretch->cpu, stretch->state,
+                                               stretch->actor_id, stack_id, stretch->is_continued});
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_interruption(Sink *sink, const Interruption *event)
+{
+    Collector *collector = lock_sink(sink);
+    uint32_t stack_id = event->stack ? intern_stack(collector, event->stack) : 0;
+    append_row(collector, TIMELINE_INTERRUPTIONS,
+               (int64_t[TIMELINE_MAX_COLUMNS]){event->start_ns, event->duration_ns,
+                                               event->thread_id, event->cpu, event->kind,
+                                               event->actor_id, stack_id, event->count});
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_block_request(Sink *sink, const BlockRequest *request)
+{
+    Collector *collector = lock_sink(sink);
+    append_row(collector, TIMELINE_REQUESTS,
+               (int64_t[TIMELINE_MAX_COLUMNS]){request->start_ns, request->duration_ns,
+                                               request->thread_id, request->device_id,
+                                               request->size_bytes, request->is_write});
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_cpu_frequency(Sink *sink, const CpuFrequency *frequency)
+{
+    Collector *collector = lock_sink(sink);
+    append_row(collector, TIMELINE_FREQUENCIES,
+               (int64_t[TIMELINE_MAX_COLUMNS]){frequency->time_ns, frequency->cpu,
+                                               frequency->frequency_khz});
+    g_mutex_unlock(&collector->lock);
+}
+
 Collector *collector_new(void)
 {
     Collector *collector = g_new(Collector, 1);
@@ -258,7 +309,12 @@ Collector *collector_new(void)
                  .probe = on_probe,
                  .spans = on_spans,
                  .counter = on_counter,
-                 .tally = on_tally},
+                 .tally = on_tally,
+                 .actor = on_actor,
+                 .stretch = on_stretch,
+                 .interruption = on_interruption,
+                 .block_request = on_block_request,
+                 .cpu_frequency = on_cpu_frequency},
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),

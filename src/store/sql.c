@@ -7,6 +7,7 @@
 
 #define VIEW_NAMES                                                                                 \
     "samples, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "          \
+    "thread_states, interruptions, block_requests, cpu_frequencies, actors, "                      \
     "processes, threads, properties, warnings and losses"
 
 /* The views of probes' events end alike, around the name of their timeline. */
@@ -122,7 +123,8 @@ static void is_chosen(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_
                                                          thread, sqlite3_value_int64(argv[2])));
 }
 
-static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType *type)
+static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType *type,
+                      GArray *actors)
 {
     static const struct {
         const char *name;
@@ -146,7 +148,7 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
         g_strdup_printf(VIEWS, (long long)filter->recording->start_ns, (long long)filter->from_ns,
                         (long long)filter->to_ns, type ? (int)*type : -1);
     return database_execute(database, "PRAGMA temp_store = MEMORY") &&
-           database_execute(database, views);
+           sql_add_schedule_views(database, filter, actors) && database_execute(database, views);
 }
 
 static bool fail_query(sqlite3 *database, GError **error)
@@ -178,7 +180,10 @@ SqlQuery *sql_query_new(const Filter *filter, const ProfileType *type, const cha
                         GError **error)
 {
     sqlite3 *database = filter->recording->storage->file->database;
-    if (!add_views(database, filter, type)) {
+    g_autoptr(GArray) actors = schedule_load_actors(filter->recording, error);
+    if (!actors)
+        return NULL;
+    if (!add_views(database, filter, type, actors)) {
         fail_query(database, error);
         return NULL;
     }

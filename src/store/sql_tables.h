@@ -1,7 +1,8 @@
 /* The virtual tables behind `sonde sql`. Private to store/. */
 #pragma once
 
-#include "store/recording.h"
+#include "store/filter.h"
+#include "store/schedule.h"
 #include "store/schema.h"
 
 /* Adds `stored_NAME` for each timeline. */
@@ -9,6 +10,9 @@ void sql_add_timeline_tables(sqlite3 *database, const Recording *recording);
 
 /* Adds `stacks` and `stack_frames`. */
 void sql_add_stack_tables(sqlite3 *database, const Recording *recording);
+
+/* Adds `thread_states` and its kin, which use is_chosen(). `actors` is as in a Schedule. */
+bool sql_add_schedule_views(sqlite3 *database, const Filter *filter, GArray *actors);
 
 /* Sets a column or a function's result to a copy of `text`, which may be NULL. */
 void sql_result_text(sqlite3_context *context, const char *text);

@@ -14,6 +14,23 @@ const Timeline timelines[TIMELINE_COUNT] = {
     [TIMELINE_TALLIES] = {"tallies",
                           false,
                           {"monotonic_ns", "thread_id", "probe_id", "value", "count"}},
+    [TIMELINE_ACTORS] = {"actors",
+                         false,
+                         {"id", "kind_code", "number", "thread_id", "policy_code", "priority",
+                          "name_0", "name_1", "name_2", "name_3"}},
+    [TIMELINE_STRETCHES] = {"thread_states",
+                            true,
+                            {"monotonic_ns", "duration_ns", "thread_id", "cpu", "state_code",
+                             "actor_id", "stack_id", "continued"}},
+    [TIMELINE_INTERRUPTIONS] = {"interruptions",
+                                true,
+                                {"monotonic_ns", "duration_ns", "thread_id", "cpu", "kind_code",
+                                 "actor_id", "stack_id", "count"}},
+    [TIMELINE_REQUESTS] = {"block_requests",
+                           true,
+                           {"monotonic_ns", "duration_ns", "thread_id", "device_id", "size_bytes",
+                            "is_write"}},
+    [TIMELINE_FREQUENCIES] = {"cpu_frequencies", false, {"monotonic_ns", "cpu", "frequency_khz"}},
 };
 
 size_t timeline_column_count(const Timeline *timeline)
