@@ -1,6 +1,7 @@
 /* `sonde record`: its command line. */
 #include "base/error.h"
 #include "base/units.h"
+#include "capture/governor.h"
 #include "cli/command.h"
 #include "cli/record_run.h"
 
@@ -19,6 +20,9 @@ static struct {
     char *cgroup;
     gboolean all;
     gboolean no_cpu;
+    int level;
+    char *budget;
+    char **patterns;
     char *stack_size;
     char *btf;
     gboolean ignored_flag;
@@ -40,6 +44,13 @@ static const GOptionEntry options[] = {
      "Record every process of this PID namespace", NULL},
     {"user", 0, 0, G_OPTION_ARG_FILENAME, &flags.user, "Run COMMAND as this user", "NAME"},
     {"no-cpu", 0, 0, G_OPTION_ARG_NONE, &flags.no_cpu, "Do not sample the CPU", NULL},
+    {"level", 0, 0, G_OPTION_ARG_INT, &flags.level,
+     "Record probes up to this level (0); the signal RTMIN+N changes it to N", "0|1|2"},
+    {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.patterns,
+     "Time the matching functions of a program built with -finstrument-functions",
+     "[LIBRARY:]GLOB"},
+    {"budget", 0, 0, G_OPTION_ARG_STRING, &flags.budget,
+     "Sample probes that take more of their thread than this (2, for --trace alone)", "PERCENT"},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -80,6 +91,23 @@ static bool read_sampling(SamplingOptions *sampling, GError **error)
     return true;
 }
 
+static bool read_probes(ProbeOptions *probes, GError **error)
+{
+    if (flags.level < 0 || flags.level > PROBE_MAX_LEVEL)
+        return fail(error, ERROR_USAGE, "--level takes 0, 1 or 2.");
+    *probes = (ProbeOptions){.level = flags.level,
+                             .budget = GOVERNOR_DEFAULT_BUDGET,
+                             .governs_manual = flags.budget != NULL,
+                             .patterns = flags.patterns};
+    if (!flags.budget)
+        return true;
+    char *unit;
+    probes->budget = g_ascii_strtod(flags.budget, &unit) / 100;
+    return (probes->budget > 0 && probes->budget <= 1 && (!*unit || g_str_equal(unit, "%"))) ||
+           fail(error, ERROR_USAGE, "--budget takes a percentage above 0 and up to 100, not '%s'.",
+                flags.budget);
+}
+
 static bool read_plan(RecordPlan *plan, GError **error)
 {
     int targets = !!flags.pids + !!flags.cgroup + !!flags.all;
@@ -99,6 +127,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
     plan->recorder.output_path = flags.output ? flags.output : DEFAULT_RECORDING;
     plan->recorder.backend = (BackendOptions){.btf_path = flags.btf, .samples_cpu = !flags.no_cpu};
     return read_backend(&plan->recorder.backend.backend, error) &&
+           read_probes(&plan->recorder.probes, error) &&
            read_sampling(&plan->recorder.sampling, error);
 }
 

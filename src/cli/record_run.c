@@ -36,6 +36,8 @@ static void block_signals(Run *run)
     sigaddset(&run->signals, SIGINT);
     sigaddset(&run->signals, SIGTERM);
     sigaddset(&run->signals, SIGCHLD);
+    for (int level = 0; level <= PROBE_MAX_LEVEL; level++)
+        sigaddset(&run->signals, SIGRTMIN + level);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) { /* not under nohup */
         signal(SIGHUP, SIG_DFL);
         sigaddset(&run->signals, SIGHUP);
@@ -50,6 +52,10 @@ static bool wait_for_signal(const Run *run, int64_t timeout_ns, siginfo_t *info)
 {
     struct timespec timeout = {0, CLAMP(timeout_ns, 0, TICK_NS)};
     int number = sigtimedwait(&run->signals, info, &timeout);
+    if (number >= SIGRTMIN) {
+        recorder_set_level(run->recorder, number - SIGRTMIN);
+        return false;
+    }
     return number > 0 && number != SIGCHLD;
 }
 

@@ -104,6 +104,10 @@ void record_status_summarise(const RecordStatus *status, const char *path)
                     totals.samples == 1 ? "" : "s");
     if (totals.truncated)
         g_string_append_printf(text, ", %s truncated", units_count(totals.truncated).text);
+    if (totals.spans) {
+        g_string_append_printf(text, ", %s span%s", units_count(totals.spans).text,
+                               totals.spans == 1 ? "" : "s");
+    }
     if (totals.lost)
         g_string_append_printf(text, ", %s records lost", units_count(totals.lost).text);
     bool is_default = g_str_equal(path, DEFAULT_RECORDING);

@@ -8,6 +8,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "capture/perf/side_band.h"
+#include "capture/probes/source.h"
 #include "recorder/committer.h"
 #include "recorder/drainer.h"
 
@@ -15,6 +16,9 @@ struct Recorder {
     const RecorderOptions *options;
     Capture capture;
     GPtrArray *sources;
+    Source *probes; /* one of the sources */
+    bool has_seen_probes;
+    GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
     char *backend_reason;
     StoreWriter *writer;
@@ -56,8 +60,14 @@ static bool open_sampling(Recorder *recorder, GError **error)
                       sampling_new(&recorder->capture, &recorder->options->sampling, error));
 }
 
-/* In the order in which they start. */
-static const SourceOpener source_openers[] = {
+static bool open_probes(Recorder *recorder, GError **error)
+{
+    recorder->probes = probe_source_new(&recorder->capture, &recorder->options->probes, error);
+    return add_source(recorder, recorder->probes);
+}
+
+/* Those that need the kernel's leave, in the order in which they start. */
+static const SourceOpener kernel_openers[] = {
     open_side_band,
     open_backend,
     open_sampling,
@@ -89,6 +99,11 @@ static void describe_run(Recorder *recorder)
     recorder_set_property(recorder, "kernel", system.release);
     recorder_set_property(recorder, "machine", system.machine);
     recorder_set_property(recorder, "target", target);
+    if (recorder->refusal) {
+        g_autofree char *warning =
+            g_strconcat("only probes are recorded: ", recorder->refusal->message, NULL);
+        recorder->capture.sink->warning(recorder->capture.sink, warning);
+    }
     if (!recorder->backend_reason)
         return;
     g_autofree char *frequency = g_strdup_printf("%d", recorder->options->sampling.frequency_hz);
@@ -105,16 +120,33 @@ static void free_sources(Recorder *recorder)
     }
 }
 
+/* Probes need no privilege, so a refusal ends the run only if a back end was asked for by name. */
+static bool open_kernel_sources(Recorder *recorder, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(kernel_openers) && !refusal; i++)
+        kernel_openers[i](recorder, &refusal);
+    if (!refusal)
+        return true;
+    if (recorder->options->backend.backend != BACKEND_AUTO ||
+        (refusal->code != ERROR_PERMISSION && refusal->code != ERROR_UNSUPPORTED)) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    free_sources(recorder);
+    recorder->capture.bpf = NULL;
+    g_clear_pointer(&recorder->backend_reason, g_free);
+    if (recorder->options->backend.samples_cpu)
+        recorder->refusal = g_steal_pointer(&refusal);
+    return true;
+}
+
 static bool open_sources(Recorder *recorder, GError **error)
 {
     if (recorder->capture.epoll_fd < 0)
         return fail_errno(error, "cannot start recording");
     raise_limits();
-    for (size_t i = 0; i < G_N_ELEMENTS(source_openers); i++) {
-        if (!source_openers[i](recorder, error))
-            return false;
-    }
-    return true;
+    return open_kernel_sources(recorder, error) && open_probes(recorder, error);
 }
 
 static bool start_sources(Recorder *recorder, GError **error)
@@ -182,9 +214,16 @@ bool recorder_has_failed(const Recorder *recorder)
     return committer_failure(recorder->committer) != NULL;
 }
 
+void recorder_set_level(Recorder *recorder, uint32_t level)
+{
+    if (recorder->drainer)
+        probe_source_set_level(recorder->probes, level);
+}
+
 void recorder_stop(Recorder *recorder)
 {
     g_clear_pointer(&recorder->drainer, drainer_stop);
+    recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes);
     int64_t end_ns = clock_now_ns();
     sequencer_finish(recorder->capture.sequencer);
     committer_stop(recorder->committer, end_ns);
@@ -199,7 +238,13 @@ bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns)
 
 bool recorder_finish(Recorder *recorder, GError **error)
 {
-    return committer_finish(recorder->committer, error);
+    if (!committer_finish(recorder->committer, error))
+        return false;
+    if (!recorder->refusal || recorder->has_seen_probes)
+        return true;
+    store_writer_withdraw(recorder->writer);
+    g_propagate_error(error, g_steal_pointer(&recorder->refusal));
+    return false;
 }
 
 void recorder_free(Recorder *recorder)
@@ -214,6 +259,7 @@ void recorder_free(Recorder *recorder)
     g_clear_pointer(&recorder->writer, store_writer_free);
     g_ptr_array_unref(recorder->capture.environment);
     descriptor_clear(&recorder->capture.epoll_fd);
+    g_clear_error(&recorder->refusal);
     g_free(recorder->backend_reason);
     g_free(recorder);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/backend.h"
+#include "capture/probes/options.h"
 #include "capture/sampling.h"
 #include "store/writer.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     const char *output_path;
     BackendOptions backend;
     SamplingOptions sampling;
+    ProbeOptions probes;
 } RecorderOptions;
 
 typedef struct Recorder Recorder;
@@ -35,7 +37,11 @@ StoreTotals recorder_totals(const Recorder *recorder);
 /* True once the file cannot be written; recorder_finish() says why. */
 bool recorder_has_failed(const Recorder *recorder);
 
-/* The end, in three steps. Waiting returns true once all frames are named, and may be skipped. */
+/* Sets the highest level of probes that is recorded from now on. */
+void recorder_set_level(Recorder *recorder, uint32_t level);
+
+/* The end, in three steps. Waiting returns true once all frames are named, and may be skipped.
+ * If sampling was refused and no probes were found, finishing fails and leaves no recording. */
 void recorder_stop(Recorder *recorder);
 bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns);
 bool recorder_finish(Recorder *recorder, GError **error);

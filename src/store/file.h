@@ -8,7 +8,8 @@
 typedef struct {
     char *path; /* as the user gave it */
     sqlite3 *database;
-    int fd; /* closed after the database, since any close drops SQLite's locks */
+    int fd;             /* closed after the database, since any close drops SQLite's locks */
+    bool has_displaced; /* what was at its path became PATH.old */
 } StoreFile;
 
 /* A new recording with empty tables. An existing regular file becomes PATH.old. */
@@ -23,6 +24,9 @@ StoreFile *store_file_reopen(const char *path, GError **error);
 /* Packs the file and folds its log into it, as far as disk space and readers allow. What was
  * committed is readable either way. */
 void store_file_consolidate(StoreFile *file);
+
+/* Undoes store_file_create(), once the file is consolidated. */
+void store_file_withdraw(StoreFile *file);
 
 /* With its log. */
 int64_t store_file_size_bytes(const StoreFile *file);

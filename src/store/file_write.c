@@ -36,6 +36,20 @@ static bool fail_in_use(const char *path, GError **error)
                 path);
 }
 
+static bool move_recording(const char *path, const char *new_path)
+{
+    if (rename(path, new_path) < 0)
+        return false;
+    /* A log holds the last commits of its own file, and would damage any other. */
+    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
+        g_autofree char *from = g_strconcat(path, companions[i], NULL);
+        g_autofree char *to = g_strconcat(new_path, companions[i], NULL);
+        if (rename(from, to) < 0)
+            unlink(to);
+    }
+    return true;
+}
+
 static bool keep_as_old(const char *path, GError **error)
 {
     struct stat status;
@@ -53,16 +67,8 @@ static bool keep_as_old(const char *path, GError **error)
         return fail_in_use(path, error);
 
     g_autofree char *old = g_strconcat(path, ".old", NULL);
-    if (rename(path, old) < 0)
-        return fail_errno(error, "cannot keep the existing %s as %s", path, old);
-    /* A log holds the last commits of its own file, and would damage any other. */
-    for (size_t i = 0; i < G_N_ELEMENTS(companions); i++) {
-        g_autofree char *from = g_strconcat(path, companions[i], NULL);
-        g_autofree char *to = g_strconcat(old, companions[i], NULL);
-        if (rename(from, to) < 0)
-            unlink(to);
-    }
-    return true;
+    return move_recording(path, old) ||
+           fail_errno(error, "cannot keep the existing %s as %s", path, old);
 }
 
 /* Takes `fd`. As root, SQLite gives the -wal and -shm files the owner and mode of the main one. */
@@ -101,12 +107,15 @@ static StoreFile *open_for_writing(const char *path, int fd, GError **error)
 
 StoreFile *store_file_create(const char *path, GError **error)
 {
+    bool displaces = access(path, F_OK) == 0;
     if (!keep_as_old(path, error))
         return NULL;
     int fd = output_create(path, 0600, error);
     if (fd < 0)
         return NULL;
     g_autoptr(StoreFile) file = open_for_writing(path, fd, error);
+    if (file)
+        file->has_displaced = displaces;
     /* The checkpoint puts the stamp in the main file, which is then known without its log. */
     if (file && database_execute(file->database, "BEGIN") && schema_create(file->database) &&
         database_execute(file->database,
@@ -143,6 +152,13 @@ void store_file_consolidate(StoreFile *file)
     if (store_file_size_bytes(file) < MAX_PACKED_BYTES)
         database_execute(file->database, "VACUUM");
     database_execute(file->database, "PRAGMA journal_mode = DELETE");
+}
+
+void store_file_withdraw(StoreFile *file)
+{
+    g_autofree char *old = g_strconcat(file->path, ".old", NULL);
+    if (!file->has_displaced || !move_recording(old, file->path))
+        unlink(file->path);
 }
 
 int64_t store_file_size_bytes(const StoreFile *file)

@@ -237,6 +237,11 @@ StoreTotals store_writer_totals(StoreWriter *writer)
     return totals;
 }
 
+void store_writer_withdraw(StoreWriter *writer)
+{
+    store_file_withdraw(writer->file);
+}
+
 bool store_writer_finish(StoreWriter *writer, GError **error)
 {
     /* Adding names to a recording that was cut short does not make it whole. */

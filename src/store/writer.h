@@ -54,5 +54,8 @@ const char *store_writer_warning(StoreWriter *writer, size_t index);
 /* Commits what is sealed or named, marks the recording as finished, and makes it a single file. */
 bool store_writer_finish(StoreWriter *writer, GError **error);
 
+/* Removes a finished recording, and puts back the file that it had displaced. */
+void store_writer_withdraw(StoreWriter *writer);
+
 void store_writer_free(StoreWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoreWriter, store_writer_free)

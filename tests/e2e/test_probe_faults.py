@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from probe_support import (INCLUDE, attached, build, lost, puppet, query, record_probes,
                            span_counts)
-from support import BUILD, ROOT, SONDE, compile_program, run, sonde
+from support import BUILD, ROOT, SONDE, compile_program, run, sonde, started
 
 TRANSPORT = sorted(ROOT.glob("inject/transport/*.c"))
+AS_NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 SANITIZED = ("-O1", "-g", "-fsanitize=thread", "-D_GNU_SOURCE", *INCLUDE, f"-I{ROOT / 'inject'}")
 
 
@@ -147,11 +148,24 @@ def public_folder():
 @pytest.mark.needs_root
 @pytest.mark.parametrize("who", ["recorder", "target"])
 def test_spans_need_no_privilege(public_folder, who):
-    drop = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
-    command = (*drop, "./sonde", "record") if who == "recorder" else (
+    command = (*AS_NOBODY, "./sonde", "record") if who == "recorder" else (
         "./sonde", "record", "--user", "nobody")
     run(*command, "--", "env", "LD_LIBRARY_PATH=.", "./probe_spans", "durations", cwd=public_folder)
     assert span_counts(public_folder / "recording.sonde") == {"outer": 40, "inner": 120}
+
+
+@pytest.mark.needs_root
+def test_a_refusal_to_sample_fails_only_a_run_that_has_no_probes(public_folder):
+    # Root's own process is never another user's to sample, whatever perf_event_paranoid says.
+    record = (*AS_NOBODY, "./sonde", "record")
+    run(*record, "--", "env", "LD_LIBRARY_PATH=.", "./probe_spans", "crowd", cwd=public_folder)
+    earlier = (public_folder / "recording.sonde").read_bytes()
+    with started("sleep", "600") as target:
+        for flags in ((), ("--backend", "perf")):
+            result = run(*record, *flags, "-p", target.pid, "-d", "50ms", cwd=public_folder,
+                         status=125)
+            assert "permission denied" in result.stderr.splitlines()[-1]
+            assert (public_folder / "recording.sonde").read_bytes() == earlier
 
 
 def test_the_ring_has_no_data_race():
@@ -164,4 +178,4 @@ def test_the_ring_has_no_data_race():
 def test_threads_that_meet_new_probes_together_have_no_data_race():
     program = compile_program("probe_spans.c", *SANITIZED, *TRANSPORT,
                               *sorted(ROOT.glob("inject/probe/*.c")))
-    assert span_counts(record_probes("setarch", "-R", program, "threads"))["brief"] == 1000
+    assert span_counts(record_probes("setarch", "-R", program, "crowd"))["brief"] == 10

@@ -108,6 +108,26 @@ static void threads(void)
     }
 }
 
+static void *work_in_step(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    work_briefly(NULL);
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+/* No thread ends before all have worked, so none gets another's ring by way of the recorder. */
+static void crowd(void)
+{
+    pthread_barrier_t barrier;
+    pthread_t group[10];
+    pthread_barrier_init(&barrier, NULL, 10);
+    for (int i = 0; i < 10; i++)
+        require(pthread_create(&group[i], NULL, work_in_step, &barrier) == 0);
+    for (int i = 0; i < 10; i++)
+        pthread_join(group[i], NULL);
+}
+
 static void burst(void)
 {
     for (int i = 0; i < 5000000; i++) {
@@ -154,7 +174,7 @@ int main(int argc, char **argv)
     static const Scenario scenarios[] = {
         {"durations", durations},     {"sampled", sampled}, {"counts", counts}, {"names", names},
         {"handed-over", handed_over}, {"threads", threads}, {"burst", burst},   {"storm", storm},
-        {"on-demand", on_demand},     {NULL, NULL}};
+        {"on-demand", on_demand},     {"crowd", crowd},     {NULL, NULL}};
     (void)argc;
     return play(scenarios, argv);
 }

@@ -29,8 +29,7 @@ static gboolean keys_equal(const void *left, const void *right)
 
 void pairing_init(Pairing *pairing, Sink *sink)
 {
-    *pairing =
-        (Pairing){.sink = sink, .strays = g_hash_table_new(hash_key, keys_equal)};
+    *pairing = (Pairing){.sink = sink, .strays = g_hash_table_new(hash_key, keys_equal)};
 }
 
 void pairing_flush(Pairing *pairing)

@@ -47,7 +47,8 @@ ProbeSlot *probe_table_learn(ProbeTable *table, uint32_t number)
     if (probe) {
         slot->id = probe->id;
         slot->kind = probe->kind;
-        slot->is_governed = probe->origin == ORIGIN_HOOK || table->options->governs_manual;
+        slot->is_governed = table->options->budget < 1 &&
+                            (probe->origin == ORIGIN_HOOK || table->options->governs_manual);
     } else {
         shared_store(table->channel->controls[number], CONTROL_OFF);
     }
