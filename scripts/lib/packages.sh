@@ -37,6 +37,8 @@ TEST_PACKAGES=(
     chromium
     debuginfod
     dwz
+    g++-aarch64-linux-gnu
+    musl-tools
     procps
     sqlite3
     util-linux

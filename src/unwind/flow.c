@@ -10,6 +10,7 @@ typedef struct {
     /* The frame at the last indirect jump, which the cases of a switch inherit. */
     Layout at_switch;
     bool has_switch;
+    GArray *calls; /* uint32_t: the positions of the direct calls in proven code */
 } Sweep;
 
 static bool is_proven(unsigned met)
@@ -75,8 +76,24 @@ static void sweep_gap(Sweep *sweep, uint32_t position, uint32_t end)
             sweep->at_switch = *layout;
             sweep->has_switch = true;
         }
+        if (layout && instruction.control == CONTROL_CALL)
+            g_array_append_val(sweep->calls, position);
         may_start = instruction.control > CONTROL_BRANCH || (may_start && is_filler);
         position += instruction.size;
+    }
+}
+
+/* What proven code calls is a function, even if it never returns and keeps no frame. */
+static void try_callees(const Gap *gap, Walker *walker, const GArray *calls)
+{
+    Layout entry = layout_at_entry();
+    for (guint i = 0; i < calls->len; i++) {
+        uint32_t position = g_array_index(calls, uint32_t, i);
+        Instruction call;
+        gap_decode(gap, position, &call);
+        uint64_t callee = position + call.distance;
+        if (callee < gap->code.bytes.size && !walker_layout(walker, callee))
+            settle(walker, !(walker_walk(walker, callee, &entry) & MET_CONTRADICTION));
     }
 }
 
@@ -104,8 +121,10 @@ void flow_paint(Canvas *canvas, const Gap *gap)
     if (first >= gap->code.bytes.size)
         return;
     g_autoptr(Walker) walker = walker_new(gap);
-    Sweep sweep = {.gap = gap, .walker = walker};
+    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    Sweep sweep = {.gap = gap, .walker = walker, .calls = calls};
     sweep_gap(&sweep, first, MIN(gap->code.bytes.size, canvas->end - gap->code.address));
+    try_callees(gap, walker, calls);
     paint_layouts(canvas, gap, walker);
 }
 

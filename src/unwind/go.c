@@ -6,13 +6,11 @@
 static bool is_outermost(const GoFunction *function)
 {
     static const char *const names[] = {
-        "runtime.goexit",
-        "runtime.mstart",
-        "runtime.rt0_go",
-        "runtime.mcall",
-        "runtime.morestack",
-        "runtime.clone",
-        NULL,
+        "runtime.goexit",    "runtime.mstart",
+        "runtime.rt0_go",    "runtime.mcall",
+        "runtime.morestack", "runtime.clone",
+        "_rt0_amd64_linux",  "_rt0_amd64",
+        "_rt0_arm64_linux",  NULL,
     };
     /* The signal handler is marked as a top frame, but has the kernel's frame above it. */
     return g_strv_contains(names, function->name) ||
@@ -36,17 +34,31 @@ static UnwindRule rule_for_delta(int32_t delta)
     return rule;
 }
 
+static bool has_frame(const GoTable *table, const GoFunction *function)
+{
+    for (GoRanges ranges = go_table_stack_deltas(table, function); go_ranges_next(&ranges);) {
+        if (ranges.value > 0)
+            return true;
+    }
+    return false;
+}
+
 void go_paint(Canvas *canvas, const GoTable *table)
 {
     GoFunction function;
     for (uint64_t address = canvas->start; address < canvas->end; address = function.end) {
         if (!go_table_find(table, address, &function) || function.end <= address)
             return;
+        /* In older Go, systemstack and asmcgocall change stacks without a frame of their own, so
+         * the frame pointer would skip their caller. */
+        bool loses_caller = function.writes_stack_pointer && !has_frame(table, &function);
         for (GoRanges ranges = go_table_stack_deltas(table, &function); go_ranges_next(&ranges);) {
             UnwindRule rule = rule_for_delta(ranges.value);
             if (is_outermost(&function))
                 rule = (UnwindRule){.kind = RULE_OUTERMOST};
-            else if (function.writes_stack_pointer)
+            else if (loses_caller)
+                rule = (UnwindRule){.kind = RULE_NONE};
+            else if (function.writes_stack_pointer && ranges.value > 0)
                 rule = (UnwindRule){.kind = RULE_STACK_SWITCH};
             canvas_paint(canvas, ranges.start, ranges.end, &rule);
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, compile_program, run
+from support import BUILD, compile_program, record, run
 from unwind_tables import (MACHINES, X86_64, Tables, instructions, judge_flow_analysis,
                            without_cfi)
 
@@ -73,6 +73,17 @@ def test_a_librarys_first_function_is_not_outermost(machine):
                            compiler=machine.tool("gcc"))
     tables = Tables(machine, without_cfi(path, Path("hidden")))
     assert "outermost" not in {rule.kind for rule in tables.rules}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang", "musl-gcc"])
+def test_a_program_without_cfi_or_frame_pointers_has_whole_stacks(backend, compiler):
+    program = compile_program("no_cfi.c", "-O2", "-pthread", "-fomit-frame-pointer",
+                              "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
+                              compiler=compiler)
+    stacks = record(program, backend=backend).stacks()
+    assert {(stack.truncated, *(name.split(".")[0] for name in stack.user[-4:]))
+            for stack in stacks if stack.user and stack.user[-1].startswith("inner")} == {
+        (False, root, "outer", "realigned", "inner") for root in ("main", "thread_main")}
 
 
 if X86_64 in MACHINES:
