@@ -23,10 +23,14 @@ def entry_point(path):
     return struct.unpack_from("<Q", path.read_bytes(), 24)[0]
 
 
-@pytest.mark.parametrize("name, least_known", [("libc.so.6", 0.97), ("libstdc++.so.6", 0.88)])
-@each_machine
+@pytest.mark.parametrize("machine, name, least_known", [
+    *((machine, "libc.so.6", 0.97) for machine in MACHINES),
+    *((machine, "libstdc++.so.6", 0.88) for machine in MACHINES),
+    (MACHINES[0], "/usr/bin/python3", 0.7),
+], ids=lambda value: getattr(value, "name", None))
 def test_derived_rules_agree_with_the_hidden_cfi(machine, name, least_known):
-    verdicts = judge_flow_analysis(machine, machine.library(name), Path("hidden"))
+    path = Path(name) if name.startswith("/") else machine.library(name)
+    verdicts = judge_flow_analysis(machine, path, Path("hidden"))
     count = sum(map(len, verdicts.values()))
     assert count > 100_000
     assert len(verdicts["wrong"]) / count < 0.001, [hex(address) for address in verdicts["wrong"]]
