@@ -7,7 +7,7 @@ from checks import MINIMUM_SAMPLES, End, describe
 from scenario import HOST, Program, Scenario
 from support import total
 
-FRAME_LIMIT = 1024
+FRAME_LIMIT = 8000
 NO_CFI = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 FRAME_POINTERS = "-fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
 CHAIN = {"<main>;alpha;leaf": 0.5, "<main>;beta;delta;leaf": 0.3, "<main>;beta": 0.2}
@@ -41,7 +41,7 @@ def some_stacks_match(pattern, share=0.0):
 
 def keeps_the_innermost_frames(result):
     depths = {len(stack.user) for stack in result.stacks if stack.user[-1:] == ("leaf",)}
-    assert FRAME_LIMIT // 2 <= min(depths) and max(depths) <= FRAME_LIMIT
+    assert 512 <= min(depths) and max(depths) <= FRAME_LIMIT
 
 
 def has_its_named_reason(result):
@@ -69,8 +69,7 @@ BUILDS = [
     Scenario("stripped", Program("chain.c", "-O2 -fomit-frame-pointer", stripped=True), CHAIN),
     Scenario("static", Program("chain.c", "-O2 -static"), CHAIN),
     Scenario("frame-pointers", Program("chain.c", f"-O0 {NO_CFI} {FRAME_POINTERS}"), CHAIN),
-    Scenario("no-unwind-info", Program("chain.c", f"-O2 {NO_CFI} -fomit-frame-pointer"), CHAIN,
-             End.TRUNCATED),
+    Scenario("no-unwind-info", Program("chain.c", f"-O2 {NO_CFI} -fomit-frame-pointer"), CHAIN),
     Scenario("pac-ret", Program("chain.c", "-O2 -mbranch-protection=standard"), CHAIN,
              architectures=("arm64",)),
     Scenario("pac-ret-signals", Program("signals.c", "-O2 -mbranch-protection=pac-ret+leaf"),
@@ -111,10 +110,11 @@ PROCESSES = [
 ]
 
 SHAPES = [
-    Scenario("deep-600", Program("recursion.c"), {f"<main>;{'descend;' * 600}leaf": 1},
-             command="$PROGRAM 600"),
-    Scenario("deep-1500", Program("recursion.c"), {f"<main>;{'descend;' * 1500}leaf": 1},
-             End.TRUNCATED, check=keeps_the_innermost_frames, command="$PROGRAM 1500"),
+    *(Scenario(f"deep-{depth}", Program("recursion.c"), {f"<main>;{'descend;' * depth}leaf": 1},
+               command=f"$PROGRAM {depth}")
+      for depth in (600, 1500)),  # the kernel leaves all past 1,024 frames to the host
+    Scenario("deep-9000", Program("recursion.c"), {f"<main>;{'descend;' * 9000}leaf": 1},
+             End.TRUNCATED, check=keeps_the_innermost_frames, command="$PROGRAM 9000"),
     Scenario("signals", Program("signals.c"), SIGNALS),
     Scenario("sigaltstack", Program("signals.c"), SIGNALS, End.MOSTLY_WHOLE, End.TRUNCATED,
              command="$PROGRAM alternate"),

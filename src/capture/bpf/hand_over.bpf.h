@@ -6,6 +6,7 @@
 #include "capture/bpf/scratch.bpf.h"
 
 #define MAX_STACK_BYTES (64u << 20)
+#define SHORT_COPY_BYTES (16u << 10)
 
 __noinline int send_piece(uint32_t slot, uint64_t address)
 {
@@ -49,11 +50,14 @@ __noinline int hand_over(uint32_t slot)
         return 0;
 
     uint64_t stack_pointer = scratch->current.state.registers[ARCH_STACK_POINTER];
-    uint64_t top = find_stack_top(stack_pointer);
+    uint64_t top = find_stack_top(stack_pointer), limit = top ?: ~(uint64_t)0;
     uint64_t address = stack_pointer & ~(uint64_t)(BPF_PIECE_BYTES - 1);
+    /* A stack with no known top lies in a heap, and whole copies of that would fill the ring. */
+    if (!top && ring_used_bytes() > settings.ring_bytes / 4)
+        limit = address + SHORT_COPY_BYTES - 1;
     /* Below a known top, an unreadable page is only a part of a large frame that is unused. */
     for (int i = 0; i < BPF_MAX_PIECES; i++, address += BPF_PIECE_BYTES) {
-        if ((top && address > top) || (!send_piece(slot, address) && !top && i > 0))
+        if (address > limit || (!send_piece(slot, address) && !top && i > 0))
             break;
     }
     return 0;
