@@ -47,12 +47,28 @@ static UnwindRule reduce(const Machine *machine)
     return rule;
 }
 
+/* On arm64, glibc's lazy binder saves its return address above its CFA, which leaves out the 16
+ * bytes that the PLT pushed. Its CFI mentions that slot only after a first landing pad. */
+static void paint_binder(const Machine *machine, UnwindRule rule, uint64_t end)
+{
+    rule_raise_cfa(&rule, 16);
+    if (rule.cfa_offset == 0)
+        rule = rule_at_entry();
+    bool follows_pad = machine->location == machine->entry->start + 4;
+    canvas_paint(machine->canvas, machine->location - (follows_pad ? 4 : 0), end, &rule);
+}
+
 static void advance(Machine *machine, uint64_t distance)
 {
     uint64_t next = machine->location + MIN(distance, machine->entry->end - machine->location);
     if (machine->canvas) {
         UnwindRule rule = reduce(machine);
-        canvas_paint(machine->canvas, machine->location, next, &rule);
+        if (ARCH_HAS_LINK_REGISTER && rule.kind == RULE_CFA &&
+            rule.cfa_register == ARCH_STACK_POINTER && rule.place[SAVED_RETURN] == PLACE_AT_CFA &&
+            rule.where[SAVED_RETURN] == 8)
+            paint_binder(machine, rule, next);
+        else
+            canvas_paint(machine->canvas, machine->location, next, &rule);
     }
     machine->location = next;
 }

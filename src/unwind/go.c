@@ -43,6 +43,14 @@ static bool has_frame(const GoTable *table, const GoFunction *function)
     return false;
 }
 
+/* A signal handler fakes the call of these. With a link register, it first pushes 16 bytes that
+ * their frame sizes leave out. */
+static bool is_injected(const GoFunction *function)
+{
+    return g_str_equal(function->name, "runtime.asyncPreempt") ||
+           g_str_equal(function->name, "runtime.sigpanic");
+}
+
 void go_paint(Canvas *canvas, const GoTable *table)
 {
     GoFunction function;
@@ -54,6 +62,8 @@ void go_paint(Canvas *canvas, const GoTable *table)
         bool loses_caller = function.writes_stack_pointer && !has_frame(table, &function);
         for (GoRanges ranges = go_table_stack_deltas(table, &function); go_ranges_next(&ranges);) {
             UnwindRule rule = rule_for_delta(ranges.value);
+            if (ARCH_HAS_LINK_REGISTER && is_injected(&function))
+                rule_raise_cfa(&rule, 16);
             if (is_outermost(&function))
                 rule = (UnwindRule){.kind = RULE_OUTERMOST};
             else if (loses_caller)

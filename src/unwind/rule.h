@@ -21,6 +21,18 @@ static inline UnwindRule rule_at_entry(void)
     return rule;
 }
 
+/* Corrects a rule whose CFA is `bytes` below the caller's stack pointer; its slots stay put. */
+static inline void rule_raise_cfa(UnwindRule *rule, int32_t bytes)
+{
+    if (rule->kind != RULE_CFA || rule->cfa_offset > INT32_MAX - bytes)
+        return;
+    rule->cfa_offset += bytes;
+    for (int saved = 0; saved < SAVED_COUNT; saved++) {
+        if (rule->place[saved] == PLACE_AT_CFA && rule->where[saved] >= INT32_MIN + bytes)
+            rule->where[saved] -= bytes;
+    }
+}
+
 /* Numbers distinct rules from 0, in the order in which they come. */
 typedef struct RuleSet RuleSet;
 

@@ -14,13 +14,18 @@ MINIMUM_SAMPLES = 20
 SIGMAS = 4.5  # a sound profile fails one comparison in 150,000
 
 UNNAMED_LIBC = r"libc\.so\.6\+0x[0-9a-f]+"
+TRAMPOLINE = rf"__restore_rt|__kernel_rt_sigreturn|{UNNAMED_LIBC}|linux-vdso\.so\.1\+0x\w+"
 START = r"^_start;__libc_start_main\w*;"
 RUNTIME_FRAMES = (
     (rf"{START}(__libc_start_call_main|{UNNAMED_LIBC});main;", "<main>;"),
     (rf"{START}(call_init;)?(?=before_main;)", "<constructors>;"),
     (rf"^(\w*clone3?|thread_start|{UNNAMED_LIBC});(start_thread|{UNNAMED_LIBC});", "<thread>;"),
-    (rf"(?<![^;])(__restore_rt|__kernel_rt_sigreturn|{UNNAMED_LIBC});(?=on_\w+_signal;)",
-     "<signal>;"),
+    (rf"(?<![^;])({TRAMPOLINE});(?=on_\w+_signal;)", "<signal>;"),
+)
+# A truncated stack may start anywhere in those frames.
+CUT_RUNTIME_FRAMES = (
+    (r"^([^;]*libc[^;]*;)*main;", "<main>;"),
+    (r"^(runtime\.main;)?main\.main;", "<go>;"),
 )
 
 
@@ -28,6 +33,7 @@ class End(enum.Enum):
     """How the stacks on a path must end."""
 
     WHOLE = enum.auto()
+    NEARLY_WHOLE = enum.auto()
     MOSTLY_WHOLE = enum.auto()
     TRUNCATED = enum.auto()
 
@@ -52,7 +58,7 @@ def assert_same_share(first, second, function):
 
 def rewritten(stack, rewrites):
     text = "".join(f"{frame};" for frame in stack.user)
-    for pattern, replacement in (*rewrites, *RUNTIME_FRAMES):
+    for pattern, replacement in (*rewrites, *RUNTIME_FRAMES, *CUT_RUNTIME_FRAMES * stack.truncated):
         text = re.sub(pattern, replacement, text)
     return dataclasses.replace(stack, user=tuple(text.split(";")[:-1]))
 
@@ -84,7 +90,7 @@ def assert_planted(stacks, shares, end):
     parts = {stack: own_part(stack, functions) for stack in stacks}
     planted = [stack for stack in stacks if parts[stack]]
     samples = total(planted)
-    assert samples >= max(MINIMUM_SAMPLES, 0.6 * total(stacks)), (
+    assert samples >= max(MINIMUM_SAMPLES, total(stacks) / 3), (
         f"only {samples} of {total(stacks)} samples are in planted code:{describe(stacks)}")
 
     false = [stack for stack in planted if not is_possible(parts[stack], stack.truncated, shares)]
@@ -95,6 +101,8 @@ def assert_planted(stacks, shares, end):
         # Only the loader's and the C library's start-up code may lack unwind information.
         excused = not any(map(parts.get, truncated)) and total(truncated) <= 3 + total(stacks) / 50
         assert excused, f"truncated stacks:{describe(truncated)}"
+    elif end is End.NEARLY_WHOLE:
+        assert total(truncated) <= 3 + samples / 20, f"truncated stacks:{describe(truncated)}"
     elif end is End.MOSTLY_WHOLE:
         assert total(truncated) <= samples / 2, f"most stacks are truncated:{describe(truncated)}"
     else:

@@ -61,8 +61,10 @@ LANGUAGES = [
     Scenario("cpp-clang", Program("templates.cpp", compiler="clang++"), TEMPLATES,
              rewrites=CPP_NAMES),
     Scenario("rust", Program("chain.rs", "-O"), RUST, rewrites=RUST_START, architectures=(HOST,)),
-    Scenario("go", Program("chain.go", ""), GO, rewrites=GO_START),
-    Scenario("go-stripped", Program("chain.go", "-ldflags=-s"), GO, rewrites=GO_START),
+    # Go preempts by signals on a stack of their own, which a copy of the stack cannot get past.
+    Scenario("go", Program("chain.go", ""), GO, End.NEARLY_WHOLE, rewrites=GO_START),
+    Scenario("go-stripped", Program("chain.go", "-ldflags=-s"), GO, End.NEARLY_WHOLE,
+             rewrites=GO_START),
 ]
 
 BUILDS = [
