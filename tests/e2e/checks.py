@@ -98,8 +98,9 @@ def assert_planted(stacks, shares, end):
 
     truncated = [stack for stack in stacks if stack.truncated]
     if end is End.WHOLE:
-        # Only the loader's and the C library's start-up code may lack unwind information.
-        excused = not any(map(parts.get, truncated)) and total(truncated) <= 3 + total(stacks) / 50
+        # A sample may land in start-up code, or in the page fault that makes the stack grow.
+        in_planted_code = total(stack for stack in truncated if parts[stack])
+        excused = in_planted_code <= 2 and total(truncated) <= 3 + total(stacks) / 50
         assert excused, f"truncated stacks:{describe(truncated)}"
     elif end is End.NEARLY_WHOLE:
         assert total(truncated) <= 3 + samples / 20, f"truncated stacks:{describe(truncated)}"
