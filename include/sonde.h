@@ -110,11 +110,7 @@ typedef struct sonde_site {
     uint64_t private_state[2];
 } sonde_site;
 
-#if __has_attribute(__noplt__)
-#define SONDE_CALL_ __attribute__((__visibility__("default"), __nothrow__, __noplt__))
-#else
 #define SONDE_CALL_ __attribute__((__visibility__("default"), __nothrow__))
-#endif
 
 #ifdef __cplusplus
 extern "C" {

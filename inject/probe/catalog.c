@@ -176,7 +176,7 @@ static uint32_t add_variant(const sonde_site *site, uint32_t first, const char *
 uint32_t catalog_describe_site(sonde_site *site, int64_t value)
 {
     uint32_t probe = catalog_known_site(site);
-    if (probe && site->private_state[SITE_VALUE] == (uint64_t)value)
+    if (catalog_is_first_value(site, probe, value))
         return probe;
     if (probe)
         return add_variant(site, probe, site->name, value);

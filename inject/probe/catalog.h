@@ -29,10 +29,16 @@ static inline uint32_t catalog_known_site(const sonde_site *site)
     return (uint32_t)shared_acquire(site->private_state[SITE_PROBE]);
 }
 
+/* True if the site's known number is the one for this deadline or period. */
+static inline bool catalog_is_first_value(const sonde_site *site, uint32_t probe, int64_t value)
+{
+    return probe && site->private_state[SITE_VALUE] == (uint64_t)value;
+}
+
 static inline uint32_t catalog_site(sonde_site *site, int64_t value)
 {
     uint32_t probe = catalog_known_site(site);
-    if (likely(probe && site->private_state[SITE_VALUE] == (uint64_t)value))
+    if (likely(catalog_is_first_value(site, probe, value)))
         return probe;
     return catalog_describe_site(site, value);
 }

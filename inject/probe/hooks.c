@@ -83,7 +83,7 @@ static inline bool try_push(RingWriter *writer, uintptr_t function, uintptr_t st
     uint32_t control = catalog_control(probe);
     if (!(control ? (control == CONTROL_OFF || thread_state_pass_over(state, probe)) &&
                         ring_is_open(writer)
-                  : spans_try_begin(writer, probe, &span)))
+                  : spans_try_begin(writer, probe, NULL, &span)))
         return false;
     state->calls[state->depth++] = (Call){function, stack_address, hook_return, span};
     return true;

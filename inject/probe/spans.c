@@ -13,12 +13,12 @@ static uint32_t weigh(RingWriter *writer, const Beginning *beginning)
 
 sonde_span spans_begin(RingWriter *writer, const Beginning *beginning)
 {
-    if (!ring_is_open(writer) && !ring_open(writer))
+    if (!ring_open(writer))
         return NO_SPAN;
     uint32_t weight = weigh(writer, beginning);
     if (!weight)
         return NO_SPAN;
-    uint64_t details[] = {weight | (uint64_t)beginning->flags << 32, beginning->argument};
+    uint64_t details[] = {begin_details(weight, beginning->flags), beginning->argument};
     unsigned type = details[0] == 1 ? RECORD_BEGIN : RECORD_BEGIN_WITH;
     uint32_t count = details[0] == 1 ? 0 : 2;
 
@@ -42,12 +42,12 @@ void spans_end(RingWriter *writer, unsigned type, sonde_span span)
         ring_write(writer, type, spans_probe_of(span), ticks, beginning, 2);
 }
 
-static __attribute__((noinline)) sonde_span begin_generally(Beginning beginning)
+static __attribute__((noinline)) sonde_span begin_generally(const Beginning *beginning)
 {
-    RingWriter *writer = beginning.probe ? ring_enter() : NULL;
+    RingWriter *writer = beginning->probe ? ring_enter() : NULL;
     if (!writer)
         return NO_SPAN;
-    sonde_span span = spans_begin(writer, &beginning);
+    sonde_span span = spans_begin(writer, beginning);
     ring_leave(writer);
     return span;
 }
@@ -64,7 +64,7 @@ static __attribute__((noinline)) sonde_span begin_site_generally(sonde_site *sit
         beginning.period = value;
     }
     beginning.probe = catalog_site(site, value);
-    return begin_generally(beginning);
+    return begin_generally(&beginning);
 }
 
 static __attribute__((noinline)) void end_generally(sonde_span span)
@@ -76,25 +76,28 @@ static __attribute__((noinline)) void end_generally(sonde_span span)
     ring_leave(writer);
 }
 
-sonde_span sonde_site_begin(sonde_site *site)
+/* `details` are those of RECORD_BEGIN_WITH, or NULL. */
+static inline __attribute__((always_inline)) bool try_begin(uint32_t probe, const uint64_t *details,
+                                                            sonde_span *span)
 {
     RingWriter *writer = ring_writers;
-    uint32_t probe = catalog_known_site(site);
-    if (likely(probe) && likely(!catalog_control(probe)) && ring_try_enter(writer)) {
-        sonde_span span;
-        bool is_written = spans_try_begin(writer, probe, &span);
-        ring_leave(writer);
-        if (likely(is_written))
-            return span;
-    }
-    return begin_site_generally(site, 0);
+    if (unlikely(!probe) || unlikely(catalog_control(probe)) || !ring_try_enter(writer))
+        return false;
+    bool is_written = spans_try_begin(writer, probe, details, span);
+    ring_leave(writer);
+    return likely(is_written);
+}
+
+sonde_span sonde_site_begin(sonde_site *site)
+{
+    sonde_span span;
+    return try_begin(catalog_known_site(site), NULL, &span) ? span : begin_site_generally(site, 0);
 }
 
 /* True if this call of a sampled site is known, cheaply, not to be the chosen one. */
-static inline bool is_passed_over(const sonde_site *site)
+static inline bool is_passed_over(uint32_t probe)
 {
     RingWriter *writer = ring_writers;
-    uint32_t probe = catalog_known_site(site);
     if (!probe || !ring_try_enter(writer))
         return false;
     ThreadState *state = writer->extension;
@@ -105,15 +108,27 @@ static inline bool is_passed_over(const sonde_site *site)
 
 sonde_span sonde_site_begin_with(sonde_site *site, int64_t value)
 {
-    if ((site->traits & SONDE_SAMPLED_) && is_passed_over(site))
-        return NO_SPAN;
-    return begin_site_generally(site, value);
+    sonde_span span = NO_SPAN;
+    uint32_t probe = catalog_known_site(site);
+    bool is_done = false;
+    if (site->traits == SONDE_SAMPLED_)
+        is_done = is_passed_over(probe);
+    else if (site->traits == SONDE_ARG_)
+        is_done =
+            try_begin(probe, (uint64_t[]){begin_details(1, BEGIN_HAS_ARGUMENT), value}, &span);
+    else if (site->traits == SONDE_DEADLINE_ && catalog_is_first_value(site, probe, value))
+        is_done = try_begin(probe, NULL, &span);
+    return is_done ? span : begin_site_generally(site, value);
 }
 
 sonde_span sonde_site_begin_named(sonde_site *site, const char *text)
 {
-    return begin_generally((Beginning){.probe = catalog_describe_named(site, text),
-                                       .flags = site->traits & SONDE_ASYNC_ ? BEGIN_ASYNC : 0});
+    sonde_span span;
+    Beginning beginning = {.probe = catalog_describe_named(site, text),
+                           .flags = site->traits & SONDE_ASYNC_ ? BEGIN_ASYNC : 0};
+    if (!beginning.flags && try_begin(beginning.probe, NULL, &span))
+        return span;
+    return begin_generally(&beginning);
 }
 
 void sonde_span_end(sonde_span span)

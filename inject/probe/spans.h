@@ -35,12 +35,14 @@ static inline uint32_t spans_probe_of(sonde_span span)
 }
 
 /* The quick ways, which do nothing and give false unless all is prepared. */
-static inline bool spans_try_begin(RingWriter *writer, uint32_t probe, sonde_span *span)
+static inline bool spans_try_begin(RingWriter *writer, uint32_t probe, const uint64_t *details,
+                                   sonde_span *span)
 {
     uint64_t ticks = ticks_counter();
-    if (!ring_is_ready(writer, ticks, 1))
+    if (!ring_is_ready(writer, ticks, 3) || unlikely(!ring_is_open(writer)))
         return false;
-    ring_append(writer, RECORD_BEGIN, probe, ticks, NULL, 0);
+    ring_append(writer, details ? RECORD_BEGIN_WITH : RECORD_BEGIN, probe, ticks, details,
+                details ? 2 : 0);
     *span = spans_remember(writer, probe, ticks);
     return true;
 }

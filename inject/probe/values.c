@@ -37,7 +37,7 @@ void sonde_site_tally(sonde_site *site, int64_t value)
     RingWriter *writer = probe ? ring_enter() : NULL;
     if (!writer)
         return;
-    ThreadState *state = ring_is_open(writer) || ring_open(writer) ? thread_state(writer) : NULL;
+    ThreadState *state = ring_open(writer) ? thread_state(writer) : NULL;
     if (state && !count_in_table(writer, state, probe, value))
         write_value(writer, RECORD_TALLY, probe, value);
     ring_leave(writer);

@@ -134,10 +134,8 @@ static bool take_ring(RingWriter *writer)
     return true;
 }
 
-bool ring_open(RingWriter *writer)
+bool ring_open_anew(RingWriter *writer)
 {
-    if (ring_is_open(writer))
-        return true;
     uint32_t owner = channel_owner();
     if (!owner)
         return false;
@@ -146,7 +144,7 @@ bool ring_open(RingWriter *writer)
         return false;
     }
     writer->ready_epoch = writer->epoch = 0;
-    writer->owner = owner;
+    writer->not_owner = ~owner;
     return true;
 }
 

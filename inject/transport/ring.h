@@ -22,8 +22,8 @@ typedef struct {
     uint64_t ready_epoch; /* `epoch` while a record needs no preparation, else 0 */
     Block *block;
     uint32_t used;
-    uint32_t owner;
-    uint64_t memo[2]; /* the library's note on its last record; cleared by a drop */
+    uint32_t not_owner; /* the complement of the recorder's mark, so that 0 matches none */
+    uint64_t memo[2];   /* the library's note on its last record; cleared by a drop */
     uint32_t tid;
     bool has_gap;
     uint64_t epoch; /* ring_epoch() of the last RECORD_EPOCH in this block, or 0 */
@@ -70,16 +70,15 @@ static inline uint64_t ring_epoch(uint64_t ticks)
 /* True while the recorder that the ring was opened for is still there. */
 static inline bool ring_is_open(const RingWriter *writer)
 {
-    return writer->owner && writer->owner == shared_load(channel_header->invitation.owner);
+    return writer->not_owner == ~shared_load(channel_header->invitation.owner);
 }
 
 /* True if ring_append() can take `word_count` words stamped with this reading of ticks_counter().
- */
+ * The recorder may have gone: only ring_is_open() and ring_open() notice that. */
 static inline bool ring_is_ready(const RingWriter *writer, uint64_t ticks, uint32_t word_count)
 {
     return likely(writer->ready_epoch == ring_epoch(ticks)) &&
-           likely(writer->used <= BLOCK_WORDS - word_count) &&
-           likely(writer->owner == shared_load(channel_header->invitation.owner));
+           likely(writer->used <= BLOCK_WORDS - word_count);
 }
 
 static inline void ring_append(RingWriter *writer, unsigned type, uint32_t subject, uint64_t ticks,
@@ -99,8 +98,13 @@ static inline uint64_t ring_now(void)
     return ticks_now(shared_load(channel_header->invitation.tick_source));
 }
 
+bool ring_open_anew(RingWriter *writer);
+
 /* False if there is no recorder, or no ring to be had. */
-bool ring_open(RingWriter *writer);
+static inline bool ring_open(RingWriter *writer)
+{
+    return likely(writer->ring && ring_is_open(writer)) || ring_open_anew(writer);
+}
 
 /* Makes room for any one record. False if there is none; the record then counts as dropped. */
 bool ring_make_room(RingWriter *writer);

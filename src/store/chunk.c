@@ -6,6 +6,8 @@
 
 #define VARINT_MAX_BYTES 10
 #define COMPRESSION_LEVEL 3
+#define HURRIED_LEVEL 1
+#define CODING_LOOKS 512 /* about how many of a column's rows decide its coding */
 
 typedef enum {
     CODING_CONSTANT = 0,
@@ -13,14 +15,19 @@ typedef enum {
     CODING_DELTA = 2,
 } Coding;
 
-GBytes *chunk_compress(const void *data, size_t size)
+static GBytes *compress(const void *data, size_t size, int level)
 {
     size_t bound = ZSTD_compressBound(size);
     void *blob = g_malloc(bound);
-    size_t blob_size = ZSTD_compress(blob, bound, data, size, COMPRESSION_LEVEL);
+    size_t blob_size = ZSTD_compress(blob, bound, data, size, level);
     if (ZSTD_isError(blob_size)) /* with room for the bound, only for lack of memory */
         g_error("zstd: %s", ZSTD_getErrorName(blob_size));
     return g_bytes_new_take(g_realloc(blob, blob_size), blob_size);
+}
+
+GBytes *chunk_compress(const void *data, size_t size)
+{
+    return compress(data, size, COMPRESSION_LEVEL);
 }
 
 GBytes *chunk_decompress(const void *data, size_t size, size_t max_bytes)
@@ -48,7 +55,7 @@ static uint64_t unzigzag(uint64_t code)
 
 static uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
-    for (; value >= 0x80; value >>= 7)
+    for (; G_UNLIKELY(value >= 0x80); value >>= 7)
         *out++ = value | 0x80;
     *out++ = value;
     return out;
@@ -58,27 +65,27 @@ static uint8_t *put_varint(uint8_t *out, uint64_t value)
  * pay for. So differences are chosen only when they halve the bits. */
 static Coding choose_coding(const int64_t *values, size_t count)
 {
-    size_t plain_bits = 0, delta_bits = 0;
-    bool varies = false;
-    for (size_t i = 1; i < count; i++) {
-        varies |= values[i] != values[0];
+    if (memcmp(values, values + 1, (count - 1) * sizeof *values) == 0)
+        return CODING_CONSTANT;
+    size_t plain_bits = 0, delta_bits = 0, looks = 0;
+    for (size_t i = 1; i < count; i += count / CODING_LOOKS | 1, looks++) {
         plain_bits += g_bit_storage(zigzag(values[i]));
         delta_bits += g_bit_storage(zigzag((uint64_t)values[i] - (uint64_t)values[i - 1]));
     }
-    if (!varies)
-        return CODING_CONSTANT;
-    return delta_bits * 2 < plain_bits || plain_bits > 32 * count ? CODING_DELTA : CODING_PLAIN;
+    return delta_bits * 2 < plain_bits || plain_bits > 32 * looks ? CODING_DELTA : CODING_PLAIN;
 }
 
 static uint8_t *encode_column(uint8_t *out, const int64_t *values, size_t count)
 {
     Coding coding = choose_coding(values, count);
     *out++ = coding;
-    uint64_t previous = 0;
-    for (size_t i = 0; i < (coding == CODING_CONSTANT ? 1 : count); i++) {
-        out = put_varint(out, zigzag((uint64_t)values[i] - previous));
-        if (coding == CODING_DELTA)
-            previous = values[i];
+    if (coding == CODING_CONSTANT)
+        return put_varint(out, zigzag(values[0]));
+    uint64_t previous = 0, carry_mask = coding == CODING_DELTA ? UINT64_MAX : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        out = put_varint(out, zigzag(value - previous));
+        previous = value & carry_mask;
     }
     return out;
 }
@@ -92,9 +99,13 @@ GBytes *chunk_encode(const Batch *batch)
 {
     g_autofree uint8_t *plain = g_malloc(encoded_bound(batch->row_count, batch->column_count));
     uint8_t *out = put_varint(put_varint(plain, batch->row_count), batch->column_count);
-    for (size_t i = 0; i < batch->column_count; i++)
-        out = encode_column(out, batch->columns[i], batch->row_count);
-    return chunk_compress(plain, out - plain);
+    for (size_t i = 0; i < batch->column_count; i++) {
+        bool is_constant = batch->constant_columns >> i & 1;
+        out = encode_column(out, batch->columns[i], is_constant ? 1 : batch->row_count);
+    }
+    /* A chunk fills between two commits only when rows pour in. */
+    bool is_full = batch->row_count == CHUNK_MAX_ROWS;
+    return compress(plain, out - plain, is_full ? HURRIED_LEVEL : COMPRESSION_LEVEL);
 }
 
 static bool decode_column(Cursor *cursor, int64_t *values, size_t count)

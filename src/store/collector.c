@@ -4,6 +4,7 @@
 #include "store/chunk.h"
 #include "store/pair_table.h"
 #include "store/recording.h"
+#include "store/span_columns.h"
 
 /* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
  * table at 8 MB however long the recording. */
@@ -193,33 +194,13 @@ static void on_probe(Sink *sink, const Probe *probe)
     g_mutex_unlock(&collector->lock);
 }
 
-static void append_spans(Batch *batch, uint32_t thread_id, const Span *spans, size_t count)
-{
-    int64_t *restrict columns[SPANS_ARGUMENT + 1];
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        columns[i] = batch->columns[i] + batch->row_count;
-    for (size_t row = 0; row < count; row++) {
-        Span span = spans[row];
-        columns[SPANS_START][row] = span.start_ns;
-        columns[SPANS_DURATION][row] = span.duration_ns;
-        columns[SPANS_INNER][row] = (int64_t)((uint64_t)span.duration_ns - span.self_ns);
-        columns[SPANS_THREAD][row] = thread_id;
-        columns[SPANS_PROBE][row] = span.probe_id;
-        columns[SPANS_DEPTH][row] = span.depth;
-        columns[SPANS_FLAGS][row] = span.flags;
-        columns[SPANS_WEIGHT][row] = span.weight;
-        columns[SPANS_ARGUMENT][row] = span.argument;
-    }
-    batch->row_count += count;
-}
-
 static void on_spans(Sink *sink, const SpanBatch *spans)
 {
     Collector *collector = lock_sink(sink);
     Batch *batch = collector->batches[TIMELINE_SPANS];
     for (size_t done = 0, count; done < spans->count; done += count) {
         count = MIN(spans->count - done, CHUNK_MAX_ROWS - batch->row_count);
-        append_spans(batch, spans->thread_id, spans->spans + done, count);
+        span_columns_append(batch, spans->thread_id, spans->spans + done, count);
         if (batch->row_count == CHUNK_MAX_ROWS)
             flush_batch(collector, TIMELINE_SPANS);
     }

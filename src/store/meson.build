@@ -17,6 +17,7 @@ sources += files(
   'replay.c',
   'schedule.c',
   'schema.c',
+  'span_columns.c',
   'slices.c',
   'sql.c',
   'sql_schedule.c',

@@ -135,6 +135,8 @@ size_t timeline_column_count(const Timeline *timeline);
 typedef struct {
     size_t row_count;
     size_t column_count;
+    /* For the encoder alone, a bit for each column whose first row stands for all. */
+    uint32_t constant_columns;
     int64_t *columns[TIMELINE_MAX_COLUMNS];
 } Batch;
 

@@ -107,6 +107,16 @@ static inline uint64_t record_word(unsigned type, unsigned extra, uint32_t subje
     return type | extra << 4 | (uint64_t)subject << 7 | ticks << (64 - RECORD_TICK_BITS);
 }
 
+static inline uint32_t record_subject(uint64_t word)
+{
+    return (word >> 7) % RECORD_SUBJECTS;
+}
+
+static inline uint64_t record_low_ticks(uint64_t word)
+{
+    return word >> (64 - RECORD_TICK_BITS);
+}
+
 /* The recorder's socket: an abstract name, which is a NUL and then these bytes. */
 #define CHANNEL_ADDRESS_SIZE (6 + 16)
 

@@ -16,7 +16,7 @@ enum {
  * beginning in full, so that no drop or jump can pair it with another. */
 enum {
     RECORD_BEGIN = RECORD_FIRST_OWN_TYPE,
-    RECORD_BEGIN_WITH, /* the weight, plus BeginFlags << 32; the argument */
+    RECORD_BEGIN_WITH, /* begin_details(); the argument */
     RECORD_END_LEAF,   /* ends the span begun last on this ring, with no end since */
     RECORD_END,        /* the start's ticks; the TID that began it */
     RECORD_ABANDON,    /* the same, for a function that was left without returning */
@@ -28,6 +28,11 @@ typedef enum {
     BEGIN_HAS_ARGUMENT = 1,
     BEGIN_ASYNC = 2,
 } BeginFlags;
+
+static inline uint64_t begin_details(uint32_t weight, BeginFlags flags)
+{
+    return weight | (uint64_t)flags << 32;
+}
 
 typedef enum {
     ENTRY_UNFINISHED = 0,

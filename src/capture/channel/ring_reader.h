@@ -52,16 +52,21 @@ const void *ring_reader_side_block(const RingReader *reader);
 /* Gives a closed ring back to the target, with its blocks. */
 void ring_reader_release(RingReader *reader);
 
+static inline uint64_t ring_word(const uint64_t *place)
+{
+    return *(const volatile uint64_t *)place;
+}
+
 /* Decodes the record at `next_word` without passing it. False if its words are not all there. */
 static inline bool ring_reader_peek(const RingReader *reader, RingRecord *record)
 {
     if (G_UNLIKELY(reader->next_word == reader->end_word))
         return false;
-    uint64_t word = *(const volatile uint64_t *)reader->next_word;
+    uint64_t word = ring_word(reader->next_word);
     *record = (RingRecord){.type = word & 15,
                            .extra_count = word >> 4 & RECORD_MAX_EXTRA,
-                           .subject = (word >> 7) % RECORD_SUBJECTS,
-                           .ticks = reader->epoch_ticks | word >> (64 - RECORD_TICK_BITS),
+                           .subject = record_subject(word),
+                           .ticks = reader->epoch_ticks | record_low_ticks(word),
                            .extra = reader->next_word + 1};
     return record->extra_count < reader->end_word - reader->next_word;
 }
@@ -94,6 +99,5 @@ static inline bool ring_reader_next(RingReader *reader, RingPass *pass, RingReco
 /* One of the words that follow a record's first; 0 if it has too few. */
 static inline uint64_t ring_record_extra(const RingRecord *record, unsigned position)
 {
-    return position < record->extra_count ? ((const volatile uint64_t *)record->extra)[position]
-                                          : 0;
+    return position < record->extra_count ? ring_word(record->extra + position) : 0;
 }

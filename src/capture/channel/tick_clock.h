@@ -40,11 +40,17 @@ double tick_clock_cost_ns(const TickClock *clock);
 
 int64_t tick_clock_convert_slowly(TickClock *clock, uint64_t ticks);
 
+/* The nanoseconds in fewer than `length_ticks` ticks of the present stretch. */
+static inline int64_t tick_clock_scale(const TickClock *clock, uint64_t elapsed)
+{
+    return (int64_t)((unsigned __int128)elapsed * clock->ns_per_tick >> 32);
+}
+
 /* Ticks outside the anchors give the nearest one's time. */
 static inline int64_t tick_clock_convert(TickClock *clock, uint64_t ticks)
 {
     uint64_t elapsed = ticks - clock->from.ticks;
     if (G_UNLIKELY(elapsed >= clock->length_ticks))
         return tick_clock_convert_slowly(clock, ticks);
-    return clock->from.time_ns + (int64_t)((unsigned __int128)elapsed * clock->ns_per_tick >> 32);
+    return clock->from.time_ns + tick_clock_scale(clock, elapsed);
 }

@@ -76,36 +76,50 @@ static inline OpenSpan *pairing_push(Pairing *pairing, SpanStack *stack)
     return &stack->spans[stack->depth++];
 }
 
-/* Returns the time that the span accounts for in those around it. A hostile weight may make sums
- * wrap, so they are unsigned. */
-static inline uint64_t pairing_emit(Pairing *pairing, uint32_t thread_id, const OpenSpan *span,
-                                    size_t depth, int64_t end_ns, SpanFlags flags)
+/* The place for the next span of a thread, with room for at least one. */
+static inline Span *pairing_next_in_batch(Pairing *pairing, uint32_t thread_id)
 {
     if (G_UNLIKELY(pairing->batch_count == PAIRING_BATCH_SPANS ||
                    pairing->batch_thread_id != thread_id)) {
         pairing_flush(pairing);
         pairing->batch_thread_id = thread_id;
     }
+    return &pairing->batch[pairing->batch_count];
+}
+
+/* Returns the time that the span accounts for in those around it. A hostile weight may make sums
+ * wrap, so they are unsigned. */
+static inline uint64_t pairing_emit(Pairing *pairing, uint32_t thread_id, const OpenSpan *span,
+                                    size_t depth, int64_t end_ns, SpanFlags flags)
+{
+    Span *out = pairing_next_in_batch(pairing, thread_id);
     int64_t duration_ns = MAX(end_ns - span->start_ns, 0);
     uint64_t self_ns = (uint64_t)duration_ns - span->inner_ns;
-    pairing->batch[pairing->batch_count++] = (Span){.start_ns = span->start_ns,
-                                                    .duration_ns = duration_ns,
-                                                    .self_ns = (int64_t)self_ns,
-                                                    .argument = span->argument,
-                                                    .probe_id = span->key.probe_id,
-                                                    .weight = span->weight,
-                                                    .depth = depth,
-                                                    .flags = span->flags | flags};
+    out->start_ns = span->start_ns;
+    out->duration_ns = duration_ns;
+    out->self_ns = (int64_t)self_ns;
+    out->argument = span->argument;
+    out->probe_id = span->key.probe_id;
+    out->weight = span->weight;
+    out->depth = depth;
+    out->flags = span->flags | flags;
+    pairing->batch_count++;
     return span->inner_ns + span->weight * self_ns;
+}
+
+/* Charges time to the innermost open span, if there is one, as spent in spans inside it. */
+static inline void pairing_cover(SpanStack *stack, uint64_t covered_ns)
+{
+    OpenSpan *span = stack->depth ? &stack->spans[stack->depth - 1] : NULL;
+    if (span)
+        span->inner_ns = (int64_t)(span->inner_ns + covered_ns);
 }
 
 static inline void pairing_pop(Pairing *pairing, SpanStack *stack, int64_t end_ns, SpanFlags flags)
 {
     size_t depth = --stack->depth;
-    OpenSpan *span = &stack->spans[depth];
-    uint64_t covered_ns = pairing_emit(pairing, stack->thread_id, span, depth, end_ns, flags);
-    if (depth)
-        span[-1].inner_ns = (int64_t)(span[-1].inner_ns + covered_ns);
+    pairing_cover(
+        stack, pairing_emit(pairing, stack->thread_id, &stack->spans[depth], depth, end_ns, flags));
 }
 
 static inline bool span_key_equal(const SpanKey *a, const SpanKey *b)

@@ -56,19 +56,20 @@ static inline void begin(ThreadReader *reader, ProcessState *process, const Ring
     reader->last_begin_ticks = record->ticks;
     uint64_t details = ring_record_extra(record, 0);
     uint32_t flags = details >> 32, weight = MAX((uint32_t)details, 1);
-    OpenSpan span = {.key = {record->ticks, slot->id, reader->stack.tid},
-                     .start_ns = time_ns,
-                     .argument = (int64_t)ring_record_extra(record, 1),
-                     .weight = weight,
-                     .flags = (flags & BEGIN_HAS_ARGUMENT ? SPAN_HAS_ARGUMENT : 0) |
-                              (flags & BEGIN_ASYNC ? SPAN_ASYNC : 0)};
     probe_table_count(&process->probes, record->subject, slot, weight);
-    if (G_UNLIKELY(flags & BEGIN_ASYNC)) {
-        OpenSpan copy = span; /* so that the original can live in registers */
-        pairing_begin_async(&process->pairing, &reader->stack, &copy);
-    } else {
-        *pairing_push(&process->pairing, &reader->stack) = span;
-    }
+    OpenSpan stray;
+    OpenSpan *span = flags & BEGIN_ASYNC ? &stray : pairing_push(&process->pairing, &reader->stack);
+    span->key.start_ticks = record->ticks;
+    span->key.probe_id = slot->id;
+    span->key.tid = reader->stack.tid;
+    span->start_ns = time_ns;
+    span->inner_ns = 0;
+    span->argument = (int64_t)ring_record_extra(record, 1);
+    span->weight = weight;
+    span->flags = (flags & BEGIN_HAS_ARGUMENT ? SPAN_HAS_ARGUMENT : 0) |
+                  (flags & BEGIN_ASYNC ? SPAN_ASYNC : 0);
+    if (G_UNLIKELY(flags & BEGIN_ASYNC))
+        pairing_begin_async(&process->pairing, &reader->stack, span);
 }
 
 static inline void end(ThreadReader *reader, ProcessState *process, const RingRecord *record,
@@ -111,6 +112,59 @@ static void read_other(ThreadReader *reader, ProcessState *process, RingRecord r
     }
 }
 
+static inline bool is_leaf(uint64_t first, uint64_t second)
+{
+    const uint64_t tag_mask = record_word(15, RECORD_MAX_EXTRA, RECORD_SUBJECTS - 1, 0);
+    return (first & record_word(15, RECORD_MAX_EXTRA, 0, 0)) == RECORD_BEGIN &&
+           ((first ^ second) & tag_mask) == (RECORD_BEGIN ^ RECORD_END_LEAF);
+}
+
+/* A storm is mostly plain spans with nothing inside, which need no stack. This takes a run of them
+ * that follows a span's record, as far as they stay in that record's stretch of the clock, which
+ * lies within the pass. Whatever it leaves takes the general way. */
+static __attribute__((noinline)) void read_leaves(ThreadReader *reader, ProcessState *process)
+{
+    Span *span = pairing_next_in_batch(&process->pairing, reader->stack.thread_id);
+    const Span *batch_end = process->pairing.batch + PAIRING_BATCH_SPANS;
+    const uint64_t *word = reader->ring.next_word, *end_word = reader->ring.end_word;
+    const TickClock clock = *process->clock;
+    const uint64_t offset = reader->ring.epoch_ticks - clock.from.ticks;
+    const uint16_t depth = reader->stack.depth;
+    uint64_t covered_ns = 0, last_elapsed = reader->last_ticks - clock.from.ticks;
+    for (; end_word - word >= 2 && span < batch_end; word += 2, span++) {
+        __builtin_prefetch(word + 128);
+        uint64_t first = ring_word(word), second = ring_word(word + 1);
+        uint64_t start = offset + record_low_ticks(first), end = offset + record_low_ticks(second);
+        ProbeSlot *slot = probe_table_known_slot(&process->probes, record_subject(first));
+        if (!is_leaf(first, second) || start > end || end >= clock.length_ticks || !slot ||
+            !slot->id || slot->kind != PROBE_SPAN)
+            break;
+        probe_table_count(&process->probes, record_subject(first), slot, 1);
+        int64_t start_ns = tick_clock_scale(&clock, start);
+        int64_t duration_ns = tick_clock_scale(&clock, end) - start_ns;
+        span->start_ns = clock.from.time_ns + start_ns;
+        span->duration_ns = span->self_ns = duration_ns;
+        span->argument = 0;
+        span->probe_id = slot->id;
+        span->weight = 1;
+        span->depth = depth;
+        span->flags = 0;
+        covered_ns += duration_ns;
+        last_elapsed = end;
+    }
+    process->pairing.batch_count = span - process->pairing.batch;
+    pairing_cover(&reader->stack, covered_ns);
+    reader->ring.next_word = word;
+    reader->last_ticks = clock.from.ticks + last_elapsed;
+}
+
+static inline bool has_leaves(const RingReader *ring)
+{
+    return ring->end_word - ring->next_word >= 4 &&
+           is_leaf(ring_word(ring->next_word), ring_word(ring->next_word + 1)) &&
+           is_leaf(ring_word(ring->next_word + 2), ring_word(ring->next_word + 3));
+}
+
 bool thread_reader_read(ThreadReader *reader, ProcessState *process, RingPass *pass)
 {
     uint64_t ticks_before = reader->last_ticks;
@@ -130,6 +184,8 @@ bool thread_reader_read(ThreadReader *reader, ProcessState *process, RingPass *p
         }
         if (record.type != RECORD_ABANDON)
             reader->last_ticks = record.ticks;
+        if (slot->id && has_leaves(&reader->ring))
+            read_leaves(reader, process);
     }
     int64_t now_ns = process->clock->latest.time_ns;
     probe_table_govern(&process->probes, &reader->window, now_ns);
