@@ -48,6 +48,7 @@ struct Source {
     void (*drain)(Source *source);
     /* Called on the drain thread. One more drain follows, then the sequencer runs dry. */
     void (*stop)(Source *source);
-    /* Called last, last source first, with any sink still there; also if it never started. */
+    /* Called last, last source first, with any sink still taking events; also if it never started.
+     */
     void (*free)(Source *source);
 };

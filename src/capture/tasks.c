@@ -277,6 +277,8 @@ void tasks_exited(Tasks *tasks, const TaskKey *key)
     if (!thread)
         return;
     task_thread_end(thread, key->time_ns);
+    if (thread->id && tasks->sink->thread_ended)
+        tasks->sink->thread_ended(tasks->sink, thread->id, key->time_ns);
     if (process->live_threads == 0)
         end_process(tasks, process, key->time_ns);
 }

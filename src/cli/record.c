@@ -8,6 +8,7 @@
 #define DEFAULT_FREQUENCY_HZ 99
 #define MAX_FREQUENCY_HZ 100000 /* the kernel's timer takes no period under 10 us */
 #define LEAST_STACK_BYTES 512
+#define DEFAULT_SNAPSHOTS 10
 
 /* As typed. Paths are read as file names, so that any bytes pass. */
 static struct {
@@ -23,11 +24,15 @@ static struct {
     int level;
     char *budget;
     char **patterns;
+    char *last;
+    int keep;
+    char *cooldown;
+    char *deadline;
     char *stack_size;
     char *btf;
     gboolean ignored_flag;
     char *ignored_value;
-} flags = {.frequency_hz = DEFAULT_FREQUENCY_HZ};
+} flags = {.frequency_hz = DEFAULT_FREQUENCY_HZ, .keep = DEFAULT_SNAPSHOTS};
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
@@ -51,6 +56,13 @@ static const GOptionEntry options[] = {
      "[LIBRARY:]GLOB"},
     {"budget", 0, 0, G_OPTION_ARG_STRING, &flags.budget,
      "Sample probes that take more of their thread than this (2, for --trace alone)", "PERCENT"},
+    {"last", 0, 0, G_OPTION_ARG_STRING, &flags.last,
+     "Hold only this much, and save it when a deadline is missed or on SIGUSR1", "DURATION"},
+    {"deadline", 0, 0, G_OPTION_ARG_STRING, &flags.deadline,
+     "With --last: the deadline of spans that have none", "DURATION"},
+    {"cooldown", 0, 0, G_OPTION_ARG_STRING, &flags.cooldown,
+     "With --last: ignore misses for this long after one (as long as --last)", "DURATION"},
+    {"keep", 0, 0, G_OPTION_ARG_INT, &flags.keep, "With --last: keep the newest N snapshots (10)", "N"},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -108,6 +120,21 @@ static bool read_probes(ProbeOptions *probes, GError **error)
                 flags.budget);
 }
 
+static bool read_flight(FlightOptions *flight, GError **error)
+{
+    if (!flags.last) {
+        return (!flags.deadline && !flags.cooldown && flags.keep == DEFAULT_SNAPSHOTS) ||
+               fail(error, ERROR_USAGE, "--deadline, --cooldown and --keep go with --last.");
+    }
+    if (!units_parse_duration(flags.last, &flight->window_ns, error) ||
+        !units_parse_duration(flags.cooldown ? flags.cooldown : flags.last, &flight->cooldown_ns, error) ||
+        (flags.deadline && !units_parse_duration(flags.deadline, &flight->deadline_ns, error)))
+        return false;
+    flight->keep = flags.keep;
+    return (flight->window_ns > 0 && flight->keep > 0) ||
+           fail(error, ERROR_USAGE, "--last and --keep must be above 0.");
+}
+
 static bool read_plan(RecordPlan *plan, GError **error)
 {
     int targets = !!flags.pids + !!flags.cgroup + !!flags.all;
@@ -128,7 +155,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
     plan->recorder.backend = (BackendOptions){.btf_path = flags.btf, .samples_cpu = !flags.no_cpu};
     return read_backend(&plan->recorder.backend.backend, error) &&
            read_probes(&plan->recorder.probes, error) &&
-           read_sampling(&plan->recorder.sampling, error);
+           read_flight(&plan->recorder.flight, error) && read_sampling(&plan->recorder.sampling, error);
 }
 
 static Target *find_target(const Launch *launch, GError **error)

@@ -36,6 +36,8 @@ static void block_signals(Run *run)
     sigaddset(&run->signals, SIGINT);
     sigaddset(&run->signals, SIGTERM);
     sigaddset(&run->signals, SIGCHLD);
+    if (run->plan->recorder.flight.window_ns)
+ sigaddset(&run->signals, SIGUSR1);
     for (int level = 0; level <= PROBE_MAX_LEVEL; level++)
         sigaddset(&run->signals, SIGRTMIN + level);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) { /* not under nohup */
@@ -56,7 +58,9 @@ static bool wait_for_signal(const Run *run, int64_t timeout_ns, siginfo_t *info)
         recorder_set_level(run->recorder, number - SIGRTMIN);
         return false;
     }
-    return number > 0 && number != SIGCHLD;
+    if (number == SIGUSR1)
+ flight_request_snapshot(recorder_flight(run->recorder));
+    return number > 0 && number != SIGCHLD && number != SIGUSR1;
 }
 
 /* Waits for one tick, and passes an interruption or the end of -d on to the command. */

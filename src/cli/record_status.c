@@ -55,6 +55,11 @@ static void print_warnings(RecordStatus *status)
         erase(status);
         command_say("warning: %s", warning);
     }
+    Flight *flight = recorder_flight(status->recorder);
+    for (char *notice; flight && (notice = flight_next_notice(flight)); g_free(notice)) {
+        erase(status);
+        command_say("%s", notice);
+    }
 }
 
 void record_status_introduce(RecordStatus *status, const Target *target, bool explains_backend,

@@ -48,4 +48,7 @@ struct Sink {
     void (*interruption)(Sink *sink, const Interruption *interruption);
     void (*block_request)(Sink *sink, const BlockRequest *request);
     void (*cpu_frequency)(Sink *sink, const CpuFrequency *frequency);
+
+    /* For a sink that forgets; NULL in others. Some events of the thread may still follow. */
+    void (*thread_ended)(Sink *sink, uint32_t thread_id, int64_t end_ns);
 };

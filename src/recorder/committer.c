@@ -7,14 +7,15 @@
 #define COMMIT_INTERVAL_NS (500 * NS_PER_MS)
 #define NAMING_WAIT_NS (250 * NS_PER_MS)
 
-struct Committer {
+typedef struct {
+    Destination destination;
     StoreWriter *writer;
     Naming *naming;
     GThread *thread;
     GAsyncQueue *stop_requests;
     GError *failure; /* set once, atomically */
     int64_t end_ns;
-};
+} Committer;
 
 static void commit(Committer *committer)
 {
@@ -38,14 +39,19 @@ static void *run(void *data)
     return NULL;
 }
 
-Committer *committer_start(StoreWriter *writer)
+static const char *warning(Destination *destination, size_t index)
 {
-    Committer *committer = g_new0(Committer, 1);
-    committer->writer = writer;
-    committer->naming = naming_new(writer, store_writer_sink(writer));
-    committer->stop_requests = g_async_queue_new();
-    committer->thread = g_thread_new("sonde-commit", run, committer);
-    return committer;
+    return store_writer_warning(((Committer *)destination)->writer, index);
+}
+
+static StoreTotals totals(Destination *destination)
+{
+    return store_writer_totals(((Committer *)destination)->writer);
+}
+
+static bool has_failed(Destination *destination)
+{
+    return __atomic_load_n(&((Committer *)destination)->failure, __ATOMIC_ACQUIRE) != NULL;
 }
 
 static void join(Committer *committer)
@@ -54,37 +60,26 @@ static void join(Committer *committer)
     g_clear_pointer(&committer->thread, g_thread_join);
 }
 
-void committer_free(Committer *committer)
+static void stop(Destination *destination, int64_t end_ns)
 {
-    join(committer);
-    g_clear_pointer(&committer->naming, naming_free);
-    g_async_queue_unref(committer->stop_requests);
-    g_clear_error(&committer->failure);
-    g_free(committer);
-}
-
-const GError *committer_failure(const Committer *committer)
-{
-    return __atomic_load_n(&committer->failure, __ATOMIC_ACQUIRE);
-}
-
-void committer_stop(Committer *committer, int64_t end_ns)
-{
+    Committer *committer = (Committer *)destination;
     join(committer);
     committer->end_ns = end_ns;
     naming_add(committer->naming, store_writer_seal(committer->writer, end_ns), 0);
 }
 
-bool committer_wait_for_names(Committer *committer, int64_t deadline_ns)
+static bool wait_for_names(Destination *destination, int64_t deadline_ns)
 {
+    Committer *committer = (Committer *)destination;
     if (committer->failure || naming_finish(committer->naming, deadline_ns))
         return true;
     commit(committer);
     return false;
 }
 
-bool committer_finish(Committer *committer, GError **error)
+static bool finish(Destination *destination, bool withdraws, GError **error)
 {
+    Committer *committer = (Committer *)destination;
     g_clear_pointer(&committer->naming, naming_free);
     if (committer->failure) {
         g_propagate_error(error, g_error_copy(committer->failure));
@@ -92,5 +87,37 @@ bool committer_finish(Committer *committer, GError **error)
     }
     /* Only warnings and properties have come since the last seal. */
     g_array_unref(store_writer_seal(committer->writer, committer->end_ns));
-    return store_writer_finish(committer->writer, error);
+    if (!store_writer_finish(committer->writer, error))
+        return false;
+    if (withdraws)
+        store_writer_withdraw(committer->writer);
+    return true;
+}
+
+static void free_committer(Destination *destination)
+{
+    Committer *committer = (Committer *)destination;
+    join(committer);
+    g_clear_pointer(&committer->naming, naming_free);
+    store_writer_free(committer->writer);
+    g_async_queue_unref(committer->stop_requests);
+    g_clear_error(&committer->failure);
+    g_free(committer);
+}
+
+Destination *committer_start(const char *path, GError **error)
+{
+    StoreWriter *writer = store_writer_create(path, clock_now_ns(), error);
+    if (!writer)
+        return NULL;
+    Sink *sink = store_writer_sink(writer);
+    Committer *committer = g_new(Committer, 1);
+    *committer = (Committer){
+        .destination = {sink, warning, totals, has_failed, stop, wait_for_names, finish, free_committer},
+        .writer = writer,
+        .naming = naming_new(writer, sink),
+        .stop_requests = g_async_queue_new(),
+    };
+    committer->thread = g_thread_new("sonde-commit", run, committer);
+    return &committer->destination;
 }

@@ -1,6 +1,10 @@
 sources += files(
   'committer.c',
   'drainer.c',
+  'flight/flight.c',
+  'flight/slice.c',
+  'flight/snapshot.c',
+  'flight/window.c',
   'jit_naming.c',
   'kernel_naming.c',
   'lane.c',

@@ -21,8 +21,7 @@ struct Recorder {
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
     char *backend_reason;
-    StoreWriter *writer;
-    Committer *committer;
+    Destination *destination;
     Drainer *drainer;
     guint warnings_given;
 };
@@ -152,7 +151,7 @@ static bool open_sources(Recorder *recorder, GError **error)
 static bool start_sources(Recorder *recorder, GError **error)
 {
     Capture *capture = &recorder->capture;
-    capture->sink = store_writer_sink(recorder->writer);
+    capture->sink = recorder->destination->sink;
     capture->tasks = tasks_new(capture->sink);
     capture->stacks = stack_builder_new(capture->sink);
     describe_run(recorder);
@@ -162,7 +161,6 @@ static bool start_sources(Recorder *recorder, GError **error)
             return false;
     }
     sequencer_start(capture->sequencer);
-    recorder->committer = committer_start(recorder->writer);
     recorder->drainer = drainer_start(capture, recorder->sources, error);
     return recorder->drainer != NULL;
 }
@@ -180,8 +178,10 @@ Recorder *recorder_start(const Target *target, const RecorderOptions *options, G
     };
     if (!open_sources(recorder, error))
         return NULL;
-    recorder->writer = store_writer_create(options->output_path, clock_now_ns(), error);
-    if (!recorder->writer || !start_sources(recorder, error))
+    recorder->destination = options->flight.window_ns
+                                ? flight_start(options->output_path, &options->flight, error)
+                                : committer_start(options->output_path, error);
+    if (!recorder->destination || !start_sources(recorder, error))
         return NULL;
     return g_steal_pointer(&recorder);
 }
@@ -199,19 +199,25 @@ const char *recorder_backend(const Recorder *recorder, const char **reason)
 
 const char *recorder_next_warning(Recorder *recorder)
 {
-    const char *warning = store_writer_warning(recorder->writer, recorder->warnings_given);
+    const char *warning =
+        recorder->destination->warning(recorder->destination, recorder->warnings_given);
     recorder->warnings_given += warning != NULL;
     return warning;
 }
 
 StoreTotals recorder_totals(const Recorder *recorder)
 {
-    return store_writer_totals(recorder->writer);
+    return recorder->destination->totals(recorder->destination);
 }
 
 bool recorder_has_failed(const Recorder *recorder)
 {
-    return committer_failure(recorder->committer) != NULL;
+    return recorder->destination->has_failed(recorder->destination);
+}
+
+Flight *recorder_flight(const Recorder *recorder)
+{
+    return recorder->options->flight.window_ns ? (Flight *)recorder->destination : NULL;
 }
 
 void recorder_set_level(Recorder *recorder, uint32_t level)
@@ -226,23 +232,22 @@ void recorder_stop(Recorder *recorder)
     recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes);
     int64_t end_ns = clock_now_ns();
     sequencer_finish(recorder->capture.sequencer);
-    committer_stop(recorder->committer, end_ns);
-    /* The kernel takes a while to let go of them, which the naming can use. */
-    free_sources(recorder);
+    free_sources(recorder); /* which may give their last events */
+    recorder->destination->stop(recorder->destination, end_ns);
 }
 
 bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns)
 {
-    return committer_wait_for_names(recorder->committer, deadline_ns);
+    return recorder->destination->wait_for_names(recorder->destination, deadline_ns);
 }
 
 bool recorder_finish(Recorder *recorder, GError **error)
 {
-    if (!committer_finish(recorder->committer, error))
+    bool is_empty = recorder->refusal && !recorder->has_seen_probes;
+    if (!recorder->destination->finish(recorder->destination, is_empty, error))
         return false;
-    if (!recorder->refusal || recorder->has_seen_probes)
+    if (!is_empty)
         return true;
-    store_writer_withdraw(recorder->writer);
     g_propagate_error(error, g_steal_pointer(&recorder->refusal));
     return false;
 }
@@ -255,8 +260,8 @@ void recorder_free(Recorder *recorder)
     g_ptr_array_unref(recorder->sources);
     g_clear_pointer(&recorder->capture.stacks, stack_builder_free);
     g_clear_pointer(&recorder->capture.tasks, tasks_free);
-    g_clear_pointer(&recorder->committer, committer_free);
-    g_clear_pointer(&recorder->writer, store_writer_free);
+    if (recorder->destination)
+        recorder->destination->free(recorder->destination);
     g_ptr_array_unref(recorder->capture.environment);
     descriptor_clear(&recorder->capture.epoll_fd);
     g_clear_error(&recorder->refusal);

@@ -4,13 +4,14 @@
 #include "capture/backend.h"
 #include "capture/probes/options.h"
 #include "capture/sampling.h"
-#include "store/writer.h"
+#include "recorder/flight/flight.h"
 
 typedef struct {
     const char *output_path;
     BackendOptions backend;
     SamplingOptions sampling;
     ProbeOptions probes;
+FlightOptions flight;
 } RecorderOptions;
 
 typedef struct Recorder Recorder;
@@ -36,6 +37,9 @@ StoreTotals recorder_totals(const Recorder *recorder);
 
 /* True once the file cannot be written; recorder_finish() says why. */
 bool recorder_has_failed(const Recorder *recorder);
+
+/* NULL unless it is a flight recorder. */
+Flight *recorder_flight(const Recorder *recorder);
 
 /* Sets the highest level of probes that is recorded from now on. */
 void recorder_set_level(Recorder *recorder, uint32_t level);

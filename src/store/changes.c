@@ -7,7 +7,7 @@
 
 static const char *const statements[CHANGE_KIND_COUNT] = {
     [CHANGE_RECORDING] = "INSERT INTO recording VALUES(?1, ?1, ?2, 0)", /* start, boot id */
-    [CHANGE_END] = "UPDATE recording SET end_ns = max(end_ns, ?)",
+    [CHANGE_END] = "UPDATE recording SET end_ns = max(start_ns, ?)",
     [CHANGE_FINISHED] = "UPDATE recording SET finished = ?",
     [CHANGE_ANCHOR] = "REPLACE INTO anchors(monotonic_ns, realtime_ns) VALUES(?, ?)",
     [CHANGE_PROPERTY] = "REPLACE INTO properties(key, value) VALUES(?, ?)",

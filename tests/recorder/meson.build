@@ -1,1 +1,1 @@
-unit_sources += files('test_naming.c')
+unit_sources += files('test_naming.c', 'test_window.c')
