@@ -36,6 +36,7 @@ class End(enum.Enum):
     NEARLY_WHOLE = enum.auto()
     MOSTLY_WHOLE = enum.auto()
     TRUNCATED = enum.auto()
+    EITHER = enum.auto()
 
 
 def assert_share(count, samples, share, what):
@@ -106,7 +107,7 @@ def assert_planted(stacks, shares, end):
         assert total(truncated) <= 3 + samples / 20, f"truncated stacks:{describe(truncated)}"
     elif end is End.MOSTLY_WHOLE:
         assert total(truncated) <= samples / 2, f"most stacks are truncated:{describe(truncated)}"
-    else:
+    elif end is End.TRUNCATED:
         assert total(truncated) >= samples / 2, f"too few stacks are truncated:{describe(stacks)}"
 
     # A truncated stack may be the end of several paths, so it bounds their shares from both sides.
