@@ -4,6 +4,8 @@
 
 #define FUNCTION_ALIGNMENT (ARCH_HAS_LINK_REGISTER ? 4 : 16)
 
+#define FRAME_POINTER_REACH_BYTES 16384
+
 typedef struct {
     const Gap *gap;
     Walker *walker;
@@ -97,6 +99,46 @@ static void try_callees(const Gap *gap, Walker *walker, const GArray *calls)
     }
 }
 
+/* Code that sets up a frame record may still prove nothing, such as an interpreter that pops its
+ * own arguments. There the frame pointer is followed: from the set-up to the next write of that
+ * register and, since an early return restores it too, at the calls that come after. */
+static void paint_frame_pointers(Canvas *canvas, const Gap *gap, const Walker *walker,
+                                 uint32_t position)
+{
+    uint64_t base = gap->code.address;
+    uint32_t end = MIN(gap->code.bytes.size, canvas->end - base), reach = 0;
+    Instruction instruction;
+    for (bool is_saved = false, is_set = false; position < end; position += instruction.size) {
+        if (walker_layout(walker, position)) {
+            instruction.size = walker_size(walker, position);
+            is_saved = is_set = false;
+            continue;
+        }
+        gap_decode(gap, position, &instruction);
+        bool is_call =
+            instruction.control == CONTROL_CALL || instruction.control == CONTROL_INDIRECT_CALL;
+        if (position < reach && (is_set || is_call)) {
+            canvas_paint(canvas, base + position, base + position + instruction.size,
+                         &(UnwindRule){.kind = RULE_FRAME_POINTER});
+        }
+
+        if (instruction.overwritten & 1u << ARCH_FRAME_POINTER)
+            reach = 0;
+        bool was_saved = is_saved;
+        is_saved = false;
+        for (const Effect *effect = instruction.effects;
+             effect < instruction.effects + instruction.effect_count; effect++) {
+            if (effect->operand != ARCH_FRAME_POINTER)
+                continue;
+            is_saved = effect->kind == EFFECT_STORE;
+            is_set = was_saved && effect->kind == EFFECT_ADD &&
+                     effect->base == ARCH_STACK_POINTER && effect->offset == 0;
+            if (effect->kind != EFFECT_LOAD)
+                reach = is_set ? position + FRAME_POINTER_REACH_BYTES : 0;
+        }
+    }
+}
+
 static void paint_layouts(Canvas *canvas, const Gap *gap, const Walker *walker)
 {
     uint64_t base = gap->code.address;
@@ -125,6 +167,7 @@ void flow_paint(Canvas *canvas, const Gap *gap)
     Sweep sweep = {.gap = gap, .walker = walker, .calls = calls};
     sweep_gap(&sweep, first, MIN(gap->code.bytes.size, canvas->end - gap->code.address));
     try_callees(gap, walker, calls);
+    paint_frame_pointers(canvas, gap, walker, first);
     paint_layouts(canvas, gap, walker);
 }
 

@@ -91,6 +91,11 @@ def test_a_program_without_cfi_or_frame_pointers_has_whole_stacks(backend, compi
 
 
 if X86_64 in MACHINES:
+    def test_a_frame_record_is_followed_in_code_that_proves_nothing(backend):
+        stacks = record(compile_program("pops_arguments.c", "-O2"), backend=backend).stacks()
+        assert {(stack.truncated, *stack.user[-3:]) for stack in stacks if "leaf" in stack.user
+                } == {(False, "main", "trampoline", "leaf")}
+
     def test_both_threads_have_a_rule_after_glibcs_clone_and_clone3():
         tables = Tables(X86_64, X86_64.library("libc.so.6"))
         assert [rule.kind for rule in tables.rules].count("clone") == 2
