@@ -69,10 +69,7 @@ static UNINSTRUMENTED void counter(void)
     REPEAT(SONDE_COUNTER("counter", i))
 }
 
-static UNINSTRUMENTED void call(void)
-{
-    REPEAT(traced())
-}
+static UNINSTRUMENTED void call(void){REPEAT(traced())}
 
 /* clang-format off */
 #define SITE(name) { SONDE_SCOPE(#name); }

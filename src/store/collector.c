@@ -31,10 +31,12 @@ static void flush_batch(Collector *collector, TimelineId id)
     if (!batch->row_count)
         return;
     int64_t first_key = INT64_MAX, last_key = INT64_MIN;
+    const int64_t *keys = batch->columns[0], *lengths = batch->columns[1];
+    const int64_t length_mask = timelines[id].has_length ? -1 : 0;
+#pragma GCC unroll 4
     for (size_t row = 0; row < batch->row_count; row++) {
-        int64_t key = batch->columns[0][row];
-        first_key = MIN(first_key, key);
-        last_key = MAX(last_key, key + (timelines[id].has_length ? batch->columns[1][row] : 0));
+        first_key = MIN(first_key, keys[row]);
+        last_key = MAX(last_key, keys[row] + (lengths[row] & length_mask));
     }
     g_autoptr(GBytes) chunk = chunk_encode(batch);
     changes_add(collector->changes, CHANGE_CHUNK, text_or_null(timelines[id].name),

@@ -146,10 +146,18 @@ StoreFile *store_file_reopen(const char *path, GError **error)
     return file;
 }
 
+static bool is_nearly_all_timelines(StoreFile *file)
+{
+    g_autoptr(sqlite3_stmt) row = database_prepare(
+        file->database, "SELECT total(length(data)) > 0.9 * page_count * page_size "
+                        "FROM chunks, pragma_page_count, pragma_page_size");
+    return sqlite3_step(row) == SQLITE_ROW && sqlite3_column_int(row, 0);
+}
+
 void store_file_consolidate(StoreFile *file)
 {
     /* Naming makes rows grow, which leaves pages part empty. */
-    if (store_file_size_bytes(file) < MAX_PACKED_BYTES)
+    if (store_file_size_bytes(file) < MAX_PACKED_BYTES && !is_nearly_all_timelines(file))
         database_execute(file->database, "VACUUM");
     database_execute(file->database, "PRAGMA journal_mode = DELETE");
 }

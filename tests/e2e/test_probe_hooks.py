@@ -1,7 +1,8 @@
 """Functions timed through -finstrument-functions."""
 
 import pytest
-from probe_support import build, lost, query, record_probes, span_counts
+from probe_support import INCLUDE, build, lost, query, record_probes, span_counts
+from support import BUILD, compile_program
 
 BUILDS = [("g++", "-finstrument-functions", "-O2"), ("g++", "-finstrument-functions", "-O0"),
           ("clang++", "-finstrument-functions", "-O2"),
@@ -52,6 +53,13 @@ def test_a_storm_drops_to_sampling_and_keeps_its_count():
         "work::tiny": "sampled", "work::leaf": "no"}
     assert span_counts(recording) == {
         "work::tiny": pytest.approx(calls, rel=0.01), "work::leaf": rounds}
+
+
+def test_a_program_that_was_not_linked_with_the_library_can_preload_it():
+    program = compile_program("probe_hooks.cpp", *BUILDS[0][1:], *INCLUDE)
+    recording = record_probes("env", f"LD_PRELOAD={BUILD / 'libsonde.so'}", program, "calls",
+                              flags=("--trace", "probe_hooks:work::branch"))
+    assert span_counts(recording) == {"work::branch": 50}
 
 
 def test_nothing_is_timed_unless_asked_for():

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 from probe_support import (INCLUDE, attached, build, lost, puppet, query, record_probes,
                            span_counts)
-from support import BUILD, compile_program, run, sonde
+from support import BUILD, ROOT, Recording, compile_program, run, sonde
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 LANGUAGES = {"gcc": ("-std=c99",), "clang": ("-std=c99",), "g++": ("-std=c++11",),
              "clang++": ("-std=c++11", "-Wno-deprecated")}
+CLOCK_SOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 ARGUMENTS_IN_API_PROGRAM = "16\n"
 
 
@@ -68,6 +69,23 @@ def test_the_library_needs_only_libc_and_exports_only_its_api():
         "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose"}
 
 
+def test_the_library_builds_and_installs_alone_for_pkg_config(tmp_path):
+    run("meson", "setup", "alone", ROOT, "-Dlibraries_only=true", "--libdir=lib",
+        f"--prefix={tmp_path / 'prefix'}")
+    run("meson", "install", "-C", "alone")
+    flags = run("pkg-config", "--with-path=prefix/lib/pkgconfig", "--cflags", "--libs", "sonde")
+    run("gcc", ROOT / "tests/programs/probe_api.c", *flags.stdout.split(), "-o", "program")
+    assert "libsonde.so.1\n" in run("objdump", "-p", "program").stdout
+    recording = record_probes("env", "LD_LIBRARY_PATH=prefix/lib", "./program")
+    assert span_counts(recording)["begin"] == 1
+
+
+@pytest.mark.parametrize("flags", [("--level", 3), ("--budget", 0), ("--budget", "nan"),
+                                   ("--budget", "2x"), ("--budget", 101)])
+def test_a_level_or_budget_out_of_range_is_refused(flags):
+    assert f"{flags[0]} takes" in sonde("record", *flags, "--", "true", status=2).stderr
+
+
 @pytest.mark.parametrize("level", [0, 1, 2])
 def test_the_level_chooses_the_scopes(level):
     recording = record_probes(build("probe_api.c"), flags=("--level", level))
@@ -75,8 +93,19 @@ def test_the_level_chooses_the_scopes(level):
         f"level-{n}" for n in range(1, level + 1)}
 
 
-def test_spans_lie_between_the_programs_own_clock_readings():
-    recording = scenario("durations")
+def record_on_a_machine_with_no_steady_counter(program, *arguments):
+    Path("clocksource").write_text("hpet\n")
+    hide = f'mount --bind clocksource {CLOCK_SOURCE} && exec "$@"'
+    result = run("unshare", "--mount", "sh", "-c", hide, "-", BUILD / "sonde", "record", "--no-cpu",
+                 "--", program, *arguments)
+    return Recording(Path("recording.sonde"), result.stdout)
+
+
+@pytest.mark.parametrize("record", [
+    record_probes,
+    pytest.param(record_on_a_machine_with_no_steady_counter, marks=pytest.mark.needs_root)])
+def test_spans_lie_between_the_programs_own_clock_readings(record):
+    recording = record(build("probe_spans.c"), "durations")
     planted = [tuple(map(int, line.split())) for line in recording.stdout.splitlines()]
     spans = query(recording, "SELECT s.start_ns + r.start_ns, duration_ns, self_ns, depth FROM "
                              "spans s, recording r WHERE name = 'outer' ORDER BY argument")

@@ -1,5 +1,4 @@
 /* Programs that do to libsonde all that real ones might. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <setjmp.h>

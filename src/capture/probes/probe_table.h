@@ -34,17 +34,13 @@ void probe_table_filter_functions(ProbeTable *table);
 
 ProbeSlot *probe_table_learn(ProbeTable *table, uint32_t number);
 
-/* NULL if it has yet to be learnt. A slot is valid until another is. */
-static inline ProbeSlot *probe_table_known_slot(const ProbeTable *table, uint32_t number)
-{
-    ProbeSlot *slots = (ProbeSlot *)table->slots->data;
-    return G_LIKELY(number < table->slots->len && slots[number].is_known) ? &slots[number] : NULL;
-}
-
+/* Valid until the next call. */
 static inline ProbeSlot *probe_table_slot(ProbeTable *table, uint32_t number)
 {
-    ProbeSlot *slot = probe_table_known_slot(table, number);
-    return slot ? slot : probe_table_learn(table, number);
+    ProbeSlot *slots = (ProbeSlot *)table->slots->data;
+    if (G_LIKELY(number < table->slots->len && slots[number].is_known))
+        return &slots[number];
+    return probe_table_learn(table, number);
 }
 
 static inline void probe_table_count(ProbeTable *table, uint32_t number, ProbeSlot *slot,

@@ -122,7 +122,7 @@ static void wait_unlocked(ProbeSource *self, int wait_ms)
 static void *run(void *data)
 {
     ProbeSource *self = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     owner_init(&self->owner);
     self->phase = PHASE_READY;
     g_cond_broadcast(&self->phase_changed);
@@ -148,7 +148,7 @@ static bool start(Source *source, GError **error)
 {
     (void)error;
     ProbeSource *self = (ProbeSource *)source;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     ProbeContext *context = &self->context;
     tick_clock_init(&context->clock, self->invitation.tick_source);
     context->registry =
@@ -167,7 +167,7 @@ static void drain(Source *source)
 static void stop(Source *source)
 {
     ProbeSource *self = (ProbeSource *)source;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     finder_accept(self->finder, attach, self);
     watch_processes(self, (const uint32_t[CHANNEL_SETTINGS]){0});
     enter_phase(self, PHASE_STOPPED);
@@ -196,7 +196,7 @@ static void free_source(Source *source)
 /* A launched program's invitation names the reading thread, so that starts first. */
 static void start_thread(ProbeSource *self)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     self->thread = g_thread_new("sonde-probes", run, self);
     while (self->phase == PHASE_NEW)
         g_cond_wait(&self->phase_changed, &self->lock);

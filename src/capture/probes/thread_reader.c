@@ -112,57 +112,56 @@ static void read_other(ThreadReader *reader, ProcessState *process, RingRecord r
     }
 }
 
-static inline bool is_leaf(uint64_t first, uint64_t second)
+/* A record's first word without its time. */
+static inline uint32_t tag_of(uint64_t word)
 {
-    const uint64_t tag_mask = record_word(15, RECORD_MAX_EXTRA, RECORD_SUBJECTS - 1, 0);
-    return (first & record_word(15, RECORD_MAX_EXTRA, 0, 0)) == RECORD_BEGIN &&
-           ((first ^ second) & tag_mask) == (RECORD_BEGIN ^ RECORD_END_LEAF);
+    return word & record_word(15, RECORD_MAX_EXTRA, RECORD_SUBJECTS - 1, 0);
 }
 
-/* A storm is mostly plain spans with nothing inside, which need no stack. This takes a run of them
- * that follows a span's record, as far as they stay in that record's stretch of the clock, which
- * lies within the pass. Whatever it leaves takes the general way. */
-static __attribute__((noinline)) void read_leaves(ThreadReader *reader, ProcessState *process)
+/* A storm is mostly one plain span with nothing inside, over and over, which needs no stack. This
+ * takes such a run that follows a record of the same probe, as far as it stays in that record's
+ * stretch of the clock, which lies within the pass. Whatever it leaves takes the general way. */
+static __attribute__((noinline)) void read_leaves(ThreadReader *reader, ProcessState *process,
+                                                  uint32_t number, ProbeSlot *slot)
 {
-    Span *span = pairing_next_in_batch(&process->pairing, reader->stack.thread_id);
-    const Span *batch_end = process->pairing.batch + PAIRING_BATCH_SPANS;
-    const uint64_t *word = reader->ring.next_word, *end_word = reader->ring.end_word;
+    Span *spans = pairing_next_in_batch(&process->pairing, reader->stack.thread_id);
+    const uint64_t *words = reader->ring.next_word;
+    const size_t limit = MIN((size_t)(reader->ring.end_word - words) / 2,
+                             PAIRING_BATCH_SPANS - process->pairing.batch_count);
     const TickClock clock = *process->clock;
     const uint64_t offset = reader->ring.epoch_ticks - clock.from.ticks;
-    const uint16_t depth = reader->stack.depth;
+    const Span model = {.probe_id = slot->id, .weight = 1, .depth = reader->stack.depth};
     uint64_t covered_ns = 0, last_elapsed = reader->last_ticks - clock.from.ticks;
-    for (; end_word - word >= 2 && span < batch_end; word += 2, span++) {
-        __builtin_prefetch(word + 128);
-        uint64_t first = ring_word(word), second = ring_word(word + 1);
+    size_t count = 0;
+    for (; count < limit; count++, words += 2) {
+        __builtin_prefetch(words + 128);
+        uint64_t first = ring_word(words), second = ring_word(words + 1);
         uint64_t start = offset + record_low_ticks(first), end = offset + record_low_ticks(second);
-        ProbeSlot *slot = probe_table_known_slot(&process->probes, record_subject(first));
-        if (!is_leaf(first, second) || start > end || end >= clock.length_ticks || !slot ||
-            !slot->id || slot->kind != PROBE_SPAN)
+        if (tag_of(first) != record_word(RECORD_BEGIN, 0, number, 0) ||
+            tag_of(second) != record_word(RECORD_END_LEAF, 0, number, 0) || start > end ||
+            end >= clock.length_ticks)
             break;
-        probe_table_count(&process->probes, record_subject(first), slot, 1);
         int64_t start_ns = tick_clock_scale(&clock, start);
         int64_t duration_ns = tick_clock_scale(&clock, end) - start_ns;
-        span->start_ns = clock.from.time_ns + start_ns;
-        span->duration_ns = span->self_ns = duration_ns;
-        span->argument = 0;
-        span->probe_id = slot->id;
-        span->weight = 1;
-        span->depth = depth;
-        span->flags = 0;
+        spans[count] = model;
+        spans[count].start_ns = clock.from.time_ns + start_ns;
+        spans[count].duration_ns = spans[count].self_ns = duration_ns;
         covered_ns += duration_ns;
         last_elapsed = end;
     }
-    process->pairing.batch_count = span - process->pairing.batch;
+    if (!count)
+        return;
+    probe_table_count(&process->probes, number, slot, count);
+    process->pairing.batch_count += count;
     pairing_cover(&reader->stack, covered_ns);
-    reader->ring.next_word = word;
+    reader->ring.next_word = words;
     reader->last_ticks = clock.from.ticks + last_elapsed;
 }
 
-static inline bool has_leaves(const RingReader *ring)
+static inline bool begins_next(const RingReader *ring, uint32_t number)
 {
-    return ring->end_word - ring->next_word >= 4 &&
-           is_leaf(ring_word(ring->next_word), ring_word(ring->next_word + 1)) &&
-           is_leaf(ring_word(ring->next_word + 2), ring_word(ring->next_word + 3));
+    return ring->next_word != ring->end_word &&
+           tag_of(ring_word(ring->next_word)) == record_word(RECORD_BEGIN, 0, number, 0);
 }
 
 bool thread_reader_read(ThreadReader *reader, ProcessState *process, RingPass *pass)
@@ -175,17 +174,17 @@ bool thread_reader_read(ThreadReader *reader, ProcessState *process, RingPass *p
             continue;
         }
         ProbeSlot *slot = probe_table_slot(&process->probes, record.subject);
-        if (G_LIKELY(slot->id && slot->kind == PROBE_SPAN)) {
-            int64_t time_ns = tick_clock_convert(process->clock, record.ticks);
-            if (record.type <= RECORD_BEGIN_WITH)
-                begin(reader, process, &record, slot, time_ns);
-            else
-                end(reader, process, &record, slot, time_ns);
-        }
+        if (G_UNLIKELY(!slot->id || slot->kind != PROBE_SPAN))
+            continue;
+        int64_t time_ns = tick_clock_convert(process->clock, record.ticks);
+        if (record.type <= RECORD_BEGIN_WITH)
+            begin(reader, process, &record, slot, time_ns);
+        else
+            end(reader, process, &record, slot, time_ns);
         if (record.type != RECORD_ABANDON)
             reader->last_ticks = record.ticks;
-        if (slot->id && has_leaves(&reader->ring))
-            read_leaves(reader, process);
+        if (record.type == RECORD_END_LEAF && begins_next(&reader->ring, record.subject))
+            read_leaves(reader, process, record.subject, slot);
     }
     int64_t now_ns = process->clock->latest.time_ns;
     probe_table_govern(&process->probes, &reader->window, now_ns);
