@@ -13,6 +13,7 @@ struct TaskProcess {
     int32_t parent_pid;
     int64_t start_ns;
     int64_t end_ns;
+    int64_t adopted_ns; /* when /proc was last read for it, or 0 */
     char name[TASK_NAME_SIZE];
     char *command_line;
     int command_line_attempts;

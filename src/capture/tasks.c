@@ -7,6 +7,7 @@
 
 /* A task is still sampled while it exits, and some events come late. */
 #define KEEP_ENDED_NS (3 * NS_PER_S)
+#define READOPTION_INTERVAL_NS (50 * NS_PER_MS)
 #define UNKNOWN_NAME "[unknown]"
 
 struct Tasks {
@@ -134,6 +135,7 @@ TaskProcess *tasks_adopt(Tasks *tasks, int32_t pid, int64_t time_ns)
         process->parent_pid = status.parent_pid;
     }
 
+    process->adopted_ns = time_ns;
     int32_t tid = adopt_threads(tasks, process, time_ns);
     if (tid) {
         binaries_update_root(tid, &process->root);
@@ -184,6 +186,18 @@ TaskThread *tasks_find(Tasks *tasks, const TaskKey *key)
         return task_process_add_thread(process, key->tid, status.name);
     return task_process_add_thread(process, key->tid,
                                    key->thread_name ? key->thread_name : process->name);
+}
+
+TaskThread *tasks_find_running(Tasks *tasks, const TaskKey *key, uint64_t pc)
+{
+    TaskThread *thread = tasks_find(tasks, key);
+    const TaskProcess *process = thread->process;
+    if (process->is_held || process != latest(tasks, key->pid) ||
+        address_space_find(process->space, pc, INT64_MAX) ||
+        key->time_ns - process->adopted_ns < READOPTION_INTERVAL_NS)
+        return thread;
+    tasks_adopt(tasks, key->pid, key->time_ns);
+    return tasks_find(tasks, key);
 }
 
 uint32_t tasks_thread_id(Tasks *tasks, TaskThread *thread)

@@ -26,6 +26,10 @@ void tasks_free(Tasks *tasks);
  * found for a few seconds. The result is valid while the current event is handled. */
 TaskThread *tasks_find(Tasks *tasks, const TaskKey *key);
 
+/* The same for a thread that is at `pc`. If no code is known there, /proc is read again: the kernel
+ * stops reporting on a process that runs a set-user-ID program, and never reports mremap. */
+TaskThread *tasks_find_running(Tasks *tasks, const TaskKey *key, uint64_t pc);
+
 /* The thread's id in the recording, good for ever. */
 uint32_t tasks_thread_id(Tasks *tasks, TaskThread *thread);
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -158,3 +159,25 @@ def test_a_program_that_is_replaced_between_runs_gets_each_runs_names(backend):
     stacks = record("sh", "-c", script, chain("first"), second, backend=backend).stacks()
     assert total(stacks, "alpha") > 50 and total(stacks, "first_half") > 50
     assert not any(stack.truncated for stack in stacks if "leaf" in stack.user)
+
+
+@pytest.fixture
+def public_program():
+    """A copy of chain.c's program that any user can run."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield shutil.copy(chain("public"), folder)
+
+
+def test_another_users_command_has_whole_stacks(backend, public_program):
+    recording = record(public_program, backend=backend, flags=("--user", "nobody"))
+    assert_chain_is_whole(recording, "public")
+
+
+@pytest.mark.needs_root
+def test_a_set_user_id_program_is_followed_although_perf_lets_go_of_it(public_program):
+    shutil.chown(public_program, "daemon")
+    os.chmod(public_program, 0o4755)
+    recording = record("sh", "-c", '"$0" 20; :', public_program, backend="bpf",
+                       flags=("--user", "nobody"))
+    assert_chain_is_whole(recording, "public")

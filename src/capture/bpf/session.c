@@ -35,8 +35,12 @@ TaskThread *bpf_session_thread(BpfSession *session, const BpfStackEvent *event)
                    .tid = (int32_t)event->record.tid,
                    .time_ns = event->event.time_ns};
     /* A thread gives up its id in the last instructions of its exit. */
-    TaskThread *thread = key.tid > 0 ? tasks_find(session->capture->tasks, &key) : NULL;
-    return thread && !thread->process->is_held ? thread : NULL;
+    if (key.tid <= 0)
+        return NULL;
+    Tasks *tasks = session->capture->tasks;
+    uint64_t pc = event->record.user_count ? event->frames[0].address : event->state.pc;
+    TaskThread *thread = pc ? tasks_find_running(tasks, &key, pc) : tasks_find(tasks, &key);
+    return thread->process->is_held ? NULL : thread;
 }
 
 Stack bpf_session_stack(BpfSession *session, const TaskThread *thread, const BpfStackEvent *event)
