@@ -1,5 +1,7 @@
 #include "analysis/quality.h"
 
+#include "store/labels.h"
+
 Quality quality_measure(const Profile *profile)
 {
     const Recording *recording = profile->recording;
@@ -10,6 +12,8 @@ Quality quality_measure(const Profile *profile)
     for (guint i = 0; i < profile->entries->len; i++) {
         const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
         const RecordedStack *stack = recording_stack(recording, entry->stack_id);
+        if (stack_wait_label(recording, stack))
+            stack = recording_stack(recording, stack->caller_id);
         const RecordedFrame *frame = recording_frame(recording, stack->frame_id);
         quality.by_end[MIN(stack->end, STACK_END_COUNT)] += entry->count;
         if (stack_end_is_truncated(stack->end))

@@ -1,6 +1,7 @@
 /* Chooses how stacks are captured on this machine. */
 #pragma once
 
+#include "capture/sched/options.h"
 #include "capture/source.h"
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef struct {
     const char *btf_path; /* the kernel's types, or NULL where it has its own */
     /* What the sources will ask of it: only those BPF programs are loaded. */
     bool samples_cpu;
+    SchedOptions sched;
 } BackendOptions;
 
 /* For bpf, sets capture->bpf and gives its Source, which must start before those that use it; for

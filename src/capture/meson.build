@@ -8,7 +8,9 @@ sources += files(
   'perf/registers.c',
   'perf/ring.c',
   'perf/sampler.c',
+  'perf/scheduler.c',
   'perf/side_band.c',
+  'perf/stack_sample.c',
   'procfs.c',
   'sampling.c',
   'sequencer.c',
@@ -22,3 +24,4 @@ sources += files(
 subdir('bpf')
 subdir('channel')
 subdir('probes')
+subdir('sched')

@@ -98,6 +98,9 @@ bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status)
         return false;
     g_strlcpy(status->name, name + 1, sizeof status->name);
     status->is_dead = fields[1][0] == 'Z' || fields[1][0] == 'X';
+    status->state = fields[1][0];
+    status->cpu_ticks =
+        g_ascii_strtoll(fields[12], NULL, 10) + g_ascii_strtoll(fields[13], NULL, 10);
     status->parent_pid = (int32_t)g_ascii_strtoll(fields[2], NULL, 10);
     status->thread_count = (int32_t)g_ascii_strtoll(fields[18], NULL, 10);
     return true;

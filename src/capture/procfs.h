@@ -19,7 +19,9 @@ typedef struct {
     char name[16];
     int32_t parent_pid;
     int32_t thread_count;
-    bool is_dead; /* of this thread alone: a main thread may exit before the others */
+    int64_t cpu_ticks; /* of this thread, in user space and the kernel */
+    char state;        /* 'R', 'S', 'D', ... */
+    bool is_dead;      /* of this thread alone: a main thread may exit before the others */
 } TaskStatus;
 
 bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status);

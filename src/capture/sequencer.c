@@ -80,6 +80,11 @@ bool sequencer_is_full(const Sequencer *sequencer)
     return __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED) >= MAX_BACKLOG_BYTES;
 }
 
+bool sequencer_is_crowded(const Sequencer *sequencer)
+{
+    return __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED) >= MAX_BACKLOG_BYTES / 2;
+}
+
 void sequencer_release(Sequencer *sequencer, int64_t time_ns)
 {
     if (time_ns != INT64_MAX && __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED) == 0)

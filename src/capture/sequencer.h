@@ -28,6 +28,9 @@ void sequencer_post(Sequencer *sequencer, Event *event);
  */
 bool sequencer_is_full(const Sequencer *sequencer);
 
+/* True from half that limit, for what should give way before more important events must. */
+bool sequencer_is_crowded(const Sequencer *sequencer);
+
 /* Says that all events up to this time have been posted. */
 void sequencer_release(Sequencer *sequencer, int64_t time_ns);
 

@@ -101,11 +101,14 @@ Target *target_new_cgroup(const char *path, GError **error)
                                          "/sys/fs/cgroup"};
     for (size_t i = 0; i < G_N_ELEMENTS(mounts); i++) {
         g_autofree char *candidate = g_build_filename(mounts[i], path, NULL);
-        if (!*path || !is_cgroup(candidate))
+        struct stat folder;
+        if (!*path || !is_cgroup(candidate) || stat(candidate, &folder) < 0)
             continue;
         Target *target = target_new(TARGET_CGROUP, error);
-        if (target)
+        if (target) {
             target->cgroup_path = g_steal_pointer(&candidate);
+            target->cgroup_id = folder.st_ino;
+        }
         return target;
     }
     error_set(error, ERROR_INPUT,

@@ -17,6 +17,7 @@ typedef struct {
     TargetKind kind;
     GArray *pids;           /* COMMAND and PROCESSES: int32_t */
     char *cgroup_path;      /* CGROUP */
+    uint64_t cgroup_id;     /* CGROUP: its folder's inode number */
     uint32_t pid_namespace; /* the inode number of ours, or 0 if that is the first */
 } Target;
 

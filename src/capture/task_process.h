@@ -33,7 +33,8 @@ typedef struct {
     int64_t end_ns;
     char name[TASK_NAME_SIZE];
     TaskProcess *process;
-    uint32_t attachment; /* the perf back end's: which attachment's samples count */
+    uint32_t attachment;        /* the perf back end's: which attachment's samples count */
+    uint32_t switch_attachment; /* likewise, for context switches */
 } TaskThread;
 
 TaskProcess *task_process_new(int32_t pid, const char *name, int64_t start_ns);

@@ -7,6 +7,7 @@
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define MAX_FREQUENCY_HZ 100000 /* the kernel's timer takes no period under 10 us */
+#define DEFAULT_MIN_BLOCK_NS 50000
 #define LEAST_STACK_BYTES 512
 #define DEFAULT_SNAPSHOTS 10
 
@@ -21,6 +22,10 @@ static struct {
     char *cgroup;
     gboolean all;
     gboolean no_cpu;
+    gboolean off_cpu;
+    gboolean sched;
+    char *min_block;
+    gboolean no_wait_stacks;
     int level;
     char *budget;
     char **patterns;
@@ -49,6 +54,14 @@ static const GOptionEntry options[] = {
      "Record every process of this PID namespace", NULL},
     {"user", 0, 0, G_OPTION_ARG_FILENAME, &flags.user, "Run COMMAND as this user", "NAME"},
     {"no-cpu", 0, 0, G_OPTION_ARG_NONE, &flags.no_cpu, "Do not sample the CPU", NULL},
+    {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &flags.off_cpu,
+     "Record time blocked or waiting for a CPU, by stack", NULL},
+    {"sched", 0, 0, G_OPTION_ARG_NONE, &flags.sched,
+     "Also record each thread's timeline: who preempted or woke it, IRQs, faults, I/O", NULL},
+    {"min-block", 0, 0, G_OPTION_ARG_STRING, &flags.min_block,
+     "The shortest wait that counts as off-CPU time (50us)", "DURATION"},
+    {"no-wait-stacks", 0, 0, G_OPTION_ARG_NONE, &flags.no_wait_stacks,
+     "Take no stacks at context switches and faults, which is much cheaper", NULL},
     {"level", 0, 0, G_OPTION_ARG_INT, &flags.level,
      "Record probes up to this level (0); the signal RTMIN+N changes it to N", "0|1|2"},
     {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.patterns,
@@ -62,7 +75,8 @@ static const GOptionEntry options[] = {
      "With --last: the deadline of spans that have none", "DURATION"},
     {"cooldown", 0, 0, G_OPTION_ARG_STRING, &flags.cooldown,
      "With --last: ignore misses for this long after one (as long as --last)", "DURATION"},
-    {"keep", 0, 0, G_OPTION_ARG_INT, &flags.keep, "With --last: keep the newest N snapshots (10)", "N"},
+    {"keep", 0, 0, G_OPTION_ARG_INT, &flags.keep, "With --last: keep the newest N snapshots (10)",
+     "N"},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -127,12 +141,23 @@ static bool read_flight(FlightOptions *flight, GError **error)
                fail(error, ERROR_USAGE, "--deadline, --cooldown and --keep go with --last.");
     }
     if (!units_parse_duration(flags.last, &flight->window_ns, error) ||
-        !units_parse_duration(flags.cooldown ? flags.cooldown : flags.last, &flight->cooldown_ns, error) ||
+        !units_parse_duration(flags.cooldown ? flags.cooldown : flags.last, &flight->cooldown_ns,
+                              error) ||
         (flags.deadline && !units_parse_duration(flags.deadline, &flight->deadline_ns, error)))
         return false;
     flight->keep = flags.keep;
     return (flight->window_ns > 0 && flight->keep > 0) ||
            fail(error, ERROR_USAGE, "--last and --keep must be above 0.");
+}
+
+static bool read_sched(SchedOptions *sched, GError **error)
+{
+    *sched = (SchedOptions){flags.off_cpu || flags.sched, flags.sched, !flags.no_wait_stacks,
+                            DEFAULT_MIN_BLOCK_NS};
+    if (!sched->is_on && (flags.min_block || flags.no_wait_stacks))
+        return fail(error, ERROR_USAGE,
+                    "--min-block and --no-wait-stacks go with --off-cpu or --sched.");
+    return !flags.min_block || units_parse_duration(flags.min_block, &sched->min_block_ns, error);
 }
 
 static bool read_plan(RecordPlan *plan, GError **error)
@@ -154,8 +179,10 @@ static bool read_plan(RecordPlan *plan, GError **error)
     plan->recorder.output_path = flags.output ? flags.output : DEFAULT_RECORDING;
     plan->recorder.backend = (BackendOptions){.btf_path = flags.btf, .samples_cpu = !flags.no_cpu};
     return read_backend(&plan->recorder.backend.backend, error) &&
+           read_sched(&plan->recorder.backend.sched, error) &&
            read_probes(&plan->recorder.probes, error) &&
-           read_flight(&plan->recorder.flight, error) && read_sampling(&plan->recorder.sampling, error);
+           read_flight(&plan->recorder.flight, error) &&
+           read_sampling(&plan->recorder.sampling, error);
 }
 
 static Target *find_target(const Launch *launch, GError **error)

@@ -23,6 +23,7 @@ static const struct {
     [STACK_UNKNOWN_CODE] = {"unknown-code", "an address outside all known code"},
     [STACK_STALE_MAPPING] = {"stale-mapping", "a library had just been replaced"},
     [STACK_32_BIT_TASK] = {"32-bit-task", "a 32-bit program; only 64-bit ones are unwound"},
+    [STACK_NOT_TAKEN] = {"not-taken", "no stack was asked for, or none could be had"},
 };
 
 const char *stack_end_name(StackEnd end)

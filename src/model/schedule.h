@@ -14,6 +14,11 @@ typedef enum {
     ACTOR_KIND_COUNT,
 } ActorKind;
 
+/* The innermost frame of an off-CPU sample is in a BINARY_UNKNOWN with one of these paths. */
+#define OFF_CPU_BLOCKED "[blocked]"
+#define OFF_CPU_RUNNABLE "[waiting-for-cpu]"
+#define OFF_CPU_EITHER "[off-cpu]"
+
 #define ACTOR_NAME_SIZE 32
 #define POLICY_UNKNOWN (-1)
 

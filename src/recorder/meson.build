@@ -5,6 +5,7 @@ sources += files(
   'flight/slice.c',
   'flight/snapshot.c',
   'flight/window.c',
+  'environment.c',
   'jit_naming.c',
   'kernel_naming.c',
   'lane.c',

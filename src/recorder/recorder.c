@@ -9,8 +9,10 @@
 #include "base/error.h"
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
+#include "capture/sched/source.h"
 #include "recorder/committer.h"
 #include "recorder/drainer.h"
+#include "recorder/environment.h"
 
 struct Recorder {
     const RecorderOptions *options;
@@ -45,7 +47,7 @@ static bool open_backend(Recorder *recorder, GError **error)
 {
     const BackendOptions *options = &recorder->options->backend;
     Source *session = NULL;
-    if (options->samples_cpu &&
+    if ((options->samples_cpu || options->sched.is_on) &&
         !backend_open(&recorder->capture, options, &session, &recorder->backend_reason, error))
         return false;
     recorder->backend = add_source(recorder, session) ? BACKEND_BPF : BACKEND_PERF;
@@ -59,6 +61,14 @@ static bool open_sampling(Recorder *recorder, GError **error)
                       sampling_new(&recorder->capture, &recorder->options->sampling, error));
 }
 
+static bool open_scheduler(Recorder *recorder, GError **error)
+{
+    const RecorderOptions *options = recorder->options;
+    return !options->backend.sched.is_on ||
+           add_source(recorder, scheduler_new(&recorder->capture, &options->backend.sched,
+                                              &options->sampling, error));
+}
+
 static bool open_probes(Recorder *recorder, GError **error)
 {
     recorder->probes = probe_source_new(&recorder->capture, &recorder->options->probes, error);
@@ -69,6 +79,7 @@ static bool open_probes(Recorder *recorder, GError **error)
 static const SourceOpener kernel_openers[] = {
     open_side_band,
     open_backend,
+    open_scheduler,
     open_sampling,
 };
 
@@ -98,6 +109,7 @@ static void describe_run(Recorder *recorder)
     recorder_set_property(recorder, "kernel", system.release);
     recorder_set_property(recorder, "machine", system.machine);
     recorder_set_property(recorder, "target", target);
+    environment_describe(recorder->capture.sink);
     if (recorder->refusal) {
         g_autofree char *warning =
             g_strconcat("only probes are recorded: ", recorder->refusal->message, NULL);
@@ -119,7 +131,8 @@ static void free_sources(Recorder *recorder)
     }
 }
 
-/* Probes need no privilege, so a refusal ends the run only if a back end was asked for by name. */
+/* Probes need no privilege, so a refusal ends the run only if a back end or the scheduler was asked
+ * for by name. */
 static bool open_kernel_sources(Recorder *recorder, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -128,6 +141,7 @@ static bool open_kernel_sources(Recorder *recorder, GError **error)
     if (!refusal)
         return true;
     if (recorder->options->backend.backend != BACKEND_AUTO ||
+        recorder->options->backend.sched.is_on ||
         (refusal->code != ERROR_PERMISSION && refusal->code != ERROR_UNSUPPORTED)) {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;

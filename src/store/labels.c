@@ -23,6 +23,15 @@ char *frame_label(const RecordedFrame *frame, size_t position)
     return text_printable(label);
 }
 
+const char *stack_wait_label(const Recording *recording, const RecordedStack *stack)
+{
+    static const char *const labels[] = {OFF_CPU_BLOCKED, OFF_CPU_RUNNABLE, OFF_CPU_EITHER, NULL};
+    const RecordedFrame *frame = recording_frame(recording, stack->frame_id);
+    bool is_label = frame && frame->binary->kind == BINARY_UNKNOWN &&
+                    g_strv_contains(labels, frame->binary->path);
+    return is_label ? frame->binary->path : NULL;
+}
+
 static uint64_t fnv1a(uint64_t hash, const void *data, size_t size)
 {
     for (const uint8_t *byte = data; size--; byte++)

@@ -20,6 +20,9 @@ static inline FrameName frame_source(const RecordedFrame *frame, size_t position
 /* "main", "vfs_read_[k]" or "libc.so.6+0x2a1c0", as a new printable string. */
 char *frame_label(const RecordedFrame *frame, size_t position);
 
+/* For an off-CPU sample's stack, its label (see OFF_CPU_BLOCKED); otherwise NULL. */
+const char *stack_wait_label(const Recording *recording, const RecordedStack *stack);
+
 /* The last part of the binary's path, in any bytes. */
 const char *binary_short_name(const RecordedBinary *binary);
 

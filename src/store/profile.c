@@ -29,6 +29,17 @@ static bool add_sample(Profile *profile, PairTable *positions, const ProfileEntr
     return true;
 }
 
+/* A wait that crosses an end of the window counts for its part inside. */
+static void clip_wait(const Filter *filter, int64_t *start_ns, int64_t *duration_ns)
+{
+    int64_t end_ns;
+    if (*duration_ns <= 0 || __builtin_add_overflow(*start_ns, *duration_ns, &end_ns) ||
+        end_ns <= filter->from_ns || *start_ns >= filter->to_ns)
+        return;
+    *start_ns = MAX(*start_ns, filter->from_ns);
+    *duration_ns = MIN(end_ns, filter->to_ns) - *start_ns;
+}
+
 static bool add_batch(Profile *profile, PairTable *positions, const Filter *filter,
                       const Batch *batch, Seen *seen)
 {
@@ -46,7 +57,10 @@ static bool add_batch(Profile *profile, PairTable *positions, const Filter *filt
                                columns[SAMPLES_VALUE][row]};
         if (!sample.thread)
             return false;
-        if (filter_accepts(filter, columns[SAMPLES_TIME][row], sample.thread, cpu) &&
+        int64_t time_ns = columns[SAMPLES_TIME][row];
+        if (type == PROFILE_OFF_CPU && columns[SAMPLES_INTERVAL][row] == sample.value)
+            clip_wait(filter, &time_ns, &sample.value);
+        if (filter_accepts(filter, time_ns, sample.thread, cpu) &&
             !add_sample(profile, positions, &sample))
             return false;
     }

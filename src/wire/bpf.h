@@ -26,8 +26,9 @@ typedef struct {
     uint32_t page_bytes;
     uint32_t ring_bytes;
     uint32_t has_target_bitmap; /* otherwise every process in the namespace is a target */
+    uint64_t cgroup_id;         /* if not 0, only its members and those beneath it are */
 } BpfSettings;
-_Static_assert(sizeof(BpfSettings) == 24, "shared layout");
+_Static_assert(sizeof(BpfSettings) == 32, "shared layout");
 
 typedef struct {
     uint64_t start;
@@ -56,6 +57,8 @@ typedef struct {
  * CPU, its own count of lost records, and its own listener in the host. */
 typedef enum {
     BPF_SLOT_SAMPLE, /* a stack's payload[0] is the time that it took in the kernel */
+    BPF_SLOT_SWITCH, /* also all of wire/sched.h's records */
+    BPF_SLOT_FAULT,
     BPF_SLOT_COUNT,
 } BpfSlot;
 

@@ -14,5 +14,6 @@ typedef enum {
     STACK_UNKNOWN_CODE = 7,     /* an address in no known mapping */
     STACK_STALE_MAPPING = 8,    /* the kernel used a mapping that had just been replaced */
     STACK_32_BIT_TASK = 9,
+    STACK_NOT_TAKEN = 10, /* none was asked for or allowed, or there was no room for it */
     STACK_END_COUNT,
 } StackEnd;

@@ -19,3 +19,9 @@ Source *bpf_sampler_new(G_GNUC_UNUSED Capture *capture,
 {
     return refuse(error);
 }
+
+Source *bpf_scheduler_new(G_GNUC_UNUSED Capture *capture, G_GNUC_UNUSED const SchedOptions *options,
+                          GError **error)
+{
+    return refuse(error);
+}

@@ -62,6 +62,7 @@ struct task_struct {
     unsigned int flags;
     struct mm_struct *mm;
     unsigned in_execve : 1;
+    int tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
     __u64 start_time;

@@ -39,6 +39,8 @@ sources += files(
   'kernel_tables.c',
   'programs.c',
   'sampler.c',
+  'scheduler.c',
+  'scheduler_programs.c',
   'session.c',
   'stack_finisher.c',
   'stack_reader.c',

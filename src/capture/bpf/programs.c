@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/bpf/scheduler_programs.h"
 #include "unwind/machine.h"
 
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -100,7 +101,7 @@ static BpfSettings choose_settings(const Target *target)
         .pid_namespace = target->pid_namespace,
         .page_bytes = getpagesize(),
         .ring_bytes = CLAMP(ring_bytes, LEAST_RING_BYTES, MOST_RING_BYTES),
-        /* A cgroup's members are chosen by the perf events that run the programs. */
+        .cgroup_id = target->cgroup_id,
         .has_target_bitmap = target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES,
     };
 }
@@ -121,6 +122,7 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
     bpf_map__set_max_entries(programs->maps.ring, settings.ring_bytes);
     bpf_program__set_autoload(programs->progs.follow_fork, settings.has_target_bitmap);
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
+    scheduler_programs_choose(programs, options);
     if (sonde_bpf__load(programs) < 0) {
         error_set_errno(error,
                         "the kernel refused the BPF programs (G_MESSAGES_DEBUG=all shows why)");

@@ -3,6 +3,7 @@
 
 #include "capture/backend.h"
 #include "wire/bpf.h"
+#include "wire/sched.h"
 
 #include "sonde.skel.h"
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /* All of Sonde's BPF programs: one object for every kernel from 5.10 on. */
+#include "capture/bpf/sched_stalls.bpf.h"
+#include "capture/bpf/sched_switches.bpf.h"
 #include "capture/bpf/unwind.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";

@@ -11,3 +11,6 @@ Source *bpf_session_new(Capture *capture, const BackendOptions *options, GError 
 
 /* A timer on each CPU runs a program that unwinds targets in the kernel. */
 Source *bpf_sampler_new(Capture *capture, const SamplingOptions *options, GError **error);
+
+/* Off-CPU time and the scheduler's timeline. Borrows the options. */
+Source *bpf_scheduler_new(Capture *capture, const SchedOptions *options, GError **error);

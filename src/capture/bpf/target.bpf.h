@@ -4,7 +4,7 @@
  * target_pid(), since the kernel runs it for every task on the machine. */
 #pragma once
 
-#include "capture/bpf/kernel.bpf.h"
+#include "capture/bpf/cgroup.bpf.h"
 
 #define MAX_NAMESPACE_LEVEL 32
 
@@ -47,7 +47,10 @@ static __always_inline uint64_t *target_word(uint32_t pid)
 /* The task's process if that is a target, else 0. */
 static __always_inline uint32_t target_pid(struct task_struct *task)
 {
-    uint32_t pid = visible_id(BPF_CORE_READ(task, group_leader));
+    if (settings.cgroup_id && !is_in_target_cgroup((uint64_t)task))
+        return 0;
+    uint32_t pid = settings.pid_namespace ? visible_id(BPF_CORE_READ(task, group_leader))
+                                          : BPF_CORE_READ(task, tgid);
     if (!settings.has_target_bitmap)
         return pid;
     const uint64_t *word = target_word(pid);

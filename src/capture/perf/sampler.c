@@ -3,9 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "capture/perf/events.h"
-#include "capture/perf/registers.h"
-#include "unwind/arch.h"
+#include "capture/perf/stack_sample.h"
 
 /* A sample takes up its whole --stack-size in the ring, however little of that was copied. A ring
  * holds this long a time of them, within these limits, and is drained when half full. */
@@ -23,98 +21,26 @@ typedef struct {
     LossCounter lost;
 } Sampler;
 
-typedef struct {
-    Event event;
-    TaskKey task;
-    int32_t cpu;
-    uint32_t attachment;
-    uint64_t abi; /* PERF_SAMPLE_REGS_ABI_* */
-    UnwindState state;
-    size_t kernel_count;
-    size_t stack_bytes;
-    uint64_t words[]; /* kernel addresses, then the stack */
-} SampleEvent;
-
-/* Inside execve, the registers are the old program's while the memory is already the new one's. */
-static bool is_between_programs(const SampleEvent *sample, TaskProcess *process)
-{
-    if (sample->kernel_count == 0 ||
-        (sample->stack_bytes && address_space_find(process->space, sample->state.pc, INT64_MAX)))
-        process->is_loading = false;
-    return sample->kernel_count &&
-           (process->is_loading ||
-            (sample->stack_bytes == 0 && perf_registers_suggest_exec(&sample->state)));
-}
-
-static StackEnd unwind(Sampler *sampler, const SampleEvent *sample, TaskProcess *process)
-{
-    /* io_uring's workers have user registers, all zero. */
-    if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || sample->state.pc == 0 ||
-        is_between_programs(sample, process))
-        return STACK_KERNEL_ONLY;
-    if (sample->abi == PERF_SAMPLE_REGS_ABI_32) {
-        stack_builder_add(sampler->capture->stacks, sample->state.pc);
-        return STACK_32_BIT_TASK;
-    }
-    StackCopy copy = {sample->state.registers[ARCH_STACK_POINTER],
-                      (const uint8_t *)(sample->words + sample->kernel_count), sample->stack_bytes,
-                      0};
-    return stack_builder_unwind(sampler->capture->stacks, sample->state, &copy, NULL, NULL);
-}
-
 static void handle_sample(void *owner, const Event *event)
 {
     Sampler *sampler = owner;
-    const SampleEvent *sample = (const SampleEvent *)event;
+    const StackSample *sample = (const StackSample *)event;
     Capture *capture = sampler->capture;
     TaskThread *thread = tasks_find(capture->tasks, &sample->task);
     if (thread->process->is_held || sample->attachment < thread->attachment)
         return;
     thread->attachment = sample->attachment;
 
-    stack_builder_begin(capture->stacks, thread->process, event->time_ns, sample->words,
-                        sample->kernel_count);
-    StackEnd end = unwind(sampler, sample, thread->process);
-    capture->sink->sample(capture->sink, &(Sample){
-                                             .type = PROFILE_CPU,
-                                             .time_ns = event->time_ns,
-                                             .thread_id = tasks_thread_id(capture->tasks, thread),
-                                             .cpu = sample->cpu,
-                                             .count = 1,
-                                             .value = sampler->period_ns,
-                                             .stack = stack_builder_end(capture->stacks, end),
-                                         });
-}
-
-/* The fields come in the order given under PERF_RECORD_SAMPLE in <linux/perf_event.h>. */
-static SampleEvent *parse_sample(Sampler *sampler, Cursor *record)
-{
-    SampleEvent head = {.event = {.handle = handle_sample, .owner = sampler}};
-    head.task.pid = (int32_t)cursor_u32(record);
-    head.task.tid = (int32_t)cursor_u32(record);
-    head.task.time_ns = head.event.time_ns = (int64_t)cursor_u64(record);
-    head.attachment = perf_events_attachment(sampler->events, cursor_u64(record));
-    head.cpu = (int32_t)(uint32_t)cursor_u64(record);
-    Cursor chain = cursor_slice(record, (uint16_t)cursor_u64(record) * sizeof(uint64_t));
-    head.abi = cursor_u64(record);
-    if (head.abi != PERF_SAMPLE_REGS_ABI_NONE)
-        head.state = perf_registers_read(record);
-    Cursor stack = cursor_slice(record, cursor_u64(record));
-    uint64_t copied_bytes = stack.size ? cursor_u64(record) : 0;
-    if (record->failed || head.task.pid <= 0)
-        return NULL;
-
-    head.stack_bytes = MIN(copied_bytes, stack.size);
-    head.event.size_bytes = sizeof head + chain.size + head.stack_bytes;
-    SampleEvent *sample = g_malloc(head.event.size_bytes);
-    *sample = head;
-    while (cursor_remaining(&chain)) {
-        uint64_t address = cursor_u64(&chain);
-        if (address < PERF_CONTEXT_MAX) /* those above are markers */
-            sample->words[sample->kernel_count++] = address;
-    }
-    cursor_copy(&stack, sample->words + sample->kernel_count, sample->stack_bytes);
-    return sample;
+    capture->sink->sample(
+        capture->sink, &(Sample){
+                           .type = PROFILE_CPU,
+                           .time_ns = event->time_ns,
+                           .thread_id = tasks_thread_id(capture->tasks, thread),
+                           .cpu = sample->cpu,
+                           .count = 1,
+                           .value = sampler->period_ns,
+                           .stack = stack_sample_unwind(sample, capture->stacks, thread->process),
+                       });
 }
 
 static void post_record(void *data, const struct perf_event_header *header, Cursor body)
@@ -131,7 +57,7 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
         sampler->lost.count += count;
         return;
     }
-    SampleEvent *sample = parse_sample(sampler, &body);
+    StackSample *sample = stack_sample_parse(sampler->events, &body, handle_sample, sampler);
     if (sample)
         sequencer_post(sequencer, &sample->event);
 }
@@ -200,19 +126,8 @@ Source *perf_sampler_new(Capture *capture, const SamplingOptions *options, GErro
 {
     size_t samples = MAX(options->frequency_hz * RING_DURATION_MS / 1000, LEAST_RING_SAMPLES);
     PerfOptions perf = {
-        .attributes =
-            {
-                .type = PERF_TYPE_SOFTWARE,
-                .config = PERF_COUNT_SW_CPU_CLOCK,
-                .sample_period = NS_PER_S / options->frequency_hz,
-                .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-                               PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
-                               PERF_SAMPLE_STACK_USER,
-                .sample_regs_user = perf_registers_mask,
-                .sample_stack_user = options->stack_bytes,
-                .exclude_callchain_user = 1,
-                .exclude_idle = 1,
-            },
+        .attributes = stack_sample_attributes(
+            PERF_COUNT_SW_CPU_CLOCK, NS_PER_S / options->frequency_hz, options->stack_bytes),
         .ring_bytes = ring_bytes_for(samples, options),
         .least_ring_bytes = ring_bytes_for(2, options),
     };

@@ -1,0 +1,86 @@
+#include "capture/perf/stack_sample.h"
+
+#include "capture/perf/registers.h"
+#include "unwind/arch.h"
+
+struct perf_event_attr stack_sample_attributes(uint64_t event, uint64_t period,
+                                               uint32_t stack_bytes)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = event,
+        .sample_period = period,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU |
+                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = perf_registers_mask,
+        .sample_stack_user = stack_bytes,
+        .exclude_callchain_user = 1,
+        .exclude_idle = 1,
+    };
+}
+
+/* The fields come in the order given under PERF_RECORD_SAMPLE in <linux/perf_event.h>. */
+StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
+                                void (*handle)(void *owner, const Event *event), void *owner)
+{
+    StackSample head = {.event = {.handle = handle, .owner = owner}};
+    head.task.pid = (int32_t)cursor_u32(record);
+    head.task.tid = (int32_t)cursor_u32(record);
+    head.task.time_ns = head.event.time_ns = (int64_t)cursor_u64(record);
+    head.attachment = perf_events_attachment(events, cursor_u64(record));
+    head.cpu = (int32_t)(uint32_t)cursor_u64(record);
+    Cursor chain = cursor_slice(record, (uint16_t)cursor_u64(record) * sizeof(uint64_t));
+    head.abi = cursor_u64(record);
+    if (head.abi != PERF_SAMPLE_REGS_ABI_NONE)
+        head.state = perf_registers_read(record);
+    Cursor stack = cursor_slice(record, cursor_u64(record));
+    uint64_t copied_bytes = stack.size ? cursor_u64(record) : 0;
+    if (record->failed || head.task.pid <= 0)
+        return NULL;
+
+    head.stack_bytes = MIN(copied_bytes, stack.size);
+    head.event.size_bytes = sizeof head + chain.size + head.stack_bytes;
+    StackSample *sample = g_malloc(head.event.size_bytes);
+    *sample = head;
+    while (cursor_remaining(&chain)) {
+        uint64_t address = cursor_u64(&chain);
+        if (address < PERF_CONTEXT_MAX) /* those above are markers */
+            sample->words[sample->kernel_count++] = address;
+    }
+    cursor_copy(&stack, sample->words + sample->kernel_count, sample->stack_bytes);
+    return sample;
+}
+
+/* Inside execve, the registers are the old program's while the memory is already the new one's. */
+static bool is_between_programs(const StackSample *sample, TaskProcess *process)
+{
+    if (sample->kernel_count == 0 ||
+        (sample->stack_bytes && address_space_find(process->space, sample->state.pc, INT64_MAX)))
+        process->is_loading = false;
+    return sample->kernel_count &&
+           (process->is_loading ||
+            (sample->stack_bytes == 0 && perf_registers_suggest_exec(&sample->state)));
+}
+
+static StackEnd unwind(StackBuilder *builder, const StackSample *sample, TaskProcess *process)
+{
+    /* io_uring's workers have user registers, all zero. */
+    if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || sample->state.pc == 0 ||
+        is_between_programs(sample, process))
+        return STACK_KERNEL_ONLY;
+    if (sample->abi == PERF_SAMPLE_REGS_ABI_32) {
+        stack_builder_add(builder, sample->state.pc);
+        return STACK_32_BIT_TASK;
+    }
+    StackCopy copy = {sample->state.registers[ARCH_STACK_POINTER],
+                      (const uint8_t *)(sample->words + sample->kernel_count), sample->stack_bytes,
+                      0};
+    return stack_builder_unwind(builder, sample->state, &copy, NULL, NULL);
+}
+
+Stack stack_sample_unwind(const StackSample *sample, StackBuilder *builder, TaskProcess *process)
+{
+    stack_builder_begin(builder, process, sample->event.time_ns, sample->words,
+                        sample->kernel_count);
+    return stack_builder_end(builder, unwind(builder, sample, process));
+}

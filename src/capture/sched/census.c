@@ -1,0 +1,114 @@
+#include "capture/sched/census.h"
+
+#include <sys/uio.h>
+
+#include "unwind/state.h"
+
+#define MAX_STACK_PIECES 32
+
+typedef struct {
+    Event event;
+    Capture *capture;
+    TaskKey task;
+    TaskStatus status;
+    SchedSleeper sleeper;
+    size_t stack_bytes;
+    uint8_t stack[];
+} Entry;
+
+static void handle_entry(void *tracker, const Event *event)
+{
+    const Entry *entry = (const Entry *)event;
+    const SchedSleeper *sleeper = &entry->sleeper;
+    if (!sleeper->kernel_count && !sleeper->state.known) {
+        tracker_adopt(tracker, &entry->task, &entry->status, NULL);
+        return;
+    }
+    StackBuilder *builder = entry->capture->stacks;
+    const TaskThread *thread = tasks_find(entry->capture->tasks, &entry->task);
+    stack_builder_begin(builder, thread->process, event->time_ns, sleeper->kernel_addresses,
+                        sleeper->kernel_count);
+    StackCopy copy = {sleeper->state.registers[ARCH_STACK_POINTER], entry->stack,
+                      entry->stack_bytes, 0};
+    StackEnd end = sleeper->state.known
+                       ? stack_builder_unwind(builder, sleeper->state, &copy, NULL, NULL)
+                       : STACK_KERNEL_ONLY;
+    Stack stack = stack_builder_end(builder, end);
+    tracker_adopt(tracker, &entry->task, &entry->status, &stack);
+}
+
+/* The file has a system call's number and arguments, if it is in one, and then these two. */
+static UnwindState read_registers(const TaskKey *task)
+{
+    UnwindState state = {.is_interrupted = true};
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/syscall", task->pid, task->tid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return state;
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    guint count = g_strv_length(words);
+    if (count < 3)
+        return state;
+    state.registers[ARCH_STACK_POINTER] = g_ascii_strtoull(words[count - 2], NULL, 16);
+    state.pc = g_ascii_strtoull(words[count - 1], NULL, 16);
+    state.known = state.pc ? UNWIND_BIT(ARCH_STACK_POINTER) : 0;
+    return state;
+}
+
+/* A read stops at the first piece that is not mapped. */
+static size_t read_stack(int32_t tid, uint64_t address, void *bytes)
+{
+    struct iovec pieces[MAX_STACK_PIECES], all = {bytes, 0};
+    for (size_t i = 0; i < MAX_STACK_PIECES; i++) {
+        size_t size = STACK_COPY_PIECE_BYTES - address % STACK_COPY_PIECE_BYTES;
+        pieces[i] = (struct iovec){GSIZE_TO_POINTER(address), size};
+        address += size;
+        all.iov_len += size;
+    }
+    ssize_t size = process_vm_readv(tid, &all, 1, pieces, MAX_STACK_PIECES, 0);
+    return MAX(size, 0);
+}
+
+static Entry *examine(const TaskKey *task, bool takes_stacks, const SchedSleeper *sleeper)
+{
+    g_autofree Entry *entry =
+        g_malloc(sizeof(Entry) + (size_t)MAX_STACK_PIECES * STACK_COPY_PIECE_BYTES);
+    *entry = (Entry){.task = *task};
+    if (!procfs_read_status(task->pid, task->tid, &entry->status) || entry->status.is_dead)
+        return NULL;
+    if (takes_stacks && entry->status.state != 'R') {
+        entry->sleeper = sleeper ? *sleeper : (SchedSleeper){.state = read_registers(task)};
+        const UnwindState *state = &entry->sleeper.state;
+        if (state->known)
+            entry->stack_bytes =
+                read_stack(task->tid, state->registers[ARCH_STACK_POINTER], entry->stack);
+    }
+    size_t size = sizeof *entry + entry->stack_bytes;
+    return g_realloc(g_steal_pointer(&entry), size);
+}
+
+void census_take(Capture *capture, Tracker *tracker, bool takes_stacks, const GArray *sleepers)
+{
+    g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; sleepers && i < sleepers->len; i++) {
+        SchedSleeper *sleeper = &g_array_index(sleepers, SchedSleeper, i);
+        g_hash_table_insert(by_tid, GINT_TO_POINTER(sleeper->tid), sleeper);
+    }
+    g_autoptr(GArray) pids = target_list_processes(capture->target);
+    for (guint i = 0; i < pids->len; i++) {
+        TaskKey task = {.pid = g_array_index(pids, int32_t, i),
+                        .time_ns = tracker_start_ns(tracker)};
+        g_autoptr(GArray) tids = procfs_list_threads(task.pid);
+        for (guint j = 0; j < tids->len; j++) {
+            task.tid = g_array_index(tids, int32_t, j);
+            Entry *entry = examine(&task, takes_stacks,
+                                   g_hash_table_lookup(by_tid, GINT_TO_POINTER(task.tid)));
+            if (!entry)
+                continue;
+            /* Its stack is left out of the backlog, or many threads would crowd out events. */
+            entry->event = (Event){task.time_ns, sizeof *entry, handle_entry, tracker};
+            entry->capture = capture;
+            sequencer_post(capture->sequencer, &entry->event);
+        }
+    }
+}
