@@ -59,13 +59,16 @@ typedef enum {
     SPAN_CROSS_THREAD = 1 << 3,
     /* Records were lost while it ran. Its duration is right, but its self time may be too high. */
     SPAN_INNER_LOST = 1 << 4,
+    /* A sampled span lay directly inside it. The calls that were passed over were not timed, so the
+     * self time of all of this probe's spans is rough, whether or not they have this flag. */
+    SPAN_INNER_SAMPLED = 1 << 5,
 } SpanFlags;
 
 typedef struct {
     int64_t start_ns;
     int64_t duration_ns;
-    /* The duration less weight * self_ns of every span inside it. Around sampled spans this is an
-     * estimate: it can be negative for one span, while its sum is unbiased. */
+    /* The duration less that of the spans directly inside it, and less the self time of the calls
+     * that sampled ones stand for. It lies between 0 and the duration. */
     int64_t self_ns;
     int64_t argument; /* 0 without SPAN_HAS_ARGUMENT */
     uint32_t probe_id;

@@ -36,7 +36,7 @@
     "  CASE WHEN s.flags & 1 THEN s.argument END AS argument, s.weight, s.depth,"                  \
     "  b.deadline_ns > 0 AND s.duration_ns > b.deadline_ns AS is_late,"                            \
     "  s.flags >> 1 & 1 AS is_open, s.flags >> 2 & 1 AS is_async,"                                 \
-    "  s.flags >> 3 & 1 AS is_cross_thread,"                                                       \
+    "  s.flags >> 3 & 1 AS is_cross_thread, s.flags >> 5 & 1 AS is_inner_sampled,"                 \
     "  s.flags >> 4 & 1 AS is_inner_lost," EVENTS_FROM "spans" EVENTS_JOINED
 
 /* A temporary view hides the stored table of the same name. The arguments are the recording's

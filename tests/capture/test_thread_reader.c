@@ -149,7 +149,22 @@ TEST(thread_reader, counts_a_child_once_whether_or_not_its_sampled_parent_was_re
     end(&rig, 1, 0, 1000);
     rig_read(&rig);
     assert_span(&rig, 1, 100, 70, 0);
-    assert_span(&rig, 3, 1000, 800, 0);
+    assert_span(&rig, 3, 1000, 800, SPAN_INNER_SAMPLED);
+    rig_clear(&rig);
+}
+
+TEST(thread_reader, keeps_self_times_within_durations_in_a_sampled_recursion)
+{
+    Rig rig;
+    rig_init(&rig);
+    for (int depth = 0; depth < 10; depth++)
+        begin(&rig, 1, 100 * depth, 16);
+    for (int depth = 10; depth--;)
+        end(&rig, 1, 100 * depth, 2000 - 100 * depth);
+    rig_read(&rig);
+    assert_span(&rig, 0, 200, 200, 0);
+    assert_span(&rig, 1, 400, 0, SPAN_INNER_SAMPLED);
+    assert_span(&rig, 2, 600, 200, SPAN_INNER_SAMPLED);
     rig_clear(&rig);
 }
 
@@ -195,7 +210,8 @@ TEST(thread_reader, gives_only_sound_spans_from_a_scribbled_ring)
         rig_read(&rig);
         for (guint i = 0; i < rig.spans->len; i++) {
             const Span *span = &g_array_index(rig.spans, Span, i);
-            g_assert_true(span->weight && span->probe_id && span->duration_ns >= 0);
+            g_assert_true(span->weight && span->probe_id && span->self_ns >= 0 &&
+                          span->self_ns <= span->duration_ns);
             g_assert_cmpint(span->start_ns, >=, rig.origin_ns);
             g_assert_cmpint(span->start_ns + span->duration_ns, <=, rig.clock.latest.time_ns);
         }

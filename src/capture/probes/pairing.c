@@ -104,7 +104,7 @@ static void scatter_above(Pairing *pairing, SpanStack *stack, size_t depth, int6
     for (; stack->depth > depth; stack->depth--) {
         OpenSpan *span = &stack->spans[stack->depth - 1];
         if (stack->depth > 1)
-            span[-1].inner_ns = (int64_t)((uint64_t)span[-1].inner_ns + span->inner_ns);
+            span[-1].inner_ns += span->inner_ns;
         span->flags |= flags;
         add_stray(pairing, (Stray){.span = *span,
                                    .thread_id = stack->thread_id,

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     SpanKey key;
     int64_t start_ns;
-    int64_t inner_ns; /* weight * self_ns, summed over the spans inside it so far */
+    uint64_t inner_ns; /* what the spans inside it account for, so far */
     int64_t argument;
     uint32_t weight;
     uint16_t flags;
@@ -87,14 +87,15 @@ static inline Span *pairing_next_in_batch(Pairing *pairing, uint32_t thread_id)
     return &pairing->batch[pairing->batch_count];
 }
 
-/* Returns the time that the span accounts for in those around it. A hostile weight may make sums
- * wrap, so they are unsigned. */
+/* Returns the time that the span accounts for in the one around it. Self time is kept from going
+ * negative: that would be unbiased, but in a sampled recursion each level's weight multiplies the
+ * error of the next. A hostile weight may make sums wrap, so they are unsigned. */
 static inline uint64_t pairing_emit(Pairing *pairing, uint32_t thread_id, const OpenSpan *span,
                                     size_t depth, int64_t end_ns, SpanFlags flags)
 {
     Span *out = pairing_next_in_batch(pairing, thread_id);
     int64_t duration_ns = MAX(end_ns - span->start_ns, 0);
-    uint64_t self_ns = (uint64_t)duration_ns - span->inner_ns;
+    uint64_t self_ns = duration_ns - MIN(span->inner_ns, (uint64_t)duration_ns);
     out->start_ns = span->start_ns;
     out->duration_ns = duration_ns;
     out->self_ns = (int64_t)self_ns;
@@ -104,22 +105,25 @@ static inline uint64_t pairing_emit(Pairing *pairing, uint32_t thread_id, const 
     out->depth = depth;
     out->flags = span->flags | flags;
     pairing->batch_count++;
-    return span->inner_ns + span->weight * self_ns;
+    return duration_ns + (span->weight - 1) * self_ns;
 }
 
 /* Charges time to the innermost open span, if there is one, as spent in spans inside it. */
-static inline void pairing_cover(SpanStack *stack, uint64_t covered_ns)
+static inline void pairing_cover(SpanStack *stack, uint64_t covered_ns, bool is_sampled)
 {
-    OpenSpan *span = stack->depth ? &stack->spans[stack->depth - 1] : NULL;
-    if (span)
-        span->inner_ns = (int64_t)(span->inner_ns + covered_ns);
+    if (!stack->depth)
+        return;
+    OpenSpan *span = &stack->spans[stack->depth - 1];
+    span->inner_ns += covered_ns;
+    if (is_sampled)
+        span->flags |= SPAN_INNER_SAMPLED;
 }
 
 static inline void pairing_pop(Pairing *pairing, SpanStack *stack, int64_t end_ns, SpanFlags flags)
 {
-    size_t depth = --stack->depth;
-    pairing_cover(
-        stack, pairing_emit(pairing, stack->thread_id, &stack->spans[depth], depth, end_ns, flags));
+    const OpenSpan *span = &stack->spans[--stack->depth];
+    pairing_cover(stack, pairing_emit(pairing, stack->thread_id, span, stack->depth, end_ns, flags),
+                  span->weight > 1);
 }
 
 static inline bool span_key_equal(const SpanKey *a, const SpanKey *b)

@@ -153,7 +153,7 @@ static __attribute__((noinline)) void read_leaves(ThreadReader *reader, ProcessS
         return;
     probe_table_count(&process->probes, number, slot, count);
     process->pairing.batch_count += count;
-    pairing_cover(&reader->stack, covered_ns);
+    pairing_cover(&reader->stack, covered_ns, false);
     reader->ring.next_word = words;
     reader->last_ticks = clock.from.ticks + last_elapsed;
 }
