@@ -9,7 +9,7 @@
 #define UNNAMED_PERCENT 10
 #define KERNEL_PERCENT 50
 
-static void G_GNUC_PRINTF(3, 4) add(GArray *findings, const char *kind, const char *format, ...)
+void findings_add(GArray *findings, const char *kind, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -21,6 +21,13 @@ static void G_GNUC_PRINTF(3, 4) add(GArray *findings, const char *kind, const ch
 static void clear_finding(void *finding)
 {
     g_free(((Finding *)finding)->message);
+}
+
+GArray *findings_new(void)
+{
+    GArray *findings = g_array_new(FALSE, FALSE, sizeof(Finding));
+    g_array_set_clear_func(findings, clear_finding);
+    return findings;
 }
 
 static double percent(int64_t part, int64_t whole)
@@ -38,7 +45,8 @@ static void check_truncation(GArray *findings, const Quality *quality)
         if (stack_end_is_truncated(end) && quality->by_end[end] > quality->by_end[commonest])
             commonest = end;
     }
-    add(findings, "truncated-stacks",
+    findings_add(
+        findings, "truncated-stacks",
         "%.1f%% of stacks are truncated, so the totals of outer functions are too low. The "
         "commonest cause: %s.",
         share, stack_end_explanation(commonest));
@@ -56,39 +64,52 @@ static void check_names(GArray *findings, const Quality *quality)
         [BINARY_UNKNOWN] = "It lay outside every mapping that the recorder knew.",
     };
     const RecordedBinary *binary = quality->most_unnamed;
-    add(findings, "unnamed-code",
-        "%.1f%% of samples are in code without symbols, the largest part in %s. %s", share,
-        binary_short_name(binary), remedies[MIN(binary->kind, BINARY_UNKNOWN)]);
+    findings_add(findings, "unnamed-code",
+                 "%.1f%% of samples are in code without symbols, the largest part in %s. %s", share,
+                 binary_short_name(binary), remedies[MIN(binary->kind, BINARY_UNKNOWN)]);
 }
 
-GArray *findings_of_profile(const Profile *profile, const Quality *quality)
+static void check_losses(GArray *findings, const Profile *profile)
 {
-    GArray *findings = g_array_new(FALSE, FALSE, sizeof(Finding));
-    g_array_set_clear_func(findings, clear_finding);
+    if (profile->lost_by_probes) {
+        findings_add(findings, "lost-spans",
+                     "%s records of probes were lost, so their counts and totals are too low. "
+                     "Sample or remove the busiest probe, or lower --budget.",
+                     units_count(profile->lost_by_probes).text);
+    }
+    if (profile->lost > profile->lost_by_probes) {
+        findings_add(
+            findings, "lost-records",
+            "%s records were lost, so busy moments are under-counted. Lower the rate with -F.",
+            units_count(profile->lost - profile->lost_by_probes).text);
+    }
+}
+
+void findings_add_profile(GArray *findings, const Profile *profile, const Quality *quality,
+                          bool has_probes)
+{
     bool is_cpu = profile->type == PROFILE_CPU;
-    if (is_cpu && quality->samples == 0) {
-        add(findings, "no-samples",
+    if (is_cpu && quality->samples == 0 && !has_probes) {
+        findings_add(
+            findings, "no-samples",
             "There are no CPU samples: the target was idle, or ended too soon. Record for longer, "
             "or raise the rate with -F.");
-    } else if (is_cpu && quality->samples < FEW_SAMPLES) {
-        add(findings, "few-samples",
+    } else if (is_cpu && quality->samples && quality->samples < FEW_SAMPLES) {
+        findings_add(
+            findings, "few-samples",
             "With fewer than %d samples, shares may be off by ten points or more. Record for "
             "longer, or raise the rate with -F.",
             FEW_SAMPLES);
     }
-    if (profile->lost) {
-        add(findings, "lost-records",
-            "%s records were lost, so busy moments are under-counted. Lower the rate with -F.",
-            units_count(profile->lost).text);
-    }
+    check_losses(findings, profile);
     check_truncation(findings, quality);
     check_names(findings, quality);
     double kernel_share = percent(quality->in_kernel, quality->samples);
     if (is_cpu && quality->samples >= FEW_SAMPLES && kernel_share >= KERNEL_PERCENT) {
-        add(findings, "kernel-time",
+        findings_add(
+            findings, "kernel-time",
             "%.1f%% of CPU time is in the kernel. Look in the hottest paths for the system calls "
             "and page faults that lead there.",
             kernel_share);
     }
-    return findings;
 }

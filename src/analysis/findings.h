@@ -9,4 +9,9 @@ typedef struct {
 } Finding;
 
 /* A new array of Finding, which owns the messages. */
-GArray *findings_of_profile(const Profile *profile, const Quality *quality);
+GArray *findings_new(void);
+void findings_add(GArray *findings, const char *kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Beside probes, a lack of samples is no fault. */
+void findings_add_profile(GArray *findings, const Profile *profile, const Quality *quality,
+                          bool has_probes);

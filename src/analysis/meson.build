@@ -1,9 +1,13 @@
 sources += files(
   'call_tree.c',
+  'distribution.c',
   'findings.c',
   'functions.c',
   'hotspots.c',
+  'probe_values.c',
   'quality.c',
   'report.c',
+  'span_findings.c',
+  'span_statistics.c',
   'tasks.c',
 )

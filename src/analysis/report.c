@@ -1,8 +1,17 @@
 #include "analysis/report.h"
 
+#include <fnmatch.h>
+
+#include "analysis/span_findings.h"
+#include "base/error.h"
+
+#define MAX_LISTED 8
+
 Report *report_new(const Profile *profile, guint path_limit, GError **error)
 {
-    CallTree *tree = call_tree_new(profile, FUNCTIONS_BY_NAME_AND_BINARY, error);
+    g_autoptr(SpanStatistics) spans = span_statistics_new(profile->filter, error);
+    g_autoptr(ProbeValues) values = spans ? probe_values_new(profile->filter, error) : NULL;
+    CallTree *tree = values ? call_tree_new(profile, FUNCTIONS_BY_NAME_AND_BINARY, error) : NULL;
     if (!tree)
         return NULL;
     Report *report = g_new(Report, 1);
@@ -16,13 +25,51 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
         .paths = hotspots_paths(tree, path_limit),
         .processes = tasks_by_process(profile),
         .threads = tasks_by_thread(profile),
+        .spans = g_steal_pointer(&spans),
+        .chosen_spans = g_ptr_array_new(),
+        .values = g_steal_pointer(&values),
     };
-    report->findings = findings_of_profile(profile, &report->quality);
+    const GArray *summaries = report->spans->summaries;
+    for (guint i = 0; i < summaries->len; i++)
+        g_ptr_array_add(report->chosen_spans, &g_array_index(summaries, SpanSummary, i));
+    report->findings = findings_new();
+    findings_add_spans(report->findings, report->spans, report_window_ns(report));
+    findings_add_profile(report->findings, profile, &report->quality, report_has_probes(report));
+    if (profile->filter->cpu_ranges->len && profile->recording->probes->len)
+        g_ptr_array_add(report->warnings, "--cpu leaves out probes, which record no CPU");
     const char *unfinished = recording_state_warning(profile->recording);
     if (unfinished)
         g_ptr_array_add(report->warnings, (char *)unfinished);
     g_ptr_array_extend(report->warnings, profile->recording->warnings, NULL, NULL);
     return report;
+}
+
+static bool matches_any(const char *name, char *const *globs)
+{
+    for (; *globs; globs++) {
+        if (g_str_equal(*globs, name) || fnmatch(*globs, name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool report_choose_spans(Report *report, char *const *globs, GError **error)
+{
+    const GArray *summaries = report->spans->summaries;
+    g_autoptr(GString) names = g_string_new(NULL);
+    g_ptr_array_set_size(report->chosen_spans, 0);
+    for (guint i = 0; i < summaries->len; i++) {
+        SpanSummary *summary = &g_array_index(summaries, SpanSummary, i);
+        if (matches_any(summary->name, globs))
+            g_ptr_array_add(report->chosen_spans, summary);
+        if (i < MAX_LISTED)
+            g_string_append_printf(names, "%s%.64s", i ? ", " : "", summary->name);
+    }
+    if (summaries->len > MAX_LISTED)
+        g_string_append_printf(names, " and %u more", summaries->len - MAX_LISTED);
+    return report->chosen_spans->len ||
+           fail(error, ERROR_INPUT, "nothing matches --span %s. The spans are: %s.", *globs,
+                summaries->len ? names->str : "none");
 }
 
 void report_free(Report *report)
@@ -34,5 +81,8 @@ void report_free(Report *report)
     g_array_unref(report->paths);
     g_array_unref(report->processes);
     g_array_unref(report->threads);
+    span_statistics_free(report->spans);
+    g_ptr_array_unref(report->chosen_spans);
+    probe_values_free(report->values);
     g_free(report);
 }

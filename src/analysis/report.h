@@ -3,6 +3,8 @@
 
 #include "analysis/findings.h"
 #include "analysis/hotspots.h"
+#include "analysis/probe_values.h"
+#include "analysis/span_statistics.h"
 #include "analysis/tasks.h"
 
 typedef struct {
@@ -16,11 +18,27 @@ typedef struct {
     GArray *paths;     /* HotPath */
     GArray *processes; /* TaskShare */
     GArray *threads;   /* TaskShare */
+    SpanStatistics *spans;
+    GPtrArray *chosen_spans; /* those SpanSummaries that are to be shown: at first, all */
+    ProbeValues *values;
 } Report;
 
 Report *report_new(const Profile *profile, guint path_limit, GError **error);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* Shows only spans that have one of these names, or match one as a glob. */
+bool report_choose_spans(Report *report, char *const *globs, GError **error);
+
+static inline bool report_has_probes(const Report *report)
+{
+    return report->spans->recorded || !probe_values_are_empty(report->values);
+}
+
+static inline int64_t report_window_ns(const Report *report)
+{
+    return report->profile->to_ns - report->profile->from_ns;
+}
 
 /* From 0 to 1. */
 static inline double report_share(int64_t part, int64_t whole)

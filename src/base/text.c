@@ -28,3 +28,30 @@ char *text_printable(const char *bytes)
     }
     return g_string_free(text, FALSE);
 }
+
+static void append_shell_word(GString *line, const char *word)
+{
+    g_autofree char *printable = text_printable(word);
+    if (*word && *word != '=' &&
+        !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,:/@%")]) {
+        g_string_append(line, word);
+    } else if (g_str_equal(printable, word)) {
+        g_autofree char *quoted = g_shell_quote(word);
+        g_string_append(line, quoted);
+    } else {
+        g_autofree char *escaped = g_strescape(word, NULL);
+        g_auto(GStrv) parts = g_strsplit(escaped, "'", -1);
+        g_autofree char *inside = g_strjoinv("\\'", parts);
+        g_string_append_printf(line, "$'%s'", inside);
+    }
+}
+
+char *text_shell_words(const char *const *words)
+{
+    GString *line = g_string_new(NULL);
+    for (; *words; words++) {
+        append_shell_word(line, *words);
+        g_string_append(line, words[1] ? " " : "");
+    }
+    return g_string_free(line, FALSE);
+}

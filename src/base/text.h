@@ -5,3 +5,7 @@
  * Control characters, line and direction overrides and invalid bytes become \xNN, so different
  * names stay different. Applying it twice changes nothing. */
 char *text_printable(const char *bytes);
+
+/* A new printable string that a shell reads back as exactly these words, which end with NULL.
+ * A word that is not printable takes the $'...' form of bash, zsh and POSIX.1-2024. */
+char *text_shell_words(const char *const *words);

@@ -12,7 +12,11 @@ cli_sources = files(
   'report_capture.c',
   'report_functions.c',
   'report_paths.c',
+  'report_span_details.c',
+  'report_span_json.c',
+  'report_spans.c',
   'report_tasks.c',
+  'report_values.c',
   'sql.c',
   'symbolize.c',
 )

@@ -89,16 +89,8 @@ void page_heading(const Page *page, const char *title, const char *remark)
     fputc('\n', page->stream);
 }
 
-void page_item(const Page *page, Style style, const char *label, const char *format, ...)
+void page_wrap(const Page *page, size_t indent, const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
-    size_t indent = 2 + (strlen(label) == 1 ? 1 : LABEL_COLUMNS);
-    fputs("  ", page->stream);
-    page_cell(page, style, label, indent - 2);
     size_t column = indent;
     g_auto(GStrv) words = g_strsplit(text, " ", -1);
     for (char **word = words; *word; word++) {
@@ -112,4 +104,17 @@ void page_item(const Page *page, Style style, const char *label, const char *for
         column += width;
     }
     fputc('\n', page->stream);
+}
+
+void page_item(const Page *page, Style style, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    size_t indent = 2 + (strlen(label) == 1 ? 1 : LABEL_COLUMNS);
+    fputs("  ", page->stream);
+    page_cell(page, style, label, indent - 2);
+    page_wrap(page, indent, text);
 }

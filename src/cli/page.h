@@ -34,6 +34,9 @@ void page_cell(const Page *page, Style style, const char *text, size_t width);
 /* A blank line, the title, and a faint remark after it. */
 void page_heading(const Page *page, const char *title, const char *remark);
 
+/* Ends a line that has reached `indent` with a space and text, which wraps to that same column. */
+void page_wrap(const Page *page, size_t indent, const char *text);
+
 /* An indented label or one-character bullet, and text that wraps beside it. */
 void page_item(const Page *page, Style style, const char *label, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/record_status.h"
 
@@ -155,7 +156,7 @@ int record_run(const RecordPlan *plan)
     if (!recorder)
         return record_fail(error);
     if (plan->target->kind == TARGET_COMMAND) {
-        g_autofree char *command = g_strjoinv(" ", plan->command);
+        g_autofree char *command = text_shell_words((const char *const *)plan->command);
         recorder_set_property(recorder, "command", command);
     }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 
@@ -84,9 +85,11 @@ void record_status_update(RecordStatus *status)
         return;
     status->shown_ns = now_ns;
     StoreTotals totals = recorder_totals(status->recorder);
+    bool shows_spans = totals.spans > totals.samples;
     g_autofree char *text = g_strdup_printf(
-        "[sonde: %s, %s samples, %s lost]", units_duration(now_ns - status->start_ns).text,
-        units_count(totals.samples).text, units_count(totals.lost).text);
+        "[sonde: %s, %s %s, %s lost]", units_duration(now_ns - status->start_ns).text,
+        units_count(shows_spans ? totals.spans : totals.samples).text,
+        shows_spans ? "spans" : "samples", units_count(totals.lost).text);
     draw(status, text);
 }
 
@@ -105,17 +108,20 @@ void record_status_summarise(const RecordStatus *status, const char *path)
 {
     StoreTotals totals = recorder_totals(status->recorder);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s sample%s", units_count(totals.samples).text,
-                    totals.samples == 1 ? "" : "s");
+    if (totals.samples || !totals.spans) {
+        g_string_printf(text, "%s sample%s", units_count(totals.samples).text,
+                        totals.samples == 1 ? "" : "s");
+    }
     if (totals.truncated)
         g_string_append_printf(text, ", %s truncated", units_count(totals.truncated).text);
     if (totals.spans) {
-        g_string_append_printf(text, ", %s span%s", units_count(totals.spans).text,
-                               totals.spans == 1 ? "" : "s");
+        g_string_append_printf(text, "%s%s span%s", text->len ? ", " : "",
+                               units_count(totals.spans).text, totals.spans == 1 ? "" : "s");
     }
     if (totals.lost)
         g_string_append_printf(text, ", %s records lost", units_count(totals.lost).text);
     bool is_default = g_str_equal(path, DEFAULT_RECORDING);
+    g_autofree char *word = text_shell_words((const char *[]){path, NULL});
     command_say("wrote %s (%s; %s). Next: sonde report%s%s", path, text->str,
-                units_size(totals.size_bytes).text, is_default ? "" : " ", is_default ? "" : path);
+                units_size(totals.size_bytes).text, is_default ? "" : " ", is_default ? "" : word);
 }

@@ -7,7 +7,8 @@
 #define DEFAULT_ROW_LIMIT 15
 
 static const ReportSection *const sections[] = {
-    &section_capture, &section_findings, &section_functions, &section_paths, &section_tasks,
+    &section_capture,   &section_findings, &section_spans, &section_values,
+    &section_functions, &section_paths,    &section_tasks,
 };
 
 const char *report_weight_title(const Report *report)
@@ -28,11 +29,24 @@ void report_print_weight(const Report *report, const Page *page, int64_t weight)
     fprintf(page->stream, " %9s", amount.text);
 }
 
-static bool print_report(const Reader *reader, bool as_json, guint row_limit, GError **error)
+/* Filters that leave neither samples nor probes are an error, which the strict query words. */
+static bool check_content(const Reader *reader, const Report *report, GError **error)
 {
-    g_autoptr(Profile) profile = profile_query(reader->filter, reader->type, error);
+    if (report->profile->entries->len || (reader->type == PROFILE_CPU && report_has_probes(report)))
+        return true;
+    g_autoptr(Profile) again = profile_query(reader->filter, reader->type, error);
+    return again != NULL;
+}
+
+static bool print_report(const Reader *reader, bool as_json, guint row_limit, char **spans,
+                         GError **error)
+{
+    g_autoptr(Profile) profile = profile_query_any(reader->filter, reader->type, error);
     g_autoptr(Report) report = profile ? report_new(profile, row_limit, error) : NULL;
-    FILE *stream = report ? reader_open_output(reader, NULL, error) : NULL;
+    if (!report || !check_content(reader, report, error) ||
+        (spans && !report_choose_spans(report, spans, error)))
+        return false;
+    FILE *stream = reader_open_output(reader, NULL, error);
     if (!stream)
         return false;
     if (as_json) {
@@ -71,10 +85,13 @@ static int run(const Command *command, int argc, char **argv)
 {
     gboolean as_json = FALSE, ignored = FALSE;
     int row_limit = DEFAULT_ROW_LIMIT;
+    g_auto(GStrv) spans = NULL;
     const GOptionEntry options[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
         {"limit", 0, 0, G_OPTION_ARG_INT, &row_limit, "Show N rows in each table (default 15)",
          "N"},
+        {"span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &spans,
+         "Of the spans, show only those that match; may be repeated", "GLOB"},
         {"stdio", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
         {"show-nr-samples", 'n', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
         {0},
@@ -85,7 +102,7 @@ static int run(const Command *command, int argc, char **argv)
     bool done = reader_parse(&reader, command, options, &argc, &argv, &error) &&
                 (row_limit > 0 || fail(&error, ERROR_USAGE, "--limit must be 1 or more.")) &&
                 reader_open(&reader, argc - 1, argv + 1, &error) &&
-                print_report(&reader, as_json, row_limit, &error);
+                print_report(&reader, as_json, row_limit, spans, &error);
     return done ? 0 : command_fail(error);
 }
 
@@ -95,6 +112,7 @@ const Command report_command = {
     .summary = "Show where a recording's time went",
     .examples = "  sonde report\n"
                 "  sonde report run.sonde --thread encoder --from -10s\n"
+                "  sonde report --span 'decode*'\n"
                 "  sonde report --json | jq .capture\n\n"
                 "perf's --stdio, -n, -g and --call-graph are accepted and change nothing.\n",
     .run = run,

@@ -1,4 +1,5 @@
 /* What was recorded, how well, and the findings. */
+#include "analysis/span_findings.h"
 #include "base/units.h"
 #include "cli/report_section.h"
 
@@ -73,19 +74,43 @@ static void print_stacks(const Report *report, const Page *page)
     }
 }
 
-static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
+static void print_probes(const Report *report, const Page *page)
+{
+    const SpanStatistics *spans = report->spans;
+    page_item(page, STYLE_FAINT, "Spans", "%s recorded under %s name%s, %s records lost",
+              units_count(spans->recorded).text, units_count(spans->summaries->len).text,
+              spans->summaries->len == 1 ? "" : "s",
+              units_count(report->profile->lost_by_probes).text);
+    if (!spans->most_burdened)
+        return;
+    /* Rounded up, since it is a bound. */
+    double percent = ceil(1000 * span_overhead_share(spans, report_window_ns(report))) / 10;
+    page_item(page, STYLE_FAINT, "Overhead",
+              "about %s in the spans' probes; on any one thread, at most %.1f%% of the time shown",
+              units_duration(spans->overhead_ns).text, percent);
+}
+
+static void print_samples(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
     bool is_time = profile->type == PROFILE_CPU || profile->type == PROFILE_OFF_CPU;
-    print_run(report, page);
     page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
               units_count(profile->count).text,
               (is_time ? units_duration : units_size)(profile->value).text,
               profile->type == PROFILE_CPU ? "of CPU" : profile_type_name(profile->type),
               percent_of_samples(report, report->quality.in_kernel),
-              units_count(profile->lost).text);
+              units_count(profile->lost - profile->lost_by_probes).text);
     if (profile->count)
         print_stacks(report, page);
+}
+
+static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
+{
+    print_run(report, page);
+    if (report->profile->count || !report_has_probes(report))
+        print_samples(report, page);
+    if (report->spans->recorded)
+        print_probes(report, page);
     for (guint i = 0; i < report->warnings->len; i++)
         page_item(page, STYLE_ALERT, "Warning", "%s", (const char *)report->warnings->pdata[i]);
 }

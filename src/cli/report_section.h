@@ -17,7 +17,9 @@ extern const ReportSection section_capture;
 extern const ReportSection section_findings;
 extern const ReportSection section_functions;
 extern const ReportSection section_paths;
+extern const ReportSection section_spans;
 extern const ReportSection section_tasks;
+extern const ReportSection section_values;
 
 #define REPORT_WEIGHT_COLUMNS 18
 

@@ -106,12 +106,13 @@ static void explain_emptiness(const Profile *profile, const Filter *filter, cons
               filter->narrows ? " 'sonde report' lists the threads that ran." : "");
 }
 
-Profile *profile_query(const Filter *filter, ProfileType type, GError **error)
+static Profile *query(const Filter *filter, ProfileType type, bool may_be_empty, GError **error)
 {
     const Recording *recording = filter->recording;
     g_autoptr(Profile) profile = g_new(Profile, 1);
     *profile = (Profile){
         .recording = recording,
+        .filter = filter,
         .type = type,
         .from_ns = MAX(filter->from_ns, recording->start_ns),
         .to_ns = MIN(filter->to_ns, recording->end_ns),
@@ -119,17 +120,30 @@ Profile *profile_query(const Filter *filter, ProfileType type, GError **error)
     };
     for (guint i = 0; i < recording->losses->len; i++) {
         const Loss *loss = &g_array_index(recording->losses, Loss, i);
-        if (loss->end_ns >= filter->from_ns && loss->start_ns < filter->to_ns)
-            profile->lost += MIN(loss->count, INT64_MAX - profile->lost);
+        if (loss->end_ns < filter->from_ns || loss->start_ns >= filter->to_ns)
+            continue;
+        int64_t count = MIN(loss->count, INT64_MAX - profile->lost);
+        profile->lost += count;
+        profile->lost_by_probes += g_str_has_suffix(loss->source, "probes") ? count : 0;
     }
     Seen seen = {.lowest_cpu = INT64_MAX, .highest_cpu = -1};
     if (!add_samples(profile, filter, &seen, error))
         return NULL;
-    if (!profile->entries->len && (filter->narrows || type != PROFILE_CPU)) {
+    if (!profile->entries->len && !may_be_empty) {
         explain_emptiness(profile, filter, &seen, error);
         return NULL;
     }
     return g_steal_pointer(&profile);
+}
+
+Profile *profile_query(const Filter *filter, ProfileType type, GError **error)
+{
+    return query(filter, type, !filter->narrows && type == PROFILE_CPU, error);
+}
+
+Profile *profile_query_any(const Filter *filter, ProfileType type, GError **error)
+{
+    return query(filter, type, true, error);
 }
 
 void profile_free(Profile *profile)

@@ -13,17 +13,23 @@ typedef struct {
 
 typedef struct {
     const Recording *recording; /* borrowed */
+    const Filter *filter;       /* likewise */
     ProfileType type;
     int64_t from_ns; /* the filter's window, within the recording */
     int64_t to_ns;
     GArray *entries; /* ProfileEntry */
     int64_t count;
     int64_t value;
-    int64_t lost; /* records of any source and thread, in losses that touch the window */
+    int64_t lost;           /* records of any source and thread, in losses that touch the window */
+    int64_t lost_by_probes; /* the part of that which was probes' */
 } Profile;
 
 /* A filter or a type other than CPU that leaves no samples is an error that says what there is. */
 Profile *profile_query(const Filter *filter, ProfileType type, GError **error);
+
+/* The same, but it may be empty. */
+Profile *profile_query_any(const Filter *filter, ProfileType type, GError **error);
+
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
