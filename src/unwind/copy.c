@@ -12,6 +12,8 @@ typedef struct {
 static bool unwind_read(UnwindMemory *memory, uint64_t address, uint64_t *word)
 {
     const StackCopy *copy = memory->copy;
+    if (address - copy->address >= copy->size && copy->other)
+        copy = copy->other;
     uint64_t position = address - copy->address;
     if (address % 8 != 0)
         return false;

@@ -8,11 +8,12 @@
 
 #define STACK_COPY_PIECE_BYTES 4096
 
-typedef struct {
+typedef struct StackCopy {
     uint64_t address; /* of the first byte */
     const uint8_t *bytes;
     size_t size;
     uint64_t holes; /* a bit for each of the first 64 pieces that could not be copied */
+    const struct StackCopy *other; /* of a second stack, or NULL */
 } StackCopy;
 
 /* Moves `state` to the caller and returns true, or says why there is none. */

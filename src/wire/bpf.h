@@ -81,6 +81,10 @@ typedef struct {
 typedef struct {
     BpfRecordHeader header;
     UnwindState state;
+    /* From a signal handler's alternate stack, the interrupted code's stack pointer is not known
+     * yet. So the top of the thread's own stack comes too, and this is its first piece; otherwise
+     * 0. */
+    uint64_t own_stack_address;
 } BpfStateRecord;
 
 typedef struct {

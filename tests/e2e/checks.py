@@ -36,7 +36,6 @@ class End(enum.Enum):
     NEARLY_WHOLE = enum.auto()
     MOSTLY_WHOLE = enum.auto()
     TRUNCATED = enum.auto()
-    EITHER = enum.auto()
 
 
 def assert_share(count, samples, share, what):

@@ -42,7 +42,6 @@ class Scenario:
     shares: dict  # each planted path, and its share of the time
     end: End = End.WHOLE
     end_on_perf: End = None  # where the copy of the stack makes a difference
-    end_in_guests: End = None  # on bpf, where tables may reach the kernel too late
     rewrites: tuple = ()  # (pattern, replacement) for frames whose spelling may vary
     check: Callable = None  # what else must hold, given a Result
     helpers: tuple = ()  # other Programs that it runs or loads
@@ -70,12 +69,12 @@ class Scenario:
         return [(rf"{self.name}\+0x{int(address, 16):x};", f"{name};")
                 for address, name in re.findall(r"^(\w+) T (\w+)$", symbols, re.MULTILINE)]
 
-    def judge(self, recording, stacks, backend, architecture, in_guest=False):
+    def judge(self, recording, stacks, backend, architecture):
         """`stacks` are the recording's; they may include those of other scenarios."""
         rewrites = (*self._names_of_stripped_functions(architecture), *self.rewrites)
         own = [rewritten(stack, rewrites) for stack in stacks if stack.process in self.programs]
         if self.shares:
-            special = self.end_on_perf if backend == "perf" else in_guest and self.end_in_guests
+            special = self.end_on_perf if backend == "perf" else None
             assert_planted(own, self.shares, special or self.end)
         if self.check:
             self.check(Result(recording, own, backend))

@@ -119,8 +119,8 @@ SHAPES = [
              End.TRUNCATED, check=keeps_the_innermost_frames,
              script="$RECORD -F 199 -- $PROGRAM 9000"),  # an emulated host cannot unwind more
     Scenario("signals", Program("signals.c"), SIGNALS),
-    Scenario("sigaltstack", Program("signals.c"), SIGNALS, End.MOSTLY_WHOLE, End.TRUNCATED,
-             end_in_guests=End.EITHER, command="$PROGRAM alternate"),
+    Scenario("sigaltstack", Program("signals.c"), SIGNALS, End.WHOLE, End.TRUNCATED,
+             command="$PROGRAM alternate"),
     Scenario("stub-ld", Program("plt.c", PLT_FLAGS), CALLER, check=IN_STUB),
     Scenario("stub-lld", Program("plt.c", f"{PLT_FLAGS} -fuse-ld=lld", "clang"), CALLER,
              check=IN_STUB),

@@ -69,4 +69,4 @@ class Outcome:
         assert self.status == 0, self.stderr[-3000:]
         assert self.capture["backend"] == backend
         self.job.scenarios[0].judge(self.recording, self.stacks, backend,
-                                    self.job.guest.architecture, in_guest=True)
+                                    self.job.guest.architecture)

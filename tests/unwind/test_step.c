@@ -119,7 +119,7 @@ static StackCopy copy_of(const PlantedStack *stack)
 {
     uint64_t address = stack->frames[stack->count - 1].stack_pointer;
     return (StackCopy){address, (const uint8_t *)stack->words + (address - STACK_BASE),
-                       STACK_BASE + STACK_BYTES - address, 0};
+                       STACK_BASE + STACK_BYTES - address, 0, NULL};
 }
 
 /* Every caller that is found must be the planted one. */

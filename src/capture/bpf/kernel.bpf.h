@@ -67,6 +67,8 @@ struct task_struct {
     struct pid *thread_pid;
     __u64 start_time;
     __u64 self_exec_id;
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
     struct vm_struct *stack_vm_area;
     struct thread_struct thread;
 };

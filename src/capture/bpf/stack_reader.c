@@ -5,13 +5,18 @@
 
 _Static_assert(BPF_PIECE_BYTES == STACK_COPY_PIECE_BYTES, "a piece is a bit of StackCopy.holes");
 
+typedef struct {
+    uint64_t address;
+    uint64_t present; /* a bit for each piece */
+    GByteArray *bytes;
+} Pieces;
+
 /* An unfinished stack whose last record has yet to come. */
 typedef struct {
     uint64_t time_ns;
     UnwindState state;
-    uint64_t address;
-    uint64_t present; /* a bit for each piece */
-    GByteArray *bytes;
+    Pieces stack;
+    Pieces own_stack;
 } Partial;
 
 struct BpfStackReader {
@@ -27,7 +32,8 @@ static void *partial_key(const BpfRecordHeader *header)
 
 static void free_partial(void *partial)
 {
-    g_byte_array_unref(((Partial *)partial)->bytes);
+    g_byte_array_unref(((Partial *)partial)->stack.bytes);
+    g_byte_array_unref(((Partial *)partial)->own_stack.bytes);
     g_free(partial);
 }
 
@@ -36,20 +42,29 @@ static void read_state(BpfStackReader *reader, const BpfRecordHeader *header, Cu
     Partial *partial = g_new0(Partial, 1);
     partial->time_ns = header->time_ns;
     cursor_copy(body, &partial->state, sizeof partial->state);
-    partial->address =
-        partial->state.registers[ARCH_STACK_POINTER] & ~(uint64_t)(BPF_PIECE_BYTES - 1);
-    partial->bytes = g_byte_array_new();
+    uint64_t stack_pointer = partial->state.registers[ARCH_STACK_POINTER];
+    partial->stack =
+        (Pieces){stack_pointer - stack_pointer % BPF_PIECE_BYTES, 0, g_byte_array_new()};
+    partial->own_stack = (Pieces){cursor_u64(body), 0, g_byte_array_new()};
     g_hash_table_insert(reader->partials, partial_key(header), partial);
 }
 
-static void read_piece(Partial *partial, Cursor *body)
+/* An alternate stack may lie within or beside the thread's own, so a piece may belong to both. */
+static void read_piece(Pieces *pieces, Cursor body)
 {
-    uint64_t index = (cursor_u64(body) - partial->address) / BPF_PIECE_BYTES;
-    if (index >= BPF_MAX_PIECES)
+    uint64_t index = (cursor_u64(&body) - pieces->address) / BPF_PIECE_BYTES;
+    if (!pieces->address || index >= BPF_MAX_PIECES)
         return;
-    g_byte_array_set_size(partial->bytes, (index + 1) * BPF_PIECE_BYTES);
-    cursor_copy(body, partial->bytes->data + index * BPF_PIECE_BYTES, BPF_PIECE_BYTES);
-    partial->present |= UINT64_C(1) << index;
+    g_byte_array_set_size(pieces->bytes, MAX(pieces->bytes->len, (index + 1) * BPF_PIECE_BYTES));
+    cursor_copy(&body, pieces->bytes->data + index * BPF_PIECE_BYTES, BPF_PIECE_BYTES);
+    pieces->present |= UINT64_C(1) << index;
+}
+
+static StackCopy copy_pieces(const Pieces *pieces, uint8_t *storage)
+{
+    if (pieces->bytes->len)
+        memcpy(storage, pieces->bytes->data, pieces->bytes->len);
+    return (StackCopy){pieces->address, storage, pieces->bytes->len, ~pieces->present, NULL};
 }
 
 static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor record)
@@ -57,7 +72,7 @@ static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor re
     BpfStackRecord head;
     cursor_copy(&record, &head, sizeof head);
     size_t frame_bytes = head.kernel_count * sizeof(uint64_t) + head.user_count * sizeof(BpfFrame);
-    size_t copy_bytes = partial ? partial->bytes->len : 0;
+    size_t copy_bytes = partial ? partial->stack.bytes->len + partial->own_stack.bytes->len : 0;
     size_t size = sizeof(BpfStackEvent) + frame_bytes + copy_bytes;
 
     BpfStackEvent *event = g_malloc(size);
@@ -71,10 +86,10 @@ static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor re
     cursor_copy(&record, event->storage, frame_bytes);
     if (partial) {
         uint8_t *bytes = (uint8_t *)event->storage + frame_bytes;
-        if (copy_bytes)
-            memcpy(bytes, partial->bytes->data, copy_bytes);
         event->state = partial->state;
-        event->copy = (StackCopy){partial->address, bytes, copy_bytes, ~partial->present};
+        event->copy = copy_pieces(&partial->stack, bytes);
+        event->own_stack = copy_pieces(&partial->own_stack, bytes + event->copy.size);
+        event->copy.other = &event->own_stack;
     }
     reader->handlers.stack(reader->handlers.data, event);
 }
@@ -96,7 +111,8 @@ static int read_record(void *data, void *bytes, size_t size)
     if (header.type == BPF_RECORD_STATE) {
         read_state(reader, &header, &body);
     } else if (header.type == BPF_RECORD_PIECE && partial) {
-        read_piece(partial, &body);
+        read_piece(&partial->stack, body);
+        read_piece(&partial->own_stack, body);
     } else if (header.type == BPF_RECORD_STACK) {
         read_stack(reader, partial, cursor_over(bytes, size));
         if (partial)

@@ -13,6 +13,7 @@ typedef struct {
     bool has_state; /* for an unfinished stack, unless the ring was too full */
     UnwindState state;
     StackCopy copy;
+    StackCopy own_stack; /* the copy's other, if it is of an alternate stack */
     uint64_t storage[];
 } BpfStackEvent;
 

@@ -74,7 +74,7 @@ static StackEnd unwind(StackBuilder *builder, const StackSample *sample, TaskPro
     }
     StackCopy copy = {sample->state.registers[ARCH_STACK_POINTER],
                       (const uint8_t *)(sample->words + sample->kernel_count), sample->stack_bytes,
-                      0};
+                      0, NULL};
     return stack_builder_unwind(builder, sample->state, &copy, NULL, NULL);
 }
 

@@ -29,7 +29,7 @@ static void handle_entry(void *tracker, const Event *event)
     stack_builder_begin(builder, thread->process, event->time_ns, sleeper->kernel_addresses,
                         sleeper->kernel_count);
     StackCopy copy = {sleeper->state.registers[ARCH_STACK_POINTER], entry->stack,
-                      entry->stack_bytes, 0};
+                      entry->stack_bytes, 0, NULL};
     StackEnd end = sleeper->state.known
                        ? stack_builder_unwind(builder, sleeper->state, &copy, NULL, NULL)
                        : STACK_KERNEL_ONLY;
