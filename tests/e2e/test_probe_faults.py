@@ -48,6 +48,13 @@ def test_a_target_may_close_and_reuse_every_descriptor():
     assert span_counts(recording) == {"many": 20}
 
 
+@pytest.mark.needs_root
+def test_a_target_that_locks_its_memory_does_not_get_the_whole_channel():
+    recording = fault("locks-memory")
+    assert span_counts(recording) == {"many": 10}
+    assert int(recording.stdout) < 32 << 10
+
+
 def test_libraries_loaded_at_one_address_keep_their_own_names():
     plugins = [build("probe_plugin.c", "-shared", "-fPIC", "-finstrument-functions",
                      f"-DNAME={name}") for name in ("aaa", "bbb")]

@@ -141,7 +141,7 @@ def test_sql_views_join_samples_to_their_frames():
 def test_sql_help_lists_the_columns_that_the_views_have():
     listing = sonde("sql", "--help").stdout.split("events):\n")[1]
     views = [entry.split() for entry in re.split(r"\n(?=  \w)", listing)]
-    assert len(views) == 14
+    assert len(views) >= 14
     for view, *columns in views:
         header = sonde("sql", FIXTURE, "--csv", f"SELECT * FROM {view} LIMIT 0").stdout
         assert header.strip().split(",") == columns

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,6 +64,17 @@ static void closes_descriptors(void)
         require(write(CHANNEL_LOWEST_DESCRIPTOR, "kept\n", 5) == 5);
     }
     wait(NULL);
+}
+
+/* As a control loop does. It prints its peak memory in kilobytes. */
+static void locks_memory(void)
+{
+    require(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    many(10);
+    (void)SONDE_BRANCH("counted", 1);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld\n", usage.ru_maxrss);
 }
 
 static void unloads(void)
@@ -210,6 +223,7 @@ int main(int argc, char **argv)
                                          {"forks", forks},
                                          {"execs", execs},
                                          {"closes-descriptors", closes_descriptors},
+                                         {"locks-memory", locks_memory},
                                          {"unloads", unloads},
                                          {"unbalanced", unbalanced},
                                          {"signals", signals},

@@ -82,7 +82,7 @@ static void storm()
         for (int i = 0; i < 1000; i++, count++)
             work::tiny();
         work::leaf();
-        spin(200000);
+        spin(30000);
     }
     printf("%lld %lld\n", count, rounds);
 }
