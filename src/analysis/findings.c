@@ -89,7 +89,8 @@ void findings_add_profile(GArray *findings, const Profile *profile, const Qualit
                           bool has_probes)
 {
     bool is_cpu = profile->type == PROFILE_CPU;
-    if (is_cpu && quality->samples == 0 && !has_probes) {
+    if (is_cpu && quality->samples == 0 && !has_probes &&
+        !recording_property(profile->recording, "min_block_ns")) {
         findings_add(
             findings, "no-samples",
             "There are no CPU samples: the target was idle, or ended too soon. Record for longer, "

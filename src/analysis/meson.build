@@ -5,9 +5,11 @@ sources += files(
   'functions.c',
   'hotspots.c',
   'probe_values.c',
+  'off_cpu.c',
   'quality.c',
   'report.c',
   'span_findings.c',
   'span_statistics.c',
   'tasks.c',
+  'thread_summary.c',
 )

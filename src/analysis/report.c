@@ -41,6 +41,9 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
     if (unfinished)
         g_ptr_array_add(report->warnings, (char *)unfinished);
     g_ptr_array_extend(report->warnings, profile->recording->warnings, NULL, NULL);
+    if (!off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
+        !schedule_summarise(profile->filter, &report->schedule, error))
+        g_clear_pointer(&report, report_free);
     return report;
 }
 
@@ -84,5 +87,7 @@ void report_free(Report *report)
     span_statistics_free(report->spans);
     g_ptr_array_unref(report->chosen_spans);
     probe_values_free(report->values);
+    g_clear_pointer(&report->off_cpu, off_cpu_free);
+    g_clear_pointer(&report->schedule, schedule_summary_free);
     g_free(report);
 }

@@ -3,9 +3,11 @@
 
 #include "analysis/findings.h"
 #include "analysis/hotspots.h"
+#include "analysis/off_cpu.h"
 #include "analysis/probe_values.h"
 #include "analysis/span_statistics.h"
 #include "analysis/tasks.h"
+#include "analysis/thread_summary.h"
 
 typedef struct {
     const Profile *profile; /* borrowed */
@@ -21,6 +23,8 @@ typedef struct {
     SpanStatistics *spans;
     GPtrArray *chosen_spans; /* those SpanSummaries that are to be shown: at first, all */
     ProbeValues *values;
+    OffCpu *off_cpu;           /* NULL without --off-cpu */
+    ScheduleSummary *schedule; /* NULL without --sched */
 } Report;
 
 Report *report_new(const Profile *profile, guint path_limit, GError **error);

@@ -7,8 +7,8 @@
 #define DEFAULT_ROW_LIMIT 15
 
 static const ReportSection *const sections[] = {
-    &section_capture,   &section_findings, &section_spans, &section_values,
-    &section_functions, &section_paths,    &section_tasks,
+    &section_capture, &section_findings, &section_spans,   &section_values,    &section_functions,
+    &section_paths,   &section_tasks,    &section_off_cpu, &section_scheduler,
 };
 
 const char *report_weight_title(const Report *report)
@@ -32,7 +32,9 @@ void report_print_weight(const Report *report, const Page *page, int64_t weight)
 /* Filters that leave neither samples nor probes are an error, which the strict query words. */
 static bool check_content(const Reader *reader, const Report *report, GError **error)
 {
-    if (report->profile->entries->len || (reader->type == PROFILE_CPU && report_has_probes(report)))
+    if (report->profile->entries->len ||
+        (reader->type == PROFILE_CPU &&
+         (report_has_probes(report) || report->off_cpu || report->schedule)))
         return true;
     g_autoptr(Profile) again = profile_query(reader->filter, reader->type, error);
     return again != NULL;

@@ -124,8 +124,10 @@ static json_t *recording_json(const Recording *recording)
     json_t *object =
         json_pack("{ss ss sI}", "state", states[recording->state], "started", start, "duration_ns",
                   (json_int_t)(recording->end_ns - recording->start_ns));
-    static const char *const keys[] = {"target",  "command",       "host",       "kernel",
-                                       "machine", "sonde_version", "exit_status"};
+    static const char *const keys[] = {
+        "target",        "command",        "host",          "kernel",    "machine",
+        "sonde_version", "exit_status",    "sonde_command", "cpu_model", "cpus",
+        "isolated_cpus", "nohz_full_cpus", "governor",      "preemption"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set_new(object, keys[i], json_text(recording_property(recording, keys[i])));
     return object;

@@ -19,6 +19,8 @@ extern const ReportSection section_functions;
 extern const ReportSection section_paths;
 extern const ReportSection section_spans;
 extern const ReportSection section_tasks;
+extern const ReportSection section_off_cpu;
+extern const ReportSection section_scheduler;
 extern const ReportSection section_values;
 
 #define REPORT_WEIGHT_COLUMNS 18

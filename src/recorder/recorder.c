@@ -120,7 +120,8 @@ static void describe_run(Recorder *recorder)
     g_autofree char *frequency = g_strdup_printf("%d", recorder->options->sampling.frequency_hz);
     recorder_set_property(recorder, "backend", backend_name(recorder->backend));
     recorder_set_property(recorder, "backend_reason", recorder->backend_reason);
-    recorder_set_property(recorder, "frequency_hz", frequency);
+    if (recorder->options->backend.samples_cpu)
+        recorder_set_property(recorder, "frequency_hz", frequency);
 }
 
 static void free_sources(Recorder *recorder)

@@ -10,6 +10,13 @@ const char *binary_short_name(const RecordedBinary *binary)
     return binary->kind == BINARY_JIT ? "[jit]" : slash ? slash + 1 : binary->path;
 }
 
+bool binary_is_libc(const RecordedBinary *binary)
+{
+    const char *name = binary_short_name(binary);
+    return g_str_has_prefix(name, "libc.so") || g_str_has_prefix(name, "libc-") ||
+           g_str_has_prefix(name, "libpthread") || g_str_has_prefix(name, "ld-musl");
+}
+
 char *frame_label(const RecordedFrame *frame, size_t position)
 {
     const RecordedBinary *binary = frame->binary;

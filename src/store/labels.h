@@ -26,5 +26,8 @@ const char *stack_wait_label(const Recording *recording, const RecordedStack *st
 /* The last part of the binary's path, in any bytes. */
 const char *binary_short_name(const RecordedBinary *binary);
 
+/* The C library, with the threads library where that is apart. */
+bool binary_is_libc(const RecordedBinary *binary);
+
 /* Equal for the same code on any host and in any run; docs/recording.md has the formula. */
 uint64_t stack_content_hash(const Recording *recording, const RecordedStack *stack);

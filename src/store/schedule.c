@@ -73,6 +73,7 @@ static bool read_interruption(Loader *loader, const int64_t *row)
         .actor_id = row[INTERRUPTIONS_ACTOR],
         .stack_id = row[INTERRUPTIONS_STACK],
         .count = row[INTERRUPTIONS_COUNT],
+        .cpu = (int16_t)row[INTERRUPTIONS_CPU],
         .kind = row[INTERRUPTIONS_KIND],
     };
     if (thread && (uint64_t)row[INTERRUPTIONS_KIND] < INTERRUPTION_KIND_COUNT)

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t actor_id;
     uint32_t stack_id;
     uint32_t count;
+    int16_t cpu;
     uint8_t kind; /* InterruptionKind */
 } RecordedInterruption;
 

@@ -1,5 +1,7 @@
 #include "store/wait_reason.h"
 
+#include "store/labels.h"
+
 typedef struct {
     const char *part; /* of a function's name */
     WaitReason reason;
@@ -60,8 +62,7 @@ static const Sign libc_signs[] = {
 static WaitReason reason_of_frame(const RecordedFrame *frame)
 {
     const Sign *signs = frame->binary->kind == BINARY_KERNEL ? kernel_signs : libc_signs;
-    if (signs == libc_signs && !strstr(frame->binary->path, "/libc.so") &&
-        !strstr(frame->binary->path, "/libc-") && !strstr(frame->binary->path, "/libpthread"))
+    if (signs == libc_signs && !binary_is_libc(frame->binary))
         return WAIT_UNKNOWN;
     for (size_t i = frame->naming.name_count; i-- > 0;) {
         for (const Sign *sign = signs; sign->part; sign++) {

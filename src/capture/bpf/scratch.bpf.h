@@ -11,6 +11,8 @@
 
 #define WINDOW_BYTES 2048
 #define WAKE_UP_INTERVAL_NS 10000000
+/* A wake-up is an interrupt, which --sched records; without a pause that would cause the next. */
+#define LEAST_WAKE_UP_INTERVAL_NS 1000000
 
 typedef struct {
     Registers registers;
@@ -53,8 +55,10 @@ uint64_t lost_records[BPF_SLOT_COUNT];
 static __always_inline void ring_submit(BpfSlot slot, BpfRecordHeader *record, uint64_t size,
                                         bool needs_table)
 {
-    bool is_urgent = ring_used_bytes() > settings.ring_bytes / 8 ||
-                     (needs_table && record->time_ns - last_wake_up_ns > WAKE_UP_INTERVAL_NS);
+    int64_t quiet_ns = record->time_ns - last_wake_up_ns;
+    bool is_urgent =
+        quiet_ns > LEAST_WAKE_UP_INTERVAL_NS && (ring_used_bytes() > settings.ring_bytes / 8 ||
+                                                 (needs_table && quiet_ns > WAKE_UP_INTERVAL_NS));
     if (is_urgent)
         last_wake_up_ns = record->time_ns;
     if (bpf_ringbuf_output(&ring, record, size,
