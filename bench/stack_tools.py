@@ -2,16 +2,16 @@
 
 import dataclasses
 import json
-import os
 import resource
 import subprocess
 import time
 from pathlib import Path
 
-SONDE = str(Path(os.environ.get("SONDE_BUILD", Path(__file__).resolve().parents[1] / "build")) / "sonde")
+SONDE = str(Path(__file__).resolve().parents[1] / "build" / "sonde")
 FREQUENCY = ["-F", "999"]
 # The job stamps its own start and end, and the CPU time that it has used.
-WRAPPER = ["bash", "-c", 'start=$EPOCHREALTIME; "$@" >/dev/null; echo $start $EPOCHREALTIME; times', "-"]
+WRAPPER = ["bash", "-c",
+           'start=$EPOCHREALTIME; "$@" >/dev/null; echo $start $EPOCHREALTIME; times', "-"]
 ROOT_FUNCTIONS = ("__libc_start_main", "start_thread", "_dl_start", " _start ")
 
 
@@ -25,8 +25,8 @@ class Tool:
 def tools_in(folder: Path) -> dict[str, Tool]:
     def sonde(backend: str) -> Tool:
         output = folder / f"{backend}.sonde"
-        return Tool(f"sonde {backend}",
-                    [SONDE, "record", *FREQUENCY, "--backend", backend, "-o", str(output), "--"], output)
+        return Tool(f"sonde {backend}", [SONDE, "record", *FREQUENCY, "--backend", backend,
+                                         "-o", str(output), "--"], output)
 
     def perf(name: str, *flags: str) -> Tool:
         output = folder / "perf.data"
@@ -91,15 +91,24 @@ def read_stacks(tool: Tool) -> Stacks:
     return Stacks(len(samples), whole / len(user), 0, cpu_s)
 
 
+def program_time_ns(tool: Tool) -> float:
+    """The mean time of the BPF program, as it timed itself up to submitting its record."""
+    query = ("SELECT value * 1.0 / (SELECT count(*) FROM samples) FROM properties"
+             " WHERE key = 'sampling_in_kernel_ns'")
+    return float(output_of(SONDE, "sql", tool.output, "--csv", query).split()[-1])
+
+
 def recorder_resident_bytes(pid: int) -> int:
     """The recorder's and its workers', with shared pages counted for each."""
     total = 0
     try:
         children = [child for task in Path(f"/proc/{pid}/task").iterdir()
                     for child in (task / "children").read_text().split()]
-        workers = [child for child in children if b"--worker" in Path(f"/proc/{child}/cmdline").read_bytes()]
+        workers = [child for child in children
+                   if b"--worker" in Path(f"/proc/{child}/cmdline").read_bytes()]
         for process in (str(pid), *workers):
-            total += int(Path(f"/proc/{process}/statm").read_text().split()[1]) * resource.getpagesize()
+            pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
+            total += pages * resource.getpagesize()
     except OSError:  # one has just exited
         pass
     return total

@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from stack_jobs import compile_job, huge_library_job, standard_jobs
-from stack_tools import (SONDE, Run, Tool, output_of, peak_resident_bytes, read_stacks, run_job, tools_in)
+from stack_tools import (SONDE, Run, Tool, output_of, peak_resident_bytes, program_time_ns,
+                         read_stacks, run_job, tools_in)
 
 PROFILERS = ("sonde bpf", "sonde perf", "perf dwarf")
 PARTS = ("sample", "jobs", "svg", "memory")
@@ -26,7 +27,9 @@ def measure_sample(tools: dict[str, Tool], folder: Path, rounds: int) -> None:
             gaps_ns[name].append(int(output_of(*tools[name].prefix, program)))
     for name in names:
         above_ns = median(gap - floor for gap, floor in zip(gaps_ns[name], gaps_ns["timer alone"]))
-        print(f"  {name:12} {median(gaps_ns[name]) / 1e3:6.1f}, {above_ns / 1e3:+.1f} on the timer alone")
+        print(f"  {name:12} {median(gaps_ns[name]) / 1e3:6.1f} in all,"
+              f" {above_ns / 1e3:+.1f} on the timer alone")
+    print(f"  the BPF program by its own clock: {program_time_ns(tools['sonde bpf']) / 1e3:.1f}")
 
 
 def measure_job(tools: dict[str, Tool], title: str, job: list[str], rounds: int) -> None:
@@ -58,7 +61,8 @@ def timed_s(pipeline: str, *arguments: str | Path) -> float:
 def measure_svg(tools: dict[str, Tool], job: list[str], flamegraph: Path | None) -> None:
     print("\nFrom the end of g++ to a flame graph (s)")
     sonde, perf = tools["sonde bpf"], tools["perf dwarf"]
-    ours_s = run_job(sonde, job).end_delay_s + timed_s('"$0" export "$1" --format svg', SONDE, sonde.output)
+    ours_s = run_job(sonde, job).end_delay_s + timed_s(
+        '"$0" export "$1" --format svg', SONDE, sonde.output)
     print(f"  sonde, with inlines {ours_s:.2f}")
     drawing = ' | perl "$1/stackcollapse-perf.pl" | perl "$1/flamegraph.pl"' if flamegraph else ""
     theirs_s = run_job(perf, job).end_delay_s + timed_s(
@@ -70,7 +74,8 @@ def measure_svg(tools: dict[str, Tool], job: list[str], flamegraph: Path | None)
 def measure_memory(tools: dict[str, Tool], jobs: dict[str, list[str]]) -> None:
     print("\nPeak resident memory of the recorder and its workers (MB)")
     for title, job in jobs.items():
-        peaks = (f"{name} {peak_resident_bytes(tools[name], job) / 2**20:.0f}" for name in PROFILERS)
+        peaks = (f"{name} {peak_resident_bytes(tools[name], job) / 2**20:.0f}"
+                 for name in PROFILERS)
         print(f"  {title:15} {', '.join(peaks)}")
 
 

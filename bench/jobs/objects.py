@@ -9,7 +9,7 @@ def main() -> None:
     for _ in range(60):
         text = json.dumps(records)
         json.loads(text)
-        sorted(re.findall(r"sensor-(\d+)", text), key=lambda digits: digits[::-1])
+        sorted(re.findall(r"sensor-(\d+)", text), key=lambda digits: str(digits[::-1]))
         sum(value * value for record in json.loads(text) for value in record["values"])
 
 

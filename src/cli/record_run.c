@@ -38,7 +38,7 @@ static void block_signals(Run *run)
     sigaddset(&run->signals, SIGTERM);
     sigaddset(&run->signals, SIGCHLD);
     if (run->plan->recorder.flight.window_ns)
- sigaddset(&run->signals, SIGUSR1);
+        sigaddset(&run->signals, SIGUSR1);
     for (int level = 0; level <= PROBE_MAX_LEVEL; level++)
         sigaddset(&run->signals, SIGRTMIN + level);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) { /* not under nohup */
@@ -60,7 +60,7 @@ static bool wait_for_signal(const Run *run, int64_t timeout_ns, siginfo_t *info)
         return false;
     }
     if (number == SIGUSR1)
- flight_request_snapshot(recorder_flight(run->recorder));
+        flight_request_snapshot(recorder_flight(run->recorder));
     return number > 0 && number != SIGCHLD && number != SIGUSR1;
 }
 

@@ -113,7 +113,8 @@ Destination *committer_start(const char *path, GError **error)
     Sink *sink = store_writer_sink(writer);
     Committer *committer = g_new(Committer, 1);
     *committer = (Committer){
-        .destination = {sink, warning, totals, has_failed, stop, wait_for_names, finish, free_committer},
+        .destination = {sink, warning, totals, has_failed, stop, wait_for_names, finish,
+                        free_committer},
         .writer = writer,
         .naming = naming_new(writer, sink),
         .stop_requests = g_async_queue_new(),

@@ -11,7 +11,7 @@ typedef struct {
     BackendOptions backend;
     SamplingOptions sampling;
     ProbeOptions probes;
-FlightOptions flight;
+    FlightOptions flight;
 } RecorderOptions;
 
 typedef struct Recorder Recorder;

@@ -178,8 +178,9 @@ def test_an_unwritable_output_does_not_start_the_command():
 def test_another_users_process_is_refused_with_the_remedy():
     with tempfile.TemporaryDirectory() as folder, started("sleep", "100") as target:
         os.chmod(folder, 0o777)
-        result = run(shutil.copy(SONDE, folder), "record", "-d", "200ms", "-p", target.pid, cwd=folder,
-                     user=NOBODY.pw_uid, group=NOBODY.pw_gid, extra_groups=[], status=125)
+        result = run(shutil.copy(SONDE, folder), "record", "-d", "200ms", "-p", target.pid,
+                     cwd=folder, user=NOBODY.pw_uid, group=NOBODY.pw_gid, extra_groups=[],
+                     status=125)
     assert re.search(r"permission denied \(perf_event_paranoid is -?\d\).*sudo", result.stderr)
 
 
@@ -187,5 +188,6 @@ def test_a_smaller_stack_size_truncates_deep_stacks_and_says_why():
     program = compile_program("recursion.c", "-O2")
     recording = record(program, 600, backend="perf", flags=("--stack-size", "1K"))
     deep = [stack for stack in recording.stacks() if "leaf" in stack.user]
-    assert deep and all(stack.truncated and set(stack.user) == {"descend", "leaf"} for stack in deep)
+    assert {(stack.truncated, *sorted(set(stack.user))) for stack in deep} == {
+        (True, "descend", "leaf")}
     assert "copy-ended" in sonde("report").stdout

@@ -59,7 +59,8 @@ static void on_miss(void *data, const Probe *probe, const Span *span)
     }
     flight->cool_until_ns = end_ns + MAX(flight->options->cooldown_ns, TAIL_NS);
     add_trigger(flight, span->start_ns, end_ns,
-                g_strdup_printf("%s took %s (deadline %s)", probe->name, units_duration(span->duration_ns).text,
+                g_strdup_printf("%s took %s (deadline %s)", probe->name,
+                                units_duration(span->duration_ns).text,
                                 units_duration(probe->deadline_ns).text));
 }
 
@@ -89,13 +90,15 @@ static char *next_path(Flight *flight)
 }
 
 /* A late span that is longer than the window is still saved, with its start marked as lost. */
-static bool save(Flight *flight, SnapshotPlan plan, int64_t span_start_ns, StoreTotals *totals, GError **error)
+static bool save(Flight *flight, SnapshotPlan plan, int64_t span_start_ns, StoreTotals *totals,
+                 GError **error)
 {
     g_auto(WindowContents) contents = window_copy(flight->window);
     if (contents.since_ns > MAX(plan.start_ns, flight->started_ns)) {
-        g_ptr_array_add(contents.warnings, g_strdup_printf(
-            "this holds less than --last asked for, since events came too fast for %s of memory",
-            units_size(WINDOW_MAX_BYTES).text));
+        g_ptr_array_add(contents.warnings,
+                        g_strdup_printf("this holds less than --last asked for, since events came "
+                                        "too fast for %s of memory",
+                                        units_size(WINDOW_MAX_BYTES).text));
     }
     int64_t known_ns = MIN(contents.since_ns, plan.end_ns);
     plan.start_ns = MIN(MAX(plan.start_ns, known_ns), span_start_ns);
@@ -110,11 +113,13 @@ static bool save(Flight *flight, SnapshotPlan plan, int64_t span_start_ns, Store
 static void save_snapshot(Flight *flight, const Trigger *trigger, int64_t end_ns)
 {
     g_autofree char *path = next_path(flight);
-    SnapshotPlan plan = {path, trigger->time_ns - flight->options->window_ns, end_ns, trigger->reason};
+    SnapshotPlan plan = {path, trigger->time_ns - flight->options->window_ns, end_ns,
+                         trigger->reason};
     StoreTotals totals;
     g_autoptr(GError) error = NULL;
     if (!save(flight, plan, trigger->start_ns, &totals, &error)) {
-        g_async_queue_push(flight->notices, g_strdup_printf("%s, but: %s", trigger->reason, error->message));
+        g_async_queue_push(flight->notices,
+                           g_strdup_printf("%s, but: %s", trigger->reason, error->message));
         return;
     }
     g_async_queue_push(flight->notices, g_strdup_printf("saved %s: %s", path, trigger->reason));
@@ -133,7 +138,8 @@ static Trigger *wait_for_trigger(Flight *flight, int64_t *end_ns)
         const Trigger *trigger = g_queue_peek_head(&flight->triggers);
         if (!trigger)
             g_cond_wait(&flight->changed, &flight->lock);
-        else if (!g_cond_wait_until(&flight->changed, &flight->lock, (trigger->time_ns + TAIL_NS + SETTLE_NS) / NS_PER_US))
+        else if (!g_cond_wait_until(&flight->changed, &flight->lock,
+                                    (trigger->time_ns + TAIL_NS + SETTLE_NS) / NS_PER_US))
             break;
     }
     Trigger *trigger = g_queue_pop_head(&flight->triggers);
@@ -180,7 +186,8 @@ static void stop(Destination *destination, int64_t end_ns)
 }
 
 /* Frames are named as a snapshot is saved. */
-static bool wait_for_names(G_GNUC_UNUSED Destination *destination, G_GNUC_UNUSED int64_t deadline_ns)
+static bool wait_for_names(G_GNUC_UNUSED Destination *destination,
+                           G_GNUC_UNUSED int64_t deadline_ns)
 {
     return true;
 }
@@ -189,10 +196,12 @@ static bool finish(Destination *destination, bool withdraws, GError **error)
 {
     Flight *flight = (Flight *)destination;
     if (flight->unsaved_misses) {
-        g_async_queue_push(flight->notices, g_strdup_printf("%s more missed deadlines fell within a cooldown",
-                                                            units_count(flight->unsaved_misses).text));
+        g_async_queue_push(flight->notices,
+                           g_strdup_printf("%s more missed deadlines fell within a cooldown",
+                                           units_count(flight->unsaved_misses).text));
     }
-    SnapshotPlan plan = {flight->path, flight->end_ns - flight->options->window_ns, flight->end_ns, NULL};
+    SnapshotPlan plan = {flight->path, flight->end_ns - flight->options->window_ns, flight->end_ns,
+                         NULL};
     return withdraws || save(flight, plan, flight->end_ns, &flight->saved_totals, error);
 }
 
@@ -218,9 +227,16 @@ Destination *flight_start(const char *path, const FlightOptions *options, GError
     }
     Flight *flight = g_new0(Flight, 1);
     /* Snapshots are saved one after another, so one may wait for those before it. */
-    flight->window = window_new(options->window_ns + TAIL_NS + 2 * SETTLE_NS, options->deadline_ns, on_miss, flight);
-    flight->destination = (Destination){window_sink(flight->window), warning, totals, has_failed, stop,
-                                        wait_for_names, finish, free_flight};
+    flight->window = window_new(options->window_ns + TAIL_NS + 2 * SETTLE_NS, options->deadline_ns,
+                                on_miss, flight);
+    flight->destination = (Destination){window_sink(flight->window),
+                                        warning,
+                                        totals,
+                                        has_failed,
+                                        stop,
+                                        wait_for_names,
+                                        finish,
+                                        free_flight};
     flight->path = path;
     flight->options = options;
     flight->started_ns = clock_now_ns();

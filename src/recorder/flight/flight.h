@@ -1,5 +1,6 @@
 /* The flight recorder: a destination that holds the last few seconds in memory, and saves them as a
- * numbered snapshot when a deadline is missed or when asked. The last window goes to the path itself. */
+ * numbered snapshot when a deadline is missed or when asked. The last window goes to the path
+ * itself. */
 #pragma once
 
 #include "recorder/destination.h"

@@ -36,7 +36,8 @@ static gboolean stacks_equal(const void *a, const void *b)
 {
     const Stack *left = a, *right = b;
     return left->end == right->end && left->frame_count == right->frame_count &&
-           (!left->frame_count || memcmp(left->frames, right->frames, left->frame_count * sizeof(Frame)) == 0);
+           (!left->frame_count ||
+            memcmp(left->frames, right->frames, left->frame_count * sizeof(Frame)) == 0);
 }
 
 Slice *slice_new(int64_t opened_ns)

@@ -37,7 +37,8 @@ static bool renumber_thread(Snapshot *snapshot, uint32_t *id)
         return *id != 0;
     Thread thread = *known;
     thread.id = *id;
-    const Process *owner = renumber(snapshot->process_ids, snapshot->contents->processes, &thread.process_id);
+    const Process *owner =
+        renumber(snapshot->process_ids, snapshot->contents->processes, &thread.process_id);
     if (owner) {
         Process process = *owner;
         process.id = thread.process_id;
@@ -77,10 +78,12 @@ static bool clip(const Snapshot *snapshot, int64_t *start_ns, int64_t *duration_
 static void write_sample(Snapshot *snapshot, Sample *sample)
 {
     int64_t whole_ns = sample->interval_ns;
-    if (!clip(snapshot, &sample->time_ns, &sample->interval_ns) || !renumber_thread(snapshot, &sample->thread_id))
+    if (!clip(snapshot, &sample->time_ns, &sample->interval_ns) ||
+        !renumber_thread(snapshot, &sample->thread_id))
         return;
     if (sample->interval_ns < whole_ns)
-        sample->value = (int64_t)((double)sample->value * (double)sample->interval_ns / (double)whole_ns);
+        sample->value =
+            (int64_t)((double)sample->value * (double)sample->interval_ns / (double)whole_ns);
     snapshot->sink->sample(snapshot->sink, sample);
 }
 
@@ -112,7 +115,8 @@ static void write_scheduling(Snapshot *snapshot, Entry *entry)
                renumber_thread(snapshot, &request->thread_id)) {
         renumber_actor(snapshot, &request->device_id);
         sink->block_request(sink, request);
-    } else if (entry->kind == ENTRY_CPU_FREQUENCY && holds(snapshot, entry->cpu_frequency.time_ns)) {
+    } else if (entry->kind == ENTRY_CPU_FREQUENCY &&
+               holds(snapshot, entry->cpu_frequency.time_ns)) {
         sink->cpu_frequency(sink, &entry->cpu_frequency);
     }
 }
@@ -132,11 +136,13 @@ static void write_entry(Snapshot *snapshot, Entry *entry)
             sink->loss(sink, &entry->loss);
         break;
     case ENTRY_COUNTER:
-        if (holds(snapshot, entry->counter.time_ns) && renumber_thread(snapshot, &entry->counter.thread_id))
+        if (holds(snapshot, entry->counter.time_ns) &&
+            renumber_thread(snapshot, &entry->counter.thread_id))
             sink->counter(sink, &entry->counter);
         break;
     case ENTRY_TALLY:
-        if (holds(snapshot, entry->tally.time_ns) && renumber_thread(snapshot, &entry->tally.thread_id))
+        if (holds(snapshot, entry->tally.time_ns) &&
+            renumber_thread(snapshot, &entry->tally.thread_id))
             sink->tally(sink, &entry->tally);
         break;
     default:
@@ -154,7 +160,8 @@ static void write_property(void *key, void *value, void *sink)
     ((Sink *)sink)->property(sink, key, value);
 }
 
-static void write_contents(const WindowContents *contents, Sink *sink, int64_t start_ns, int64_t end_ns)
+static void write_contents(const WindowContents *contents, Sink *sink, int64_t start_ns,
+                           int64_t end_ns)
 {
     g_autoptr(GHashTable) process_ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) thread_ids = g_hash_table_new(NULL, NULL);
@@ -185,7 +192,8 @@ bool snapshot_save(const WindowContents *contents, const SnapshotPlan *plan, Sto
     Naming *naming = naming_new(writer, sink);
     naming_add(naming, store_writer_seal(writer, plan->end_ns), 0);
     if (!naming_finish(naming, clock_now_ns() + NAMING_LIMIT_NS))
-        sink->warning(sink, "some frames were left without names or lines; 'sonde symbolize' adds them");
+        sink->warning(sink,
+                      "some frames were left without names or lines; 'sonde symbolize' adds them");
     naming_free(naming);
     g_array_unref(store_writer_seal(writer, plan->end_ns));
     bool is_saved = store_writer_finish(writer, error);
