@@ -17,8 +17,8 @@ void kernel_tables_add_chunk(KernelTables *tables, UnwindTables *source, const F
 void kernel_tables_add_mapping(KernelTables *tables, int32_t pid, uint64_t identity,
                                const Mapping *mapping);
 
-/* A TasksObserver, which withdraws mappings that no longer hold. */
-void kernel_tables_observe(void *tables, int32_t pid, const Mapping *mapping);
+/* A TasksObserver, with the tables as its data, which withdraws mappings that no longer hold. */
+void kernel_tables_observe(void *data, int32_t pid, const Mapping *mapping);
 
 /* The id by which the kernel knows a binary. */
 static inline uint32_t kernel_tables_binary_id(const Binary *binary)

@@ -28,11 +28,13 @@ bpf_linked = custom_target('sonde.linked.o',
   output: 'sonde.linked.o',
   command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'])
 
+# As a system header, the generated code is spared our warnings and lint.
 bpf_skeleton = custom_target('sonde.skel.h',
   input: bpf_linked,
   output: 'sonde.skel.h',
   capture: true,
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'sonde_bpf'])
+  command: ['sh', '-c', 'echo "#pragma GCC system_header" && "$0" gen skeleton "$1" name sonde_bpf',
+    bpftool, '@INPUT@'])
 
 libraries += [libbpf, declare_dependency(sources: bpf_skeleton)]
 sources += files(
