@@ -34,10 +34,15 @@ static uint64_t hash_text(const char *text, size_t length)
     return hash_word(hash_word(hash, word), 0);
 }
 
+static uint64_t *index_slot(uint64_t position)
+{
+    return &shared_load(index_slots)[position % INDEX_SLOTS];
+}
+
 static uint32_t index_find(uint64_t hash)
 {
     for (uint64_t position = hash;; position++) {
-        uint64_t slot = shared_acquire(index_slots[position % INDEX_SLOTS]);
+        uint64_t slot = shared_acquire(*index_slot(position));
         if (!slot || (slot ^ hash) <= VALUE_MASK)
             return slot & VALUE_MASK;
     }
@@ -48,9 +53,8 @@ static uint32_t index_add(uint64_t hash, uint32_t value)
 {
     for (uint64_t position = hash;; position++) {
         uint64_t slot = 0;
-        if (__atomic_compare_exchange_n(&index_slots[position % INDEX_SLOTS], &slot,
-                                        (hash & ~VALUE_MASK) | value, false, __ATOMIC_ACQ_REL,
-                                        __ATOMIC_ACQUIRE))
+        if (__atomic_compare_exchange_n(index_slot(position), &slot, (hash & ~VALUE_MASK) | value,
+                                        false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
             return value;
         if ((slot ^ hash) <= VALUE_MASK)
             return slot & VALUE_MASK;
@@ -77,10 +81,8 @@ static bool set_up(void)
     uint64_t *slots = channel ? channel_allocate(INDEX_SLOTS * sizeof *slots) : NULL;
     if (!slots)
         return false;
-    ProbeChannel *no_channel = NULL;
+    shared_store(catalog_channel, channel);
     uint64_t *no_slots = NULL;
-    __atomic_compare_exchange_n(&catalog_channel, &no_channel, channel, false, __ATOMIC_ACQ_REL,
-                                __ATOMIC_ACQUIRE);
     if (!__atomic_compare_exchange_n(&index_slots, &no_slots, slots, false, __ATOMIC_ACQ_REL,
                                      __ATOMIC_ACQUIRE))
         munmap(slots, INDEX_SLOTS * sizeof *slots);
@@ -99,7 +101,7 @@ static uint32_t add_text(const char *text, size_t limit)
     if (!end)
         return 0;
     offset = end - length - 1;
-    memcpy(catalog_channel->text + offset, text, length);
+    memcpy(catalog_shared()->text + offset, text, length);
     return index_add(hash, offset);
 }
 
@@ -129,9 +131,9 @@ static uint32_t add_entry(uint64_t hash, ProbeEntry entry)
         return refuse();
     uint32_t kind = entry.kind;
     entry.kind = ENTRY_UNFINISHED;
-    catalog_channel->entries[probe] = entry;
-    shared_release(catalog_channel->entries[probe].kind, kind);
-    shared_release(catalog_channel->last_probe, probe);
+    catalog_shared()->entries[probe] = entry;
+    shared_release(catalog_shared()->entries[probe].kind, kind);
+    shared_release(catalog_shared()->last_probe, probe);
     return index_add(hash, probe);
 }
 
@@ -169,7 +171,7 @@ static uint32_t add_variant(const sonde_site *site, uint32_t first, const char *
         return probe;
     if (take(&variant_count, 1, PROBE_VARIANT_LIMIT))
         return add_entry(hash, entry_of(site, name, value));
-    shared_store(catalog_channel->variants_refused, 1);
+    shared_store(catalog_shared()->variants_refused, 1);
     return add_site(site, 0);
 }
 

@@ -12,6 +12,11 @@
 /* Set before any number is given out. */
 extern ProbeChannel *catalog_channel;
 
+static inline ProbeChannel *catalog_shared(void)
+{
+    return shared_load(catalog_channel);
+}
+
 /* A site's private state. The value is the deadline or period that the number stands for. */
 enum {
     SITE_PROBE,
@@ -45,7 +50,7 @@ static inline uint32_t catalog_site(sonde_site *site, int64_t value)
 
 static inline uint32_t catalog_control(uint32_t probe)
 {
-    return shared_load(catalog_channel->controls[probe]);
+    return shared_load(catalog_shared()->controls[probe]);
 }
 
 /* Copies the descriptions for the child of a fork, whose sites keep their numbers. */

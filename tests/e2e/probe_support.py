@@ -12,7 +12,8 @@ INCLUDE = (f"-I{ROOT / 'include'}", f"-I{ROOT / 'src'}")
 
 
 def build(source, *flags, **options):
-    return compile_program(source, "-O2", "-pthread", "-D_GNU_SOURCE", *INCLUDE, *flags, *LINK, **options)
+    return compile_program(source, "-O2", "-pthread", "-D_GNU_SOURCE", *INCLUDE, *flags, *LINK,
+                           **options)
 
 
 def record_probes(*command, flags=(), **options):
