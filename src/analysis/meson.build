@@ -6,6 +6,7 @@ sources += files(
   'hotspots.c',
   'probe_values.c',
   'off_cpu.c',
+  'jitter.c',
   'quality.c',
   'report.c',
   'span_findings.c',
@@ -13,3 +14,4 @@ sources += files(
   'tasks.c',
   'thread_summary.c',
 )
+subdir('why')

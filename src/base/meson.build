@@ -1,4 +1,5 @@
 sources += files(
+  'cpu_list.c',
   'error.c',
   'output.c',
   'text.c',

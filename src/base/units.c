@@ -73,6 +73,17 @@ UnitsText units_duration(int64_t duration_ns)
     return format_quantity(duration_ns, units);
 }
 
+UnitsText units_round_duration(int64_t duration_ns)
+{
+    UnitsText result = units_duration(duration_ns);
+    char *unit = strchr(result.text, ' '), *end = unit;
+    while (strchr(result.text, '.') && end[-1] == '0')
+        end--;
+    end -= end[-1] == '.';
+    memmove(end, unit, strlen(unit) + 1);
+    return result;
+}
+
 UnitsText units_size(int64_t size_bytes)
 {
     static const Unit units[] = {

@@ -19,3 +19,6 @@ typedef struct {
 UnitsText units_duration(int64_t duration_ns); /* "15.6 ms" */
 UnitsText units_size(int64_t size_bytes);      /* "1.20 MB" */
 UnitsText units_count(int64_t count);          /* "4,000" */
+
+/* "2 ms" rather than "2.00 ms", for a figure that somebody chose. */
+UnitsText units_round_duration(int64_t duration_ns);

@@ -23,5 +23,6 @@ sources += files(
 )
 subdir('bpf')
 subdir('channel')
+subdir('jitter')
 subdir('probes')
 subdir('sched')

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 
 GOptionContext *command_parser(const Command *command, const GOptionEntry *options)
 {
@@ -63,6 +64,13 @@ bool command_parse(const Command *command, GOptionContext *parser, int *argc, ch
         (*argc)--;
     }
     return true;
+}
+
+bool command_read_duration(const char *flag, const char *text, int64_t *duration_ns, GError **error)
+{
+    return !text ||
+           (units_parse_duration(text, duration_ns, error) &&
+            (*duration_ns > 0 || fail(error, ERROR_USAGE, "%s must be longer than 0.", flag)));
 }
 
 void command_say(const char *format, ...)

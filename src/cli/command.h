@@ -25,10 +25,12 @@ struct Command {
 };
 
 extern const Command export_command;
+extern const Command jitter_command;
 extern const Command record_command;
 extern const Command report_command;
 extern const Command sql_command;
 extern const Command symbolize_command;
+extern const Command why_command;
 
 /* A parser with the command's help and these options. */
 GOptionContext *command_parser(const Command *command, const GOptionEntry *options);
@@ -40,6 +42,10 @@ char **command_split_values(const GOptionEntry *options, char **argv);
 /* Removes the options, and any "--", from argv. Prints help and exits if asked to. */
 bool command_parse(const Command *command, GOptionContext *parser, int *argc, char ***argv,
                    GError **error);
+
+/* Reads a flag's duration, which must be longer than 0. NULL leaves *duration_ns alone. */
+bool command_read_duration(const char *flag, const char *text, int64_t *duration_ns,
+                           GError **error);
 
 /* Prints "sonde: MESSAGE" to standard error, made printable. */
 void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

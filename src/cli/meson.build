@@ -1,6 +1,8 @@
 cli_sources = files(
   'command.c',
   'export.c',
+  'jitter.c',
+  'jitter_output.c',
   'json.c',
   'main.c',
   'page.c',
@@ -21,4 +23,7 @@ cli_sources = files(
   'report_values.c',
   'sql.c',
   'symbolize.c',
+  'why.c',
+  'why_json.c',
+  'why_text.c',
 )

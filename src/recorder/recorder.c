@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "capture/jitter/source.h"
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
 #include "capture/sched/source.h"
@@ -112,7 +113,9 @@ static void describe_run(Recorder *recorder)
     environment_describe(recorder->capture.sink);
     if (recorder->refusal) {
         g_autofree char *warning =
-            g_strconcat("only probes are recorded: ", recorder->refusal->message, NULL);
+            g_strconcat(recorder->options->meter ? "overruns cannot be explained: "
+                                                 : "only probes are recorded: ",
+                        recorder->refusal->message, NULL);
         recorder->capture.sink->warning(recorder->capture.sink, warning);
     }
     if (!recorder->backend_reason)
@@ -132,8 +135,8 @@ static void free_sources(Recorder *recorder)
     }
 }
 
-/* Probes need no privilege, so a refusal ends the run only if a back end or the scheduler was asked
- * for by name. */
+/* Probes and wake-up tests need no privilege, so a refusal ends the run only if a back end or the
+ * scheduler was asked for by name. */
 static bool open_kernel_sources(Recorder *recorder, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -142,7 +145,7 @@ static bool open_kernel_sources(Recorder *recorder, GError **error)
     if (!refusal)
         return true;
     if (recorder->options->backend.backend != BACKEND_AUTO ||
-        recorder->options->backend.sched.is_on ||
+        (recorder->options->backend.sched.is_on && !recorder->options->meter) ||
         (refusal->code != ERROR_PERMISSION && refusal->code != ERROR_UNSUPPORTED)) {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
@@ -150,7 +153,7 @@ static bool open_kernel_sources(Recorder *recorder, GError **error)
     free_sources(recorder);
     recorder->capture.bpf = NULL;
     g_clear_pointer(&recorder->backend_reason, g_free);
-    if (recorder->options->backend.samples_cpu)
+    if (recorder->options->backend.samples_cpu || recorder->options->meter)
         recorder->refusal = g_steal_pointer(&refusal);
     return true;
 }
@@ -160,7 +163,9 @@ static bool open_sources(Recorder *recorder, GError **error)
     if (recorder->capture.epoll_fd < 0)
         return fail_errno(error, "cannot start recording");
     raise_limits();
-    return open_kernel_sources(recorder, error) && open_probes(recorder, error);
+    const Meter *meter = recorder->options->meter;
+    return open_kernel_sources(recorder, error) && open_probes(recorder, error) &&
+           (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
 static bool start_sources(Recorder *recorder, GError **error)
@@ -258,7 +263,7 @@ bool recorder_wait_for_names(Recorder *recorder, int64_t deadline_ns)
 
 bool recorder_finish(Recorder *recorder, GError **error)
 {
-    bool is_empty = recorder->refusal && !recorder->has_seen_probes;
+    bool is_empty = recorder->refusal && !recorder->has_seen_probes && !recorder->options->meter;
     if (!recorder->destination->finish(recorder->destination, is_empty, error))
         return false;
     if (!is_empty)

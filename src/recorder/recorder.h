@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/backend.h"
+#include "capture/jitter/meter.h"
 #include "capture/probes/options.h"
 #include "capture/sampling.h"
 #include "recorder/flight/flight.h"
@@ -12,6 +13,7 @@ typedef struct {
     SamplingOptions sampling;
     ProbeOptions probes;
     FlightOptions flight;
+    const Meter *meter; /* the target, in a wake-up test; otherwise NULL */
 } RecorderOptions;
 
 typedef struct Recorder Recorder;

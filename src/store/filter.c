@@ -1,15 +1,11 @@
 #include "store/filter.h"
 
 #include "base/clock.h"
+#include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/units.h"
 
 #define MAX_LISTED 12
-
-typedef struct {
-    guint64 first;
-    guint64 last;
-} CpuRange;
 
 /* Names may hold commas, so each item counts both whole and in its parts. */
 static GHashTable *set_of(char **items)
@@ -83,19 +79,7 @@ static bool parse_cpus(Filter *filter, char **items, GError **error)
         return true;
     filter->narrows = true;
     g_autofree char *list = g_strjoinv(",", items);
-    g_auto(GStrv) parts = g_strsplit(list, ",", -1);
-    bool valid = *parts;
-    for (char **part = parts; valid && *part; part++) {
-        g_auto(GStrv) ends = g_strsplit(*part, "-", 2);
-        CpuRange range = {0};
-        valid = ends[0] &&
-                g_ascii_string_to_unsigned(ends[0], 10, 0, INT_MAX, &range.first, NULL) &&
-                g_ascii_string_to_unsigned(ends[ends[1] ? 1 : 0], 10, MIN(range.first, INT_MAX),
-                                           INT_MAX, &range.last, NULL);
-        g_array_append_val(filter->cpu_ranges, range);
-    }
-    return valid ||
-           fail(error, ERROR_USAGE, "'%s' is not a list of CPUs. Write one like 0,2-3.", list);
+    return cpu_list_parse(list, filter->cpu_ranges, error);
 }
 
 /* By the last anchor at or before that time, so that a stepped wall clock is followed. */

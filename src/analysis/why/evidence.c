@@ -1,0 +1,208 @@
+#include "analysis/why/evidence.h"
+
+#include "store/sorted_rows.h"
+
+const ThreadEvidence *evidence_thread(const Evidence *evidence, uint32_t thread_id)
+{
+    const Thread *thread = recording_thread(evidence->recording, thread_id);
+    const Thread *first = (const Thread *)evidence->recording->threads->data;
+    return thread ? &g_array_index(evidence->threads, ThreadEvidence, thread - first) : NULL;
+}
+
+/* These limits keep sums of times from overflowing. */
+static bool is_sound(int64_t time_ns, int64_t length_ns)
+{
+    return (uint64_t)time_ns < UINT64_C(1) << 61 && (uint64_t)length_ns < UINT64_C(1) << 52;
+}
+
+/* Each is false for a row that cannot be right. */
+typedef bool (*RowReader)(Evidence *evidence, int64_t *const *columns, size_t row);
+
+static bool read_span(Evidence *evidence, int64_t *const *columns, size_t row)
+{
+    const ThreadEvidence *thread = evidence_thread(evidence, columns[SPANS_THREAD][row]);
+    const Probe *probe = recording_probe(evidence->recording, columns[SPANS_PROBE][row]);
+    int64_t start_ns = columns[SPANS_START][row], duration_ns = columns[SPANS_DURATION][row];
+    if (!thread || !probe || !is_sound(start_ns, duration_ns))
+        return false;
+    ThreadSpan span = {.start_ns = start_ns,
+                       .end_ns = start_ns + duration_ns,
+                       .probe = probe,
+                       .flags = columns[SPANS_FLAGS][row],
+                       .is_sampled = columns[SPANS_WEIGHT][row] > 1};
+    g_array_append_val(thread->spans, span);
+    return true;
+}
+
+static bool read_sample(Evidence *evidence, int64_t *const *columns, size_t row)
+{
+    if (columns[SAMPLES_TYPE][row] != PROFILE_CPU || columns[SAMPLES_INTERVAL][row] != 0)
+        return true;
+    const ThreadEvidence *thread = evidence_thread(evidence, columns[SAMPLES_THREAD][row]);
+    ThreadSample sample = {columns[SAMPLES_TIME][row], columns[SAMPLES_VALUE][row],
+                           columns[SAMPLES_STACK][row]};
+    if (!thread || !recording_stack(evidence->recording, sample.stack_id) ||
+        !is_sound(sample.time_ns, sample.cpu_ns))
+        return false;
+    g_array_append_val(thread->samples, sample);
+    return true;
+}
+
+typedef struct {
+    int64_t from_ns;
+    int64_t to_ns;
+} Window;
+
+static bool read_timeline(Evidence *evidence, TimelineId id, Window window, RowReader read,
+                          GError **error)
+{
+    g_autoptr(Scan) scan = scan_new(evidence->recording, id, window.from_ns, window.to_ns);
+    const Batch *batch;
+    while (scan_next(scan, &batch, error)) {
+        if (!batch)
+            return true;
+        for (size_t row = 0; row < batch->row_count; row++) {
+            if (!read(evidence, batch->columns, row))
+                return recording_fail_damaged(evidence->recording, "an event is invalid", error);
+        }
+    }
+    return false;
+}
+
+static int compare_outer_first(const void *a, const void *b)
+{
+    const ThreadSpan *left = a, *right = b;
+    int order = rows_compare_times(&left->start_ns, &right->start_ns);
+    return order ? order : rows_compare_times(&right->end_ns, &left->end_ns);
+}
+
+/* From a position outwards, the first span that encloses a time; or -1. */
+static int32_t enclosing(const ThreadSpan *spans, int32_t position, int64_t time_ns)
+{
+    while (position >= 0 &&
+           (spans[position].end_ns <= time_ns || spans[position].flags & SPAN_ASYNC))
+        position = spans[position].parent;
+    return position;
+}
+
+static void nest(GArray *rows)
+{
+    rows_sort(rows, compare_outer_first);
+    ThreadSpan *spans = (ThreadSpan *)rows->data;
+    for (int32_t i = 0; i < (int32_t)rows->len; i++)
+        spans[i].parent = enclosing(spans, i - 1, spans[i].start_ns);
+}
+
+/* A span that starts within the filter's window is explained to its end. */
+static Window widen(const Evidence *evidence, const Filter *filter)
+{
+    Window window = {filter->from_ns, filter->to_ns};
+    for (guint i = 0; filter->to_ns < INT64_MAX && i < evidence->threads->len; i++) {
+        GArray *spans = g_array_index(evidence->threads, ThreadEvidence, i).spans;
+        for (guint j = 0; j < spans->len; j++) {
+            const ThreadSpan *span = &g_array_index(spans, ThreadSpan, j);
+            if (span->start_ns >= filter->from_ns && span->start_ns < filter->to_ns)
+                window.to_ns = MAX(window.to_ns, span->end_ns);
+        }
+    }
+    return window;
+}
+
+static int compare_losses(const void *a, const void *b)
+{
+    return rows_compare_times(&((const Loss *)a)->start_ns, &((const Loss *)b)->start_ns);
+}
+
+static void merge_losses(Evidence *evidence)
+{
+    g_autoptr(GArray) losses = g_array_copy(evidence->recording->losses);
+    g_array_sort(losses, compare_losses);
+    for (guint i = 0; i < losses->len; i++) {
+        Loss loss = g_array_index(losses, Loss, i);
+        GArray *merged =
+            g_str_equal(loss.source, "probes") ? evidence->probe_losses : evidence->kernel_losses;
+        Loss *last = merged->len ? &g_array_index(merged, Loss, merged->len - 1) : NULL;
+        if (last && loss.start_ns <= last->end_ns)
+            last->end_ns = MAX(last->end_ns, loss.end_ns);
+        else
+            g_array_append_val(merged, loss);
+    }
+}
+
+static void clear_thread(void *data)
+{
+    ThreadEvidence *thread = data;
+    g_array_unref(thread->spans);
+    g_array_unref(thread->samples);
+}
+
+Evidence *evidence_load(const Filter *filter, GError **error)
+{
+    const Recording *recording = filter->recording;
+    g_autoptr(Evidence) evidence = g_new(Evidence, 1);
+    *evidence = (Evidence){
+        .recording = recording,
+        .has_schedule = recording_has_schedule(recording),
+        .threads = g_array_new(FALSE, FALSE, sizeof(ThreadEvidence)),
+        .kernel_losses = g_array_new(FALSE, FALSE, sizeof(Loss)),
+        .probe_losses = g_array_new(FALSE, FALSE, sizeof(Loss)),
+    };
+    g_array_set_clear_func(evidence->threads, clear_thread);
+    for (guint i = 0; i < recording->threads->len; i++) {
+        ThreadEvidence thread = {&g_array_index(recording->threads, Thread, i),
+                                 g_array_new(FALSE, FALSE, sizeof(ThreadSpan)),
+                                 g_array_new(FALSE, FALSE, sizeof(ThreadSample))};
+        g_array_append_val(evidence->threads, thread);
+    }
+    merge_losses(evidence);
+    Window window = {filter->from_ns, filter->to_ns};
+    if (!read_timeline(evidence, TIMELINE_SPANS, window, read_span, error))
+        return NULL;
+    window = widen(evidence, filter);
+    if (!read_timeline(evidence, TIMELINE_SAMPLES, window, read_sample, error))
+        return NULL;
+    for (guint i = 0; i < evidence->threads->len; i++) {
+        ThreadEvidence *thread = &g_array_index(evidence->threads, ThreadEvidence, i);
+        nest(thread->spans);
+        rows_sort(thread->samples, rows_compare_times);
+    }
+    evidence->schedule = schedule_load(recording, window.from_ns, window.to_ns, error);
+    return evidence->schedule ? g_steal_pointer(&evidence) : NULL;
+}
+
+void evidence_free(Evidence *evidence)
+{
+    g_clear_pointer(&evidence->schedule, schedule_free);
+    g_array_unref(evidence->threads);
+    g_array_unref(evidence->kernel_losses);
+    g_array_unref(evidence->probe_losses);
+    g_free(evidence);
+}
+
+const ThreadSpan *evidence_span_at(const ThreadEvidence *thread, int64_t time_ns, int64_t *until_ns)
+{
+    const ThreadSpan *spans = (const ThreadSpan *)thread->spans->data;
+    guint next = rows_first_after(thread->spans, offsetof(ThreadSpan, start_ns), time_ns);
+    if (next < thread->spans->len)
+        *until_ns = MIN(*until_ns, spans[next].start_ns);
+    int32_t position = enclosing(spans, (int32_t)next - 1, time_ns);
+    if (position < 0)
+        return NULL;
+    *until_ns = MIN(*until_ns, spans[position].end_ns);
+    return &spans[position];
+}
+
+SampleRun evidence_samples(const ThreadEvidence *thread, int64_t from_ns, int64_t to_ns)
+{
+    guint first = rows_first_after(thread->samples, offsetof(ThreadSample, time_ns), from_ns);
+    guint end = rows_first_after(thread->samples, offsetof(ThreadSample, time_ns), to_ns);
+    return first < end
+               ? (SampleRun){&g_array_index(thread->samples, ThreadSample, first), end - first}
+               : (SampleRun){0};
+}
+
+bool losses_touch(GArray *losses, int64_t from_ns, int64_t to_ns)
+{
+    guint next = rows_first_after(losses, offsetof(Loss, end_ns), from_ns - 1);
+    return next < losses->len && g_array_index(losses, Loss, next).start_ns <= to_ns;
+}

@@ -1,0 +1,143 @@
+#include "analysis/why/split.h"
+
+void inquiry_init(Inquiry *inquiry, const Evidence *evidence, GStringChunk *strings)
+{
+    OwnCode *code = own_code_new(evidence->recording, strings);
+    *inquiry = (Inquiry){evidence, strings, code, blamer_new(evidence->recording, code, strings),
+                         g_array_new(FALSE, FALSE, sizeof(Slice))};
+}
+
+void inquiry_clear(Inquiry *inquiry)
+{
+    g_clear_pointer(&inquiry->blamer, blamer_free);
+    g_clear_pointer(&inquiry->code, own_code_free);
+    g_clear_pointer(&inquiry->slices, g_array_unref);
+}
+
+void split_clear(Split *split)
+{
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        ledger_clear(&split->causes[cause]);
+    ledger_clear(&split->spans);
+}
+
+static void charge(Split *split, Blame blame, const Slice *slice)
+{
+    int64_t ns = slice->end_ns - slice->start_ns;
+    Ledger *ledger = &split->causes[situations[blame.situation].cause];
+    Entry *entry = ledger_add(ledger, blame.culprit, ns, slice->fault_count);
+    if (ns > entry->slice.end_ns - entry->slice.start_ns) {
+        entry->situation = blame.situation;
+        entry->slice = *slice;
+    }
+}
+
+static void charge_spans(Inquiry *inquiry, const Turn *turn, const Slice *slice, Split *split)
+{
+    const ThreadEvidence *thread = evidence_thread(inquiry->evidence, turn->thread_id);
+    for (int64_t now_ns = slice->start_ns, until_ns; now_ns < slice->end_ns; now_ns = until_ns) {
+        until_ns = slice->end_ns;
+        const ThreadSpan *span = evidence_span_at(thread, now_ns, &until_ns);
+        bool is_itself = span && span->start_ns == turn->start_ns && span->end_ns == turn->end_ns;
+        const char *name = span && !is_itself
+                               ? g_string_chunk_insert_const(inquiry->strings, span->probe->name)
+                               : NULL;
+        ledger_add(&split->spans, name, until_ns - now_ns, 0);
+    }
+}
+
+/* Cuts the turn into inquiry->slices. False, with the reason, if they must not be believed. */
+static bool cut(Inquiry *inquiry, const Turn *turn, Blame *obstacle)
+{
+    const Evidence *evidence = inquiry->evidence;
+    slices_cut(evidence->schedule, turn->thread_id, turn->start_ns, turn->end_ns, inquiry->slices);
+    bool is_lost = turn->flags & SPAN_INNER_LOST ||
+                   losses_touch(evidence->kernel_losses, turn->start_ns, turn->end_ns);
+    for (guint i = 0; i < inquiry->slices->len; i++) {
+        const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
+        is_lost |= slice->stretch && slice->state == STATE_UNKNOWN;
+    }
+    if (!is_lost && !(turn->flags & SPAN_CROSS_THREAD))
+        return true;
+    obstacle->situation = is_lost ? SITUATION_LOST : SITUATION_CROSS_THREAD;
+    obstacle->culprit = g_string_chunk_insert_const(
+        inquiry->strings, is_lost ? "events were lost" : "it ended on another thread");
+    return false;
+}
+
+/* Moves time out of a cause that has a single culprit. */
+static void withdraw(Ledger *ledger, int64_t ns)
+{
+    ledger_add(ledger, ((Entry *)ledger->entries->pdata[0])->name, -ns, 0);
+}
+
+/* Without the scheduler's events, N samples still show N - 1 sampling periods of running. */
+static void estimate_running(SampleRun samples, Split *split)
+{
+    Ledger *unknown = &split->causes[CAUSE_UNKNOWN];
+    int64_t ns = 0;
+    for (guint i = 1; i < samples.count; i++)
+        ns = MIN(ns + samples.first[i].cpu_ns, unknown->ns);
+    if (ns == 0)
+        return;
+    withdraw(unknown, ns);
+    charge(split, (Blame){SITUATION_COMPUTING, NULL}, &(Slice){.end_ns = ns});
+    split->doubt_ns[CAUSE_RUNNING] = samples.first->cpu_ns;
+}
+
+/* Of that, page faults get their share of the samples. */
+static void estimate_faults(Inquiry *inquiry, SampleRun samples, Split *split)
+{
+    Ledger *running = &split->causes[CAUSE_RUNNING];
+    int64_t share_ns = samples.count > 1 ? running->ns / samples.count : 0;
+    for (guint i = 0; share_ns && i < samples.count; i++) {
+        Slice slice = {
+            .end_ns = share_ns, .cause = SLICE_PAGE_FAULT, .stack_id = samples.first[i].stack_id};
+        if (inquiry->evidence->schedule->wait_reasons[slice.stack_id] != WAIT_FAULT)
+            continue;
+        withdraw(running, share_ns);
+        charge(split, blamer_judge(inquiry->blamer, &slice, false), &slice);
+        split->doubt_ns[CAUSE_PAGE_FAULT] = share_ns;
+    }
+}
+
+void split_turn(Inquiry *inquiry, const Turn *turn, Split *split)
+{
+    const Evidence *evidence = inquiry->evidence;
+    Blame obstacle;
+    split->is_opaque = !cut(inquiry, turn, &obstacle);
+    if (split->is_opaque) {
+        charge(split, obstacle, &(Slice){.start_ns = turn->start_ns, .end_ns = turn->end_ns});
+        return;
+    }
+    for (guint i = 0; i < inquiry->slices->len; i++) {
+        const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
+        charge(split, blamer_judge(inquiry->blamer, slice, turn->is_gap), slice);
+        if (slice->cause == SLICE_RUNNING || !evidence->has_schedule)
+            charge_spans(inquiry, turn, slice, split);
+    }
+    SampleRun samples =
+        evidence_samples(evidence_thread(evidence, turn->thread_id), turn->start_ns, turn->end_ns);
+    if (!evidence->has_schedule) {
+        estimate_running(samples, split);
+        estimate_faults(inquiry, samples, split);
+    }
+}
+
+void split_timeline(Inquiry *inquiry, const Turn *turn, GArray *steps)
+{
+    Blame obstacle;
+    if (!inquiry->evidence->has_schedule || !cut(inquiry, turn, &obstacle))
+        return;
+    for (guint i = 0; i < inquiry->slices->len; i++) {
+        const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
+        Step step = {
+            slice->start_ns, slice->end_ns,
+            situations[blamer_judge(inquiry->blamer, slice, turn->is_gap).situation].cause};
+        Step *last = steps->len ? &g_array_index(steps, Step, steps->len - 1) : NULL;
+        if (last && last->cause == step.cause)
+            last->end_ns = step.end_ns;
+        else
+            g_array_append_val(steps, step);
+    }
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'machine_counts.c',
+  'meter.c',
+  'source.c',
+)

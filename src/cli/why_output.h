@@ -1,0 +1,11 @@
+/* Renders the explanation of late spans, for `sonde why` and `sonde jitter`. */
+#pragma once
+
+#include "analysis/why/why.h"
+#include "cli/json.h"
+#include "cli/page.h"
+
+void why_print(const Why *why, const Page *page);
+
+/* Prints one object: the members of `more`, whose reference it takes, and then its own. */
+void why_print_json(const Why *why, json_t *more, FILE *stream);
