@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from probe_support import (INCLUDE, attached, build, lost, puppet, query, record_probes,
                            span_counts)
-from support import BUILD, ROOT, SONDE, compile_program, run, sonde, started
+from support import BUILD, ROOT, SONDE, compile_program, run, sonde, started, wait_until
 
 TRANSPORT = sorted(ROOT.glob("inject/transport/*.c"))
 AS_NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
@@ -121,6 +121,15 @@ def test_a_killed_recorder_leaves_the_probes_off_and_free_for_the_next():
             target.wait_for_levels(1)
             target.send("tt")
     assert span_counts("next.sonde", "1") == {"turn": 2}
+
+
+def test_a_launched_program_outlives_its_killed_recorder():
+    with puppet(SONDE, "record", "--no-cpu", "--") as target:
+        target.send("t")
+        wait_until(lambda: span_counts("recording.sonde") == {"turn": 1})
+        target.process.kill()
+        target.process.wait()
+        assert target.send("tf") == 0
 
 
 def test_a_second_recorder_is_refused_and_disturbs_nothing():

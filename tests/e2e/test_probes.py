@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from probe_support import (INCLUDE, attached, build, lost, puppet, query, record_probes,
                            span_counts)
-from support import BUILD, ROOT, Recording, compile_program, run, sonde
+from support import BUILD, ROOT, Recording, compile_program, run, sonde, wait_until
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 LANGUAGES = {"gcc": ("-std=c99",), "clang": ("-std=c99",), "g++": ("-std=c++11",),
@@ -229,3 +229,14 @@ def test_threads_in_a_pid_namespace_get_the_recorders_numbers():
     recording = record_probes("unshare", "--pid", "--fork", build("probe_spans.c"), "durations")
     [(pid, tid)] = query(recording, "SELECT DISTINCT pid, tid FROM spans")
     assert pid == tid != 1
+
+
+@pytest.mark.needs_root
+def test_recording_a_whole_namespace_finds_a_program_that_sonde_did_not_start():
+    # The program is the namespace's first process, and its input comes from the test.
+    script = f'{BUILD / "sonde"} record --no-cpu -a </dev/null >&2 & exec "$@"'
+    namespace = ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc")
+    with puppet(*namespace, "sh", "-c", script, "-") as target:
+        target.wait_for_levels(1)
+        target.send("ttt")
+        wait_until(lambda: span_counts("recording.sonde") == {"turn": 3})
