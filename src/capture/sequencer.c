@@ -1,5 +1,7 @@
 #include "capture/sequencer.h"
 
+#include "base/lock.h"
+
 #define MAX_BACKLOG_BYTES (16 << 20)
 
 struct Sequencer {
@@ -33,7 +35,7 @@ static int compare_times(const void *a, const void *b)
 /* Returns the time up to which events may be handled. */
 static int64_t wait_for_release(Sequencer *sequencer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sequencer->lock);
+    LOCK_FOR_SCOPE(&sequencer->lock);
     while (!sequencer->has_news)
         g_cond_wait(&sequencer->released, &sequencer->lock);
     sequencer->has_news = false;
@@ -71,7 +73,7 @@ void sequencer_start(Sequencer *sequencer)
 void sequencer_post(Sequencer *sequencer, Event *event)
 {
     __atomic_add_fetch(&sequencer->backlog_bytes, event->size_bytes, __ATOMIC_RELAXED);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sequencer->lock);
+    LOCK_FOR_SCOPE(&sequencer->lock);
     g_ptr_array_add(sequencer->posted, event);
 }
 

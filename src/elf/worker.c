@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/units.h"
 #include "elf/worker_channel.h"
 
@@ -51,7 +52,7 @@ static int spawn(Worker *worker, int far_end)
 
 static bool start(Worker *worker, GError **error)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&worker->lock);
+    LOCK_FOR_SCOPE(&worker->lock);
     if (worker->is_cancelled)
         return fail(error, ERROR_SYSTEM, "the %s worker was cancelled", worker->service);
     int ends[2];

@@ -1,5 +1,6 @@
 #include "store/collector.h"
 
+#include "base/lock.h"
 #include "store/changes.h"
 #include "store/chunk.h"
 #include "store/pair_table.h"
@@ -353,6 +354,6 @@ GByteArray *collector_take(Collector *collector, GArray **new_frames)
 
 const char *collector_warning(Collector *collector, size_t index)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&collector->lock);
+    LOCK_FOR_SCOPE(&collector->lock);
     return index < collector->warnings->len ? collector->warnings->pdata[index] : NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "capture/channel/finder.h"
 #include "capture/probes/process_reader.h"
 
@@ -122,7 +123,7 @@ static void wait_unlocked(ProbeSource *self, int wait_ms)
 static void *run(void *data)
 {
     ProbeSource *self = data;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    LOCK_FOR_SCOPE(&self->lock);
     owner_init(&self->owner);
     self->phase = PHASE_READY;
     g_cond_broadcast(&self->phase_changed);
@@ -148,7 +149,7 @@ static bool start(Source *source, GError **error)
 {
     (void)error;
     ProbeSource *self = (ProbeSource *)source;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    LOCK_FOR_SCOPE(&self->lock);
     ProbeContext *context = &self->context;
     tick_clock_init(&context->clock, self->invitation.tick_source);
     context->registry =
@@ -167,7 +168,7 @@ static void drain(Source *source)
 static void stop(Source *source)
 {
     ProbeSource *self = (ProbeSource *)source;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    LOCK_FOR_SCOPE(&self->lock);
     finder_accept(self->finder, attach, self);
     watch_processes(self, (const uint32_t[CHANNEL_SETTINGS]){0});
     enter_phase(self, PHASE_STOPPED);
@@ -196,7 +197,7 @@ static void free_source(Source *source)
 /* A launched program's invitation names the reading thread, so that starts first. */
 static void start_thread(ProbeSource *self)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    LOCK_FOR_SCOPE(&self->lock);
     self->thread = g_thread_new("sonde-probes", run, self);
     while (self->phase == PHASE_NEW)
         g_cond_wait(&self->phase_changed, &self->lock);

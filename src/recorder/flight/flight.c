@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/units.h"
 #include "recorder/flight/snapshot.h"
 
@@ -51,7 +52,7 @@ static void add_trigger(Flight *flight, int64_t start_ns, int64_t time_ns, char 
 static void on_miss(void *data, const Probe *probe, const Span *span)
 {
     Flight *flight = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flight->lock);
+    LOCK_FOR_SCOPE(&flight->lock);
     int64_t end_ns = span->start_ns + span->duration_ns;
     if (end_ns < flight->cool_until_ns || flight->triggers.length == MAX_WAITING_TRIGGERS) {
         flight->unsaved_misses++;
@@ -66,7 +67,7 @@ static void on_miss(void *data, const Probe *probe, const Span *span)
 
 void flight_request_snapshot(Flight *flight)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flight->lock);
+    LOCK_FOR_SCOPE(&flight->lock);
     int64_t now_ns = clock_now_ns();
     if (!flight->end_ns && flight->triggers.length < MAX_WAITING_TRIGGERS)
         add_trigger(flight, now_ns, now_ns, g_strdup("asked for with SIGUSR1"));
@@ -133,7 +134,7 @@ static void save_snapshot(Flight *flight, const Trigger *trigger, int64_t end_ns
 /* Waits until a snapshot's events have all come, and says where it ends. NULL at the end. */
 static Trigger *wait_for_trigger(Flight *flight, int64_t *end_ns)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&flight->lock);
+    LOCK_FOR_SCOPE(&flight->lock);
     while (!flight->end_ns) {
         const Trigger *trigger = g_queue_peek_head(&flight->triggers);
         if (!trigger)

@@ -1,6 +1,7 @@
 #include "recorder/flight/window.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 
 #define SLICE_NS (250 * NS_PER_MS)
 #define SLICE_BYTES (1 << 20)
@@ -120,7 +121,7 @@ static Slice *current_slice(Window *window, int64_t now_ns)
 static void add(Sink *sink, EntryKind kind, const void *event, const Stack *stack)
 {
     Window *window = (Window *)sink;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     slice_add(current_slice(window, clock_now_ns()), kind, event, stack);
     window->totals.samples += kind == ENTRY_SAMPLE && ((const Sample *)event)->type == PROFILE_CPU;
     window->totals.lost += kind == ENTRY_LOSS ? ((const Loss *)event)->count : 0;
@@ -171,7 +172,7 @@ static void on_cpu_frequency(Sink *sink, const CpuFrequency *frequency)
 static void on_spans(Sink *sink, const SpanBatch *batch)
 {
     Window *window = (Window *)sink;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     int64_t now_ns = clock_now_ns();
     for (const Span *span = batch->spans; span < batch->spans + batch->count; span++) {
         slice_add(current_slice(window, now_ns), ENTRY_SPAN, &(ThreadSpan){batch->thread_id, *span},
@@ -203,7 +204,7 @@ static void describe(Sink *sink, GHashTable *table, uint32_t id, const void *des
             next = end + 1;
         }
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&((Window *)sink)->lock);
+    LOCK_FOR_SCOPE(&((Window *)sink)->lock);
     g_hash_table_insert(table, GUINT_TO_POINTER(id), copy);
 }
 
@@ -226,7 +227,7 @@ static void on_thread_ended(Sink *sink, uint32_t thread_id, int64_t end_ns)
     Window *window = (Window *)sink;
     ThreadEnding *ending = g_new(ThreadEnding, 1);
     *ending = (ThreadEnding){thread_id, end_ns};
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     g_queue_push_tail(&window->endings, ending);
 }
 
@@ -248,7 +249,7 @@ static void on_actor(Sink *sink, const Actor *actor)
 static void on_warning(Sink *sink, const char *message)
 {
     Window *window = (Window *)sink;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     GPtrArray *warnings = window->contents.warnings;
     if (warnings->len < MAX_WARNINGS &&
         !g_ptr_array_find_with_equal_func(warnings, message, g_str_equal, NULL))
@@ -258,7 +259,7 @@ static void on_warning(Sink *sink, const char *message)
 static void on_property(Sink *sink, const char *key, const char *value)
 {
     Window *window = (Window *)sink;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     g_hash_table_insert(window->contents.properties, g_strdup(key), g_strdup(value));
 }
 
@@ -305,7 +306,7 @@ static void copy_property(void *key, void *value, void *table)
 
 WindowContents window_copy(Window *window)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     const WindowContents *contents = &window->contents;
     WindowContents copy = contents_new(contents->since_ns);
     window->newest = NULL;
@@ -323,12 +324,12 @@ WindowContents window_copy(Window *window)
 
 const char *window_warning(Window *window, size_t index)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     return index < window->contents.warnings->len ? window->contents.warnings->pdata[index] : NULL;
 }
 
 StoreTotals window_totals(Window *window)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&window->lock);
+    LOCK_FOR_SCOPE(&window->lock);
     return window->totals;
 }
