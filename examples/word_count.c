@@ -1,5 +1,6 @@
 /* Counts the words of a made-up text, three ways. It is a program to profile: the flame graph shows
- * at a glance what each way costs, and that the slow one's time is inside the C library. */
+ * at a glance what each way costs, with the functions that the compiler inlined. */
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,13 +26,22 @@ static void write_text(void)
     }
 }
 
+static bool is_same_word(const char *first, const char *second)
+{
+    while (*first && *first == *second) {
+        first++;
+        second++;
+    }
+    return *first == *second;
+}
+
 static size_t count_by_searching(void)
 {
     static const char *seen[VOCABULARY];
     size_t count = 0;
     for (size_t i = 0; i < WORD_COUNT; i++) {
         size_t at = 0;
-        while (at < count && strcmp(seen[at], text[i]) != 0)
+        while (at < count && !is_same_word(seen[at], text[i]))
             at++;
         if (at == count)
             seen[count++] = text[i];
@@ -51,7 +61,7 @@ static size_t count_by_sorting(void)
     qsort(sorted, WORD_COUNT, sizeof(Word), compare_words);
     size_t count = 1;
     for (size_t i = 1; i < WORD_COUNT; i++)
-        count += strcmp(sorted[i - 1], sorted[i]) != 0;
+        count += !is_same_word(sorted[i - 1], sorted[i]);
     return count;
 }
 
@@ -69,7 +79,7 @@ static size_t count_by_hashing(void)
     size_t count = 0;
     for (size_t i = 0; i < WORD_COUNT; i++) {
         size_t at = hash_word(text[i]) % TABLE_SLOTS;
-        while (slots[at] && strcmp(slots[at], text[i]) != 0)
+        while (slots[at] && !is_same_word(slots[at], text[i]))
             at = (at + 1) % TABLE_SLOTS;
         count += !slots[at];
         slots[at] = text[i];
