@@ -16,11 +16,12 @@ typedef struct {
     const char *name;
     const char *binary; /* its path; "" for a marker */
     FunctionKind kind;
+    const char *home; /* the file that defines it, in any bytes; NULL where unknown */
 } Function;
 
 typedef enum {
     FUNCTIONS_BY_NAME,
-    FUNCTIONS_BY_NAME_AND_BINARY,
+    FUNCTIONS_BY_PLACE, /* by name, binary and, where it is known, source file */
 } FunctionIdentity;
 
 typedef struct Functions Functions;

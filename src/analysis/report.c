@@ -11,7 +11,7 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
 {
     g_autoptr(SpanStatistics) spans = span_statistics_new(profile->filter, error);
     g_autoptr(ProbeValues) values = spans ? probe_values_new(profile->filter, error) : NULL;
-    CallTree *tree = values ? call_tree_new(profile, FUNCTIONS_BY_NAME_AND_BINARY, error) : NULL;
+    CallTree *tree = values ? call_tree_new(profile, FUNCTIONS_BY_PLACE, error) : NULL;
     if (!tree)
         return NULL;
     Report *report = g_new(Report, 1);

@@ -199,7 +199,7 @@ static FrameName source_at(const GoTable *table, const GoFunction *function, con
     Cursor entry = from(table->units, ((uint64_t)record->head.unit + (uint32_t)file) * 4);
     const char *path = string_at(table->files, cursor_u32(&entry));
     bool is_known = file >= 0 && line > 0 && !entry.failed && *path;
-    return (FrameName){function->name, is_known ? path : NULL, is_known ? (uint32_t)line : 0};
+    return (FrameName){function->name, is_known ? path : NULL, is_known ? (uint32_t)line : 0, NULL};
 }
 
 void go_table_sources(const GoTable *table, const GoFunction *function, uint64_t address,

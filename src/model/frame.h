@@ -17,6 +17,7 @@ typedef struct {
     const char *function; /* demangled, in any bytes */
     const char *file;     /* NULL where unknown */
     uint32_t line;        /* 0 where unknown */
+    const char *home;     /* the file that defines the function, or NULL, which stands for `file` */
 } FrameName;
 
 /* How much is known of a frame. The values are stored in recordings. */

@@ -22,13 +22,17 @@ static const char *const statements[CHANGE_KIND_COUNT] = {
     [CHANGE_BINARY] = "INSERT INTO binaries(id, kind, path) VALUES(?, ?, ?)",
     [CHANGE_BUILD_ID] = "UPDATE binaries SET build_id = ? WHERE id = ?",
     [CHANGE_FRAME] = "INSERT INTO frames(id, binary_id, offset, level) VALUES(?, ?, ?, 0)",
-    /* The next three start with a frame's id and a naming level, and yield to a higher level. */
+    /* The next five start with a frame's id and a naming level, and yield to a higher level. */
     [CHANGE_CLEAR_INLINES] = "DELETE FROM inlines WHERE frame_id = ?1 AND "
                              "(SELECT level FROM frames WHERE id = ?1) <= ?2",
+    [CHANGE_CLEAR_HOMES] = "DELETE FROM homes WHERE frame_id = ?1 AND "
+                           "(SELECT level FROM frames WHERE id = ?1) <= ?2",
     [CHANGE_NAMING] = "UPDATE frames SET level = ?2, bias = ?3, symbol_id = ?4, function_id = ?5, "
                       "file_id = ?6, line = ?7 WHERE id = ?1 AND level <= ?2",
     [CHANGE_INLINE] = "INSERT INTO inlines(frame_id, depth, function_id, file_id, line) "
                       "SELECT id, ?3, ?4, ?5, ?6 FROM frames WHERE id = ?1 AND level = ?2",
+    [CHANGE_HOME] = "INSERT INTO homes(frame_id, depth, file_id) "
+                    "SELECT id, ?3, ?4 FROM frames WHERE id = ?1 AND level = ?2",
     [CHANGE_NAME_BLOCK] = "INSERT INTO name_blocks(first_id, data) VALUES(?, ?)",
     [CHANGE_CHUNK] = "INSERT INTO chunks(timeline, first_key, last_key, data) VALUES(?, ?, ?, ?)",
 };

@@ -146,7 +146,8 @@ static bool connect_read_only(StoreFile *file, const char *real_path, bool uses_
     if (index_in_memory && !database_execute(file->database, "PRAGMA locking_mode = EXCLUSIVE"))
         return false;
     database_distrust(file->database);
-    return database_execute(file->database, "SELECT 1 FROM sqlite_master LIMIT 1");
+    return database_execute(file->database,
+                            "SELECT 1 FROM sqlite_master LIMIT 1; PRAGMA temp_store = MEMORY");
 }
 
 static bool open_checked(StoreFile *file, GError **error)

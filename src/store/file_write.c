@@ -140,10 +140,15 @@ StoreFile *store_file_reopen(const char *path, GError **error)
         error_set_errno(error, "cannot write %s", path);
         return NULL;
     }
-    StoreFile *file = open_for_writing(path, fd, error);
-    if (file)
-        database_execute(file->database, "PRAGMA synchronous = NORMAL");
-    return file;
+    g_autoptr(StoreFile) file = open_for_writing(path, fd, error);
+    if (!file)
+        return NULL;
+    database_execute(file->database, "PRAGMA synchronous = NORMAL");
+    if (!schema_complete(file->database)) {
+        store_file_fail_writing(file, sqlite3_errcode(file->database), error);
+        return NULL;
+    }
+    return g_steal_pointer(&file);
 }
 
 static bool is_nearly_all_timelines(StoreFile *file)

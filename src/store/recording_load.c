@@ -211,6 +211,16 @@ static void link_frame_names(Recording *recording)
     }
 }
 
+static bool load_home(Recording *recording, sqlite3_stmt *row)
+{
+    const RecordedFrame *frame = recording_frame(recording, integer_at(row, 0));
+    uint64_t depth = integer_at(row, 1);
+    if (!frame || depth >= frame->naming.name_count)
+        return false;
+    FrameName *names = (FrameName *)frame->naming.names;
+    return name_at(recording, row, 2, &names[frame->naming.name_count - 1 - depth].home);
+}
+
 typedef struct {
     const char *name;
     const char *sql;
@@ -218,27 +228,32 @@ typedef struct {
 } Dictionary;
 
 static const Dictionary dictionaries[] = {
-    {"recording", "SELECT start_ns, end_ns, finished, (SELECT max(id) FROM chunks) FROM recording",
+    {"recording",
+     "SELECT start_ns, end_ns, finished, (SELECT max(id) FROM main.chunks) FROM main.recording",
      load_extent},
-    {"anchors", "SELECT * FROM anchors", load_anchor},
-    {"properties", "SELECT * FROM properties", load_property},
-    {"warnings", "SELECT message FROM warnings", load_warning},
-    {"losses", "SELECT source, start_ns, end_ns, count FROM losses", load_loss},
-    {"processes", "SELECT * FROM processes", load_process},
-    {"threads", "SELECT * FROM threads", load_thread},
-    {"probes", "SELECT * FROM probes", load_probe},
-    {"binaries", "SELECT * FROM binaries", load_binary},
-    {"name_blocks", "SELECT * FROM name_blocks", load_name_block},
+    {"anchors", "SELECT * FROM main.anchors", load_anchor},
+    {"properties", "SELECT * FROM main.properties", load_property},
+    {"warnings", "SELECT message FROM main.warnings", load_warning},
+    {"losses", "SELECT source, start_ns, end_ns, count FROM main.losses", load_loss},
+    {"processes", "SELECT * FROM main.processes", load_process},
+    {"threads", "SELECT * FROM main.threads", load_thread},
+    {"probes", "SELECT * FROM main.probes", load_probe},
+    {"binaries", "SELECT * FROM main.binaries", load_binary},
+    {"name_blocks", "SELECT * FROM main.name_blocks", load_name_block},
     {"frames",
-     "SELECT frames.*, inlines.function_id, inlines.file_id, inlines.line FROM frames "
-     "LEFT JOIN inlines ON frame_id = id ORDER BY id, depth",
+     "SELECT f.*, i.function_id, i.file_id, i.line FROM main.frames f "
+     "LEFT JOIN main.inlines i ON frame_id = id ORDER BY id, depth",
      load_frame},
 };
+
+/* It needs the frames' names to be linked. */
+static const Dictionary homes = {"homes", "SELECT * FROM main.homes", load_home};
 
 static bool load_dictionary(Recording *recording, const Dictionary *dictionary, GError **error)
 {
     const StoreFile *file = recording->storage->file;
-    g_autoptr(sqlite3_stmt) row = database_prepare(file->database, dictionary->sql);
+    g_autofree char *sql = schema_redirect(file->database, dictionary->sql);
+    g_autoptr(sqlite3_stmt) row = database_prepare(file->database, sql);
     int result;
     /* Every row takes some bytes, unless pages have been linked in more than once. */
     int64_t rows_left = store_file_size_bytes(file);
@@ -311,6 +326,7 @@ bool recording_load(Recording *recording, GError **error)
     if (!recording->anchors->len)
         return store_file_fail_damaged(file, "it ends before its first commit", error);
     link_frame_names(recording);
-    return check_chunk_pages(file, error) && load_stacks(recording, error) &&
+    return load_dictionary(recording, &homes, error) && check_chunk_pages(file, error) &&
+           load_stacks(recording, error) &&
            (database_execute(file->database, "COMMIT") || store_file_fail_reading(file, error));
 }

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 
-/* Files are checked against this text, so it never changes within a format version. Every
- * row is required: a table added after a release must be made optional for reading, or older
- * recordings such as tests/fixtures/format-1.sonde would be refused. */
+#define MAX_OBJECTS 1000
+#define CREATE_TABLE "CREATE TABLE "
+
+/* Files are checked against this text, so a row never changes within a format version. A table may
+ * be added, and is empty in older recordings. */
 static const struct {
     const char *name;
     const char *sql;
@@ -27,11 +29,16 @@ static const struct {
                "level INT, symbol_id INT, function_id INT, file_id INT, line INT)"},
     {"inlines", "CREATE TABLE inlines(frame_id INT, depth INT, function_id INT, file_id INT, "
                 "line INT, PRIMARY KEY(frame_id, depth)) WITHOUT ROWID"},
+    {"homes", "CREATE TABLE homes(frame_id INT, depth INT, file_id INT, "
+              "PRIMARY KEY(frame_id, depth)) WITHOUT ROWID"},
     {"name_blocks", "CREATE TABLE name_blocks(first_id INTEGER PRIMARY KEY, data BLOB)"},
     {"chunks", "CREATE TABLE chunks(id INTEGER PRIMARY KEY, timeline TEXT, first_key INT, "
                "last_key INT, data BLOB)"},
     {"chunks_by_key", "CREATE INDEX chunks_by_key ON chunks(timeline, last_key, first_key)"},
 };
+
+/* Without these there is no recording. */
+static const char *const required[] = {"recording", "anchors", "chunks", "chunks_by_key", NULL};
 
 sqlite3_stmt *database_prepare(sqlite3 *database, const char *sql)
 {
@@ -50,12 +57,45 @@ void database_distrust(sqlite3 *database)
     database_execute(database, "PRAGMA cell_size_check = ON");
 }
 
-bool schema_create(sqlite3 *database)
+static bool has_object(sqlite3 *database, const char *name)
+{
+    g_autoptr(sqlite3_stmt) row = database_prepare(
+        database, "SELECT 1 FROM main.sqlite_master WHERE name = ? COLLATE NOCASE");
+    sqlite3_bind_text(row, 1, name, -1, NULL);
+    return sqlite3_step(row) == SQLITE_ROW;
+}
+
+bool schema_complete(sqlite3 *database)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(objects); i++) {
-        if (!database_execute(database, objects[i].sql))
+        if (!has_object(database, objects[i].name) && !database_execute(database, objects[i].sql))
             return false;
     }
+    return true;
+}
+
+char *schema_redirect(sqlite3 *database, const char *sql)
+{
+    char *result = g_strdup(sql);
+    for (size_t i = 0; i < G_N_ELEMENTS(objects); i++) {
+        g_autofree char *stored = g_strconcat("main.", objects[i].name, NULL);
+        if (!strstr(sql, stored) || has_object(database, objects[i].name))
+            continue;
+        g_autofree char *creation = g_strconcat("CREATE TEMP TABLE IF NOT EXISTS absent_",
+                                                objects[i].sql + strlen(CREATE_TABLE), NULL);
+        database_execute(database, creation); /* a failure shows when the result is run */
+        g_autofree char *stand_in = g_strconcat("temp.absent_", objects[i].name, NULL);
+        g_auto(GStrv) parts = g_strsplit(result, stored, -1);
+        g_free(result);
+        result = g_strjoinv(stand_in, parts);
+    }
+    return result;
+}
+
+bool schema_create(sqlite3 *database)
+{
+    if (!schema_complete(database))
+        return false;
     g_autofree char *stamp = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                              RECORDING_APPLICATION_ID, RECORDING_FORMAT_VERSION);
     return database_execute(database, stamp);
@@ -74,23 +114,24 @@ static int find_object(const char *name)
 bool schema_is_intact(sqlite3 *database)
 {
     g_autoptr(sqlite3_stmt) rows = database_prepare(
-        database, "SELECT name, tbl_name, coalesce(sql, 'CREATE INDEX ') FROM main.sqlite_master "
-                  "LIMIT 1000");
-    unsigned found = 0;
-    while (sqlite3_step(rows) == SQLITE_ROW) {
+        database, "SELECT name, tbl_name, coalesce(sql, 'CREATE INDEX ') FROM main.sqlite_master");
+    int rows_left = MAX_OBJECTS;
+    size_t required_count = 0;
+    int result;
+    while ((result = sqlite3_step(rows)) == SQLITE_ROW && --rows_left) {
         int known = find_object((const char *)sqlite3_column_text(rows, 0));
         bool on_our_table = find_object((const char *)sqlite3_column_text(rows, 1)) >= 0;
         const char *sql = (const char *)sqlite3_column_text(rows, 2);
         if (!sql)
             return false;
         bool is_plain =
-            g_str_has_prefix(sql, "CREATE TABLE ") || g_str_has_prefix(sql, "CREATE INDEX ");
+            g_str_has_prefix(sql, CREATE_TABLE) || g_str_has_prefix(sql, "CREATE INDEX ");
         if (known >= 0 && g_str_equal(sql, objects[known].sql))
-            found |= 1U << known;
+            required_count += g_strv_contains(required, objects[known].name);
         else if (known >= 0 || on_our_table || !is_plain)
             return false;
     }
-    return found == (1U << G_N_ELEMENTS(objects)) - 1;
+    return result == SQLITE_DONE && required_count == G_N_ELEMENTS(required) - 1;
 }
 
 /* The first byte; SQLite's own locks lie at 1 GB. */

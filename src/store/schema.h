@@ -30,8 +30,14 @@ void database_distrust(sqlite3 *database);
 /* Creates the tables and stamps the file as a recording. */
 bool schema_create(sqlite3 *database);
 
-/* True if each of our tables is exactly as we make it, and all else is a plain table or an index
- * on one of those, as a later version may add. */
+/* Adds the tables that an older recording lacks, so that it can be written to. */
+bool schema_complete(sqlite3 *database);
+
+/* A new copy of a reader's SQL, in which each "main.TABLE" that the file lacks reads as empty. */
+char *schema_redirect(sqlite3 *database, const char *sql);
+
+/* True if each of our tables that it has is exactly as we make it, and all else is a plain table or
+ * an index on one of those, as a later version may add. */
 bool schema_is_intact(sqlite3 *database);
 
 /* A writer holds a lock on its descriptor, which ends with it, however it dies. */

@@ -65,6 +65,8 @@
     "  name_text(f.function_id) AS function, name_text(f.file_id) AS file,"                        \
     "  nullif(f.line, 0) AS line, f.binary_id"                                                     \
     " FROM main.frames f JOIN main.binaries b ON b.id = f.binary_id;"                              \
+    "CREATE TEMP VIEW properties AS SELECT * FROM main.properties;"                                \
+    "CREATE TEMP VIEW warnings AS SELECT * FROM main.warnings;"                                    \
     "PRAGMA query_only = ON"
 
 struct SqlQuery {
@@ -147,8 +149,9 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
     g_autofree char *views =
         g_strdup_printf(VIEWS, (long long)filter->recording->start_ns, (long long)filter->from_ns,
                         (long long)filter->to_ns, type ? (int)*type : -1);
-    return database_execute(database, "PRAGMA temp_store = MEMORY") &&
-           sql_add_schedule_views(database, filter, actors) && database_execute(database, views);
+    g_autofree char *redirected = schema_redirect(database, views);
+    return sql_add_schedule_views(database, filter, actors) &&
+           database_execute(database, redirected);
 }
 
 static bool fail_query(sqlite3 *database, GError **error)

@@ -75,5 +75,6 @@ bool sql_add_schedule_views(sqlite3 *database, const Filter *filter, GArray *act
     }
     g_autofree char *views = g_strdup_printf(VIEWS, (long long)filter->recording->start_ns,
                                              (long long)filter->from_ns, (long long)filter->to_ns);
-    return database_execute(database, views);
+    g_autofree char *redirected = schema_redirect(database, views);
+    return database_execute(database, redirected);
 }

@@ -154,6 +154,20 @@ static uint32_t intern_name(StoreWriter *writer, const char *text)
     return id;
 }
 
+static void add_homes(StoreWriter *writer, uint32_t frame_id, const FrameNaming *naming)
+{
+    Value id = INTEGER(frame_id), level = INTEGER(naming->level);
+    changes_add(writer->changes, CHANGE_CLEAR_HOMES, id, level);
+    for (size_t depth = 0; depth < MIN(naming->name_count, RECORDING_MAX_NAMES_PER_FRAME);
+         depth++) {
+        const FrameName *name = &naming->names[naming->name_count - 1 - depth];
+        if (name->home && g_strcmp0(name->home, name->file) != 0) {
+            uint32_t home_id = intern_name(writer, name->home);
+            changes_add(writer->changes, CHANGE_HOME, id, level, INTEGER(depth), INTEGER(home_id));
+        }
+    }
+}
+
 static void add_naming(StoreWriter *writer, uint32_t frame_id, const FrameNaming *naming)
 {
     Value id = INTEGER(frame_id), level = INTEGER(naming->level);
@@ -175,6 +189,8 @@ static void add_naming(StoreWriter *writer, uint32_t frame_id, const FrameNaming
         changes_add(writer->changes, CHANGE_INLINE, id, level, INTEGER(depth), INTEGER(function_id),
                     INTEGER(file_id), INTEGER(name->line));
     }
+    if (naming->level == NAMING_SOURCE)
+        add_homes(writer, frame_id, naming);
 }
 
 void store_writer_name_frame(StoreWriter *writer, uint32_t frame_id, const FrameNaming *naming)

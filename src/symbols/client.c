@@ -127,6 +127,7 @@ static bool take_naming(Cursor *reply, GPtrArray *strings, GArray *names, FrameN
         name->function = take_string(reply, strings);
         name->file = take_string(reply, strings);
         name->line = cursor_u32(reply);
+        name->home = take_string(reply, strings);
         reply->failed |= !name->function;
     }
     naming->names = (const FrameName *)names->data;

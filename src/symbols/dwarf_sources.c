@@ -174,6 +174,14 @@ static const char *full_path(DwarfSources *sources, Dwarf_Die *unit, const char 
     return g_string_chunk_insert_const(sources->strings, full);
 }
 
+/* A function's lines may lie in other files, by #include or after optimisation. Assembly has no
+ * entry for a function, and goes by its unit. */
+static const char *home_of(DwarfSources *sources, Dwarf_Die *unit, Dwarf_Die *function)
+{
+    const char *path = function ? dwarf_decl_file(function) : NULL;
+    return full_path(sources, unit, path ? path : dwarf_diename(unit));
+}
+
 static void place_at_call(DwarfSources *sources, Dwarf_Die *unit, Dwarf_Die *call, FrameName *name)
 {
     Dwarf_Files *files;
@@ -218,7 +226,7 @@ static void descend(DwarfSources *sources, Dwarf_Die *unit, uint64_t address, Fr
         if (callee && !is_own_part(&call->entry, callee, name->function)) {
             place_at_call(sources, unit, &call->entry, name);
             g_array_insert_val(names, first, *name);
-            *name = (FrameName){.function = callee};
+            *name = (FrameName){.function = callee, .home = home_of(sources, unit, &call->entry)};
         }
         end = call->next;
         i++;
@@ -243,7 +251,10 @@ void dwarf_sources_find(DwarfSources *sources, uint64_t address, GArray *names)
             collect_calls(sources, &function, 0);
         }
         name.function = name_of(sources, &function);
+        name.home = home_of(sources, &unit, &function);
         descend(sources, &unit, address, &name, names);
+    } else {
+        name.home = home_of(sources, &unit, NULL);
     }
     place_at_address(sources, &unit, address, &name);
     if (name.function || name.file)

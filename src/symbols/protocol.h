@@ -5,8 +5,8 @@
  * NAME_ELF, NAME_JIT: u32 key, u8 with_sources, u8 has_file[3], the label, then to the end
  * SymbolQuery structs; and a descriptor for each of the binary (or map), debug and alternate files
  * that it has. For each query the reply has u8 level, u64 address, the symbol, u32 count, and that
- * many of function, file, u32 line. A string there is a u32: 0 for NULL, or its number from 1,
- * which the first time is followed by its text. */
+ * many of function, file, u32 line, home. A string there is a u32: 0 for NULL, or its number from
+ * 1, which the first time is followed by its text. */
 #pragma once
 
 #include <glib.h>

@@ -102,6 +102,7 @@ static void put_naming(Batch *batch, const FrameNaming *naming)
         put_string(batch, naming->names[i].function);
         put_string(batch, naming->names[i].file);
         protocol_put(batch->reply, uint32_t, naming->names[i].line);
+        put_string(batch, naming->names[i].home);
     }
 }
 

@@ -138,6 +138,23 @@ def test_sql_views_join_samples_to_their_frames():
                  "OR monotonic_ns >= 1000900000000") == [(200,)]
 
 
+@pytest.mark.parametrize("tables", [
+    "probes", "losses warnings properties", "inlines",
+    "probes losses warnings properties inlines frames binaries name_blocks threads processes",
+])
+def test_a_table_that_an_older_recording_lacks_reads_as_empty(tables):
+    shutil.copy(FIXTURE, "recording.sonde")
+    script = "".join(f"DROP TABLE {table};" for table in tables.split())
+    has_samples = "frames" not in tables
+    run("sqlite3", "recording.sonde", script + ("" if has_samples else "DELETE FROM chunks"))
+    shutil.copy("recording.sonde", "before")
+    capture = json.loads(sonde("report", "--json").stdout)["capture"]
+    assert capture["samples"] == (1000 if has_samples else 0)
+    for view in ["spans", "counters", *set(tables.split()) - {"inlines", "name_blocks"}]:
+        assert sonde("sql", "--csv", f"SELECT count(*) AS n FROM {view}").stdout == "n\n0\n"
+    run("cmp", "before", "recording.sonde")
+
+
 def test_sql_help_lists_the_columns_that_the_views_have():
     listing = sonde("sql", "--help").stdout.split("events):\n")[1]
     views = [entry.split() for entry in re.split(r"\n(?=  \w)", listing)]
@@ -246,6 +263,6 @@ def test_export_never_overwrites_its_recording():
 def test_export_explains_what_it_cannot_write():
     assert "folded|svg|pprof" in sonde("export", FIXTURE, "-o", "out.xyz", status=2).stderr
     assert "-o" in on_a_terminal("export", FIXTURE, "--format", "pprof", status=2).stderr
-    for name in ("folded", "svg", "pprof"):
+    for name in ("folded", "svg", "pprof", "perfetto", "csv"):
         result = sonde("export", FIXTURE, "--format", name, "-o", "/dev/full", status=2)
         assert "No space left" in result.stderr

@@ -72,8 +72,8 @@ static void name_frame(Planted *planted, const StoredFrame *stored)
     guint count = g_strv_length(functions);
     g_autofree FrameName *names = g_new(FrameName, count);
     for (guint i = 0; i < count; i++) {
-        names[count - 1 - i] =
-            (FrameName){functions[i], in_kernel ? NULL : "/src/app.c", in_kernel ? 0 : 10 + i};
+        names[count - 1 - i] = (FrameName){functions[i], in_kernel ? NULL : "/src/app.c",
+                                           in_kernel ? 0 : 10 + i, NULL};
     }
     FrameNaming naming = {in_kernel ? NAMING_SYMBOL : NAMING_SOURCE,
                           stored->frame.offset + 0x400000, functions[0], names, count};

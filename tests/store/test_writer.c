@@ -51,7 +51,7 @@ TEST(writer, reopening_adds_names_but_never_worse_ones)
     g_autoptr(Recording) before = planted_finish(planted);
 
     g_autoptr(StoreWriter) writer = store_writer_reopen(planted->path, NULL);
-    const FrameName name = {"found", NULL, 0};
+    const FrameName name = {.function = "found"};
     store_writer_name_frame(writer, 1, &(FrameNaming){NAMING_SYMBOL, 1, NULL, &name, 1});
     store_writer_name_frame(writer, 2, &(FrameNaming){NAMING_SOURCE, 2, NULL, &name, 1});
     store_writer_name_frame(writer, 3, &(FrameNaming){NAMING_SYMBOL, 3, "main", &name, 1});
