@@ -11,4 +11,5 @@ subdir('capture')
 
 subdir('store')
 subdir('analysis')
+subdir('formats')
 executable('unit-tests', unit_sources, dependencies: core)

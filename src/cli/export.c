@@ -3,33 +3,54 @@
 
 #include "base/error.h"
 #include "cli/reader.h"
+#include "formats/csv.h"
 #include "formats/format.h"
 
-static bool export(Reader *reader, const Format *format, const char *path, GError **error)
+static bool check_table(const Format *format, const char *table, GError **error)
 {
-    g_autoptr(Profile) profile = profile_query(reader->filter, reader->type, error);
-    FILE *stream = profile ? reader_open_output(reader, path, error) : NULL;
+    if (table && format != &format_csv)
+        return fail(error, ERROR_USAGE, "--table is for --format csv.");
+    return !table || csv_check_table(table, error);
+}
+
+static bool export(Reader *reader, const Format *format, const char *path, const char *table,
+                   GError **error)
+{
+    g_autoptr(Profile) profile = NULL;
+    if (format->write) {
+        profile = profile_query(reader->filter, reader->type, error);
+        if (!profile)
+            return false;
+    }
+    FILE *stream = reader_open_output(reader, path, error);
     if (!stream)
         return false;
     reader_warn(reader);
-    if (!profile->count)
-        command_say("warning: the recording has no CPU samples");
+    if (profile && !profile->count) {
+        command_say("warning: the recording has no CPU samples%s",
+                    reader->recording->probes->len ? "; --format perfetto and csv hold its probes"
+                                                   : "");
+    }
+    Export events = {reader->filter, reader->type_name ? &reader->type : NULL, table, stream};
     bool written = format->is_binary && isatty(fileno(stream))
                        ? fail(error, ERROR_USAGE,
                               "%s is binary, and would garble the terminal. Name a file with -o.",
                               format->name)
-                       : format->write(profile, stream, error);
+                   : profile ? format->write(profile, stream, error)
+                             : format->write_events(&events, error);
     return reader_close_output(stream, path, written ? error : NULL) && written;
 }
 
 static int run(const Command *command, int argc, char **argv)
 {
-    g_autofree char *format_name = NULL, *path = NULL;
+    g_autofree char *format_name = NULL, *path = NULL, *table = NULL;
     const GOptionEntry options[] = {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name,
-         "folded, svg or pprof (default: by OUT's extension)", "FORMAT"},
+         "folded, svg, pprof, perfetto or csv (default: by OUT's extension)", "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to OUT, not standard output",
          "OUT"},
+        {"table", 0, 0, G_OPTION_ARG_FILENAME, &table,
+         "For csv: spans, span-summary, counters, tallies or samples", "TABLE"},
         {0},
     };
     g_auto(Reader) reader = {0};
@@ -37,8 +58,9 @@ static int run(const Command *command, int argc, char **argv)
     if (!reader_parse(&reader, command, options, &argc, &argv, &error))
         return command_fail(error);
     const Format *format = format_find(format_name, path, &error);
-    if (!format || !reader_open(&reader, argc - 1, argv + 1, &error) ||
-        !export(&reader, format, path, &error))
+    if (!format || !check_table(format, table, &error) ||
+        !reader_open(&reader, argc - 1, argv + 1, &error) ||
+        !export(&reader, format, path, table, &error))
         return command_fail(error);
     return 0;
 }
@@ -46,8 +68,10 @@ static int run(const Command *command, int argc, char **argv)
 const Command export_command = {
     .name = "export",
     .arguments = "[FILE]",
-    .summary = "Write a recording as a flame graph, folded stacks or pprof",
+    .summary = "Write a recording as a flame graph, a timeline, folded stacks, pprof or CSV",
     .examples = "  sonde export -o flame.svg\n"
+                "  sonde export -o timeline.pftrace      # for ui.perfetto.dev\n"
+                "  sonde export --format csv --table span-summary\n"
                 "  sonde export --format folded --process xz --from 2s\n"
                 "  sonde export run.sonde -o cpu.pprof && go tool pprof -top cpu.pprof\n",
     .run = run,

@@ -8,6 +8,7 @@
 #include "cli/json.h"
 #include "cli/page.h"
 #include "cli/reader.h"
+#include "formats/csv.h"
 
 /* A table's columns are sized on this many rows; later ones are printed as they come. */
 #define MEASURED_ROWS 1000
@@ -66,43 +67,6 @@ static bool print_table(SqlQuery *query, FILE *stream, GError **error)
             flush_cells(&page, cells, count, widths, number <= MEASURED_ROWS);
         if (!row || ferror(stream))
             return true;
-    }
-    return false;
-}
-
-/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
-static void print_csv_text(FILE *stream, const char *bytes)
-{
-    g_autofree char *text = text_printable(bytes);
-    bool is_formula = strspn(text + strspn(text, " "), "=+-@") > 0;
-    bool is_quoted = strpbrk(text, "\",;") != NULL;
-    fprintf(stream, "%s%s", is_quoted ? "\"" : "", is_formula ? "'" : "");
-    for (const char *at = text; *at; at++) {
-        if (*at == '"')
-            fputc('"', stream);
-        fputc(*at, stream);
-    }
-    fputs(is_quoted ? "\"" : "", stream);
-}
-
-static bool print_csv(SqlQuery *query, FILE *stream, GError **error)
-{
-    int count = sql_query_column_count(query);
-    for (int i = 0; i < count; i++) {
-        print_csv_text(stream, sql_query_column_name(query, i));
-        fputc(i + 1 < count ? ',' : '\n', stream);
-    }
-    const SqlValue *row;
-    while (sql_query_next(query, &row, error)) {
-        if (!row || ferror(stream))
-            return true;
-        for (int i = 0; i < count; i++) {
-            if (row[i].type == SQL_TEXT)
-                print_csv_text(stream, row[i].text);
-            else if (row[i].text)
-                fputs(row[i].text, stream);
-            fputc(i + 1 < count ? ',' : '\n', stream);
-        }
     }
     return false;
 }
@@ -170,7 +134,7 @@ static int run(const Command *command, int argc, char **argv)
     FILE *stream = query ? reader_open_output(&reader, NULL, &error) : NULL;
     bool done = stream &&
                 (as_json  ? print_json
-                 : as_csv ? print_csv
+                 : as_csv ? csv_write_query
                           : print_table)(query, stream, &error) &&
                 reader_close_output(stream, NULL, &error);
     return done ? 0 : command_fail(error);

@@ -40,4 +40,5 @@ static bool write_folded(const Profile *profile, FILE *stream, GError **error)
     return true;
 }
 
-const Format format_folded = {"folded", {".folded", ".collapsed", ".txt"}, false, write_folded};
+const Format format_folded = {
+    "folded", {".folded", ".collapsed", ".txt"}, false, write_folded, NULL};

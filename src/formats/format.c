@@ -2,7 +2,8 @@
 
 #include "base/error.h"
 
-static const Format *const formats[] = {&format_folded, &format_svg, &format_pprof};
+static const Format *const formats[] = {&format_folded, &format_svg, &format_pprof,
+                                        &format_perfetto, &format_csv};
 
 static bool has_extension(const Format *format, const char *path)
 {

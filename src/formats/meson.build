@@ -4,11 +4,13 @@ libraries += [
   dependency('zlib', include_type: 'system'),
 ]
 
-pprof_messages = custom_target('pprof-messages',
-  input: 'pprof.proto',
-  output: ['pprof.pb-c.c', 'pprof.pb-c.h'],
-  command: [find_program('protoc-c', native: true),
-            '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
+protoc = find_program('protoc-c', native: true)
+foreach name : ['perfetto', 'pprof']
+  sources += custom_target(name + '-messages',
+    input: name + '.proto',
+    output: [name + '.pb-c.c', name + '.pb-c.h'],
+    command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
+endforeach
 
 # The script becomes a C string. Meson reconfigures when a file that it has read changes.
 script = import('fs').read('../../web/flame_graph.js')
@@ -16,10 +18,14 @@ script = script.replace('\\', '\\\\').replace('"', '\\"').replace('?', '\\?').re
 configure_file(output: 'flame_graph_script.h',
   configuration: {'FLAME_GRAPH_SCRIPT': '"' + script + '"'})
 
-sources += pprof_messages
 sources += files(
+  'csv.c',
   'folded.c',
   'format.c',
+  'perfetto.c',
+  'perfetto_probes.c',
+  'perfetto_samples.c',
+  'perfetto_schedule.c',
   'pprof.c',
   'svg.c',
 )

@@ -253,7 +253,7 @@ static bool write_pprof(const Profile *profile, FILE *stream, GError **error)
         return fail(error, ERROR_SYSTEM, "cannot compress the profile: out of memory");
     Tables tables = {
         .recording = profile->recording,
-        .names = functions_new(profile->recording, FUNCTIONS_BY_NAME_AND_BINARY),
+        .names = functions_new(profile->recording, FUNCTIONS_BY_PLACE),
         .owned = g_ptr_array_new_with_free_func(g_free),
         .strings = g_ptr_array_new_with_free_func(g_free),
         .mappings = g_ptr_array_new(),
@@ -273,4 +273,4 @@ static bool write_pprof(const Profile *profile, FILE *stream, GError **error)
     return true;
 }
 
-const Format format_pprof = {"pprof", {".pprof", ".pb.gz", ".prof"}, true, write_pprof};
+const Format format_pprof = {"pprof", {".pprof", ".pb.gz", ".prof"}, true, write_pprof, NULL};

@@ -204,4 +204,4 @@ static bool write_svg(const Profile *profile, FILE *stream, GError **error)
     return true;
 }
 
-const Format format_svg = {"svg", {".svg"}, false, write_svg};
+const Format format_svg = {"svg", {".svg"}, false, write_svg, NULL};
