@@ -11,6 +11,7 @@ sources += files(
   'report.c',
   'span_findings.c',
   'span_statistics.c',
+  'suggestion.c',
   'tasks.c',
   'thread_summary.c',
 )

@@ -29,6 +29,7 @@ extern const Command jitter_command;
 extern const Command record_command;
 extern const Command report_command;
 extern const Command sql_command;
+extern const Command suggest_command;
 extern const Command symbolize_command;
 extern const Command why_command;
 

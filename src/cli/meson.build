@@ -22,6 +22,7 @@ cli_sources = files(
   'report_tasks.c',
   'report_values.c',
   'sql.c',
+  'suggest.c',
   'symbolize.c',
   'why.c',
   'why_json.c',

@@ -1,1 +1,2 @@
-unit_sources += files('test_report.c')
+unit_sources += files('test_distribution.c', 'test_report.c', 'test_span_statistics.c',
+  'test_suggestion.c')
