@@ -62,11 +62,13 @@ static void check_names(GArray *findings, const Quality *quality)
         [BINARY_KERNEL] = "Record as root, so that the kernel shows its symbols.",
         [BINARY_JIT] = "Have the runtime write a perf map (Node.js: --perf-basic-prof).",
         [BINARY_UNKNOWN] = "It lay outside every mapping that the recorder knew.",
+        [BINARY_SCRIPT] = "The program had ended, or freed that code, before its names were read.",
     };
     const RecordedBinary *binary = quality->most_unnamed;
     findings_add(findings, "unnamed-code",
                  "%.1f%% of samples are in code without symbols, the largest part in %s. %s", share,
-                 binary_short_name(binary), remedies[MIN(binary->kind, BINARY_UNKNOWN)]);
+                 binary_short_name(binary),
+                 remedies[binary->kind <= BINARY_SCRIPT ? binary->kind : BINARY_UNKNOWN]);
 }
 
 static void check_losses(GArray *findings, const Profile *profile)

@@ -111,6 +111,8 @@ static FunctionKind kind_of(const RecordedFrame *frame, size_t position)
         return FUNCTION_KERNEL;
     if (frame->naming.level < NAMING_SYMBOL)
         return FUNCTION_UNNAMED;
+    if (frame->binary->kind == BINARY_SCRIPT)
+        return FUNCTION_SCRIPT;
     return position + 1 < frame_function_count(frame) ? FUNCTION_INLINED : FUNCTION_NATIVE;
 }
 

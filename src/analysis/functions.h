@@ -9,6 +9,7 @@ typedef enum {
     FUNCTION_INLINED, /* wherever it has been seen */
     FUNCTION_UNNAMED,
     FUNCTION_KERNEL,
+    FUNCTION_SCRIPT,
     FUNCTION_MARKER, /* no code: a process, or "[truncated]" */
 } FunctionKind;
 

@@ -1,5 +1,6 @@
 /* The hottest functions, by self and by total. */
 #include "cli/report_section.h"
+#include "model/script.h"
 
 #define NAME_COLUMN (REPORT_WEIGHT_COLUMNS + 10)
 #define SHARED_COLUMNS (PAGE_COLUMNS - NAME_COLUMN - 2)
@@ -78,8 +79,9 @@ static void add_functions(const Report *report, json_t *root)
     for (guint i = 0; i < report->functions->len; i++) {
         const HotFunction *hot = &g_array_index(report->functions, HotFunction, i);
         json_array_append_new(
-            list, json_pack("{ss ss so so sb sI sI sf sf}", "name", hot->function.name, "binary",
-                            hot->function.binary, "file", json_text(hot->file), "line",
+            list, json_pack("{ss ss so so so sb sI sI sf sf}", "name", hot->function.name, "binary",
+                            hot->function.binary, "language", json_text(language_name(language_of_path(hot->function.binary))),
+                            "file", json_text(hot->file), "line",
                             hot->line ? json_integer(hot->line) : json_null(), "inlined",
                             hot->function.kind == FUNCTION_INLINED, "self", (json_int_t)hot->self,
                             "total", (json_int_t)hot->total, "self_share",

@@ -153,7 +153,7 @@ const Command sql_command = {
         "  samples       time_ns interval_ns type pid process tid thread cpu count value function\n"
         "                stack_id process_id thread_id\n"
         "  stacks        id stack_end hash folded\n"
-        "  stack_frames  stack_id depth function binary file line inlined frame_id\n"
+        "  stack_frames  stack_id depth function binary file line inlined frame_id language\n"
         "  frames        id binary offset address naming symbol function file line binary_id\n"
         "  binaries      id kind path build_id\n"
         "  spans         start_ns name duration_ns self_ns argument weight depth is_late is_open\n"

@@ -42,7 +42,7 @@ static void put_colour(FILE *stream, Function function)
     static const uint8_t bases[][3] = {
         [FUNCTION_NATIVE] = {235, 135, 65},   [FUNCTION_INLINED] = {235, 190, 90},
         [FUNCTION_UNNAMED] = {205, 160, 130}, [FUNCTION_KERNEL] = {110, 160, 215},
-        [FUNCTION_MARKER] = {190, 190, 190},
+        [FUNCTION_SCRIPT] = {115, 185, 110},  [FUNCTION_MARKER] = {190, 190, 190},
     };
     const uint8_t *base = bases[function.kind];
     unsigned shade = (g_str_hash(function.name) * 2654435761U >> 16) % 40;

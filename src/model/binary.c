@@ -1,6 +1,7 @@
 #include "model/binary.h"
 
 #include "base/descriptor.h"
+#include "model/script.h"
 
 Root *root_new(int fd)
 {
@@ -49,6 +50,7 @@ static void binary_clear(void *data)
     g_free(binary->path);
     descriptor_clear(&binary->fd);
     g_clear_pointer(&binary->root, root_unref);
+    g_clear_pointer(&binary->names, script_names_free);
 }
 
 void binary_unref(Binary *binary)

@@ -11,7 +11,10 @@ typedef enum {
     BINARY_KERNEL = 1,  /* the kernel and its modules; frames hold addresses */
     BINARY_JIT = 2,     /* one process's anonymous executable memory; frames hold addresses */
     BINARY_UNKNOWN = 3, /* code in no known mapping; frames hold addresses */
+    BINARY_SCRIPT = 4,  /* a language's functions; frames hold numbers that model/script.h gives */
 } BinaryKind;
+
+typedef struct ScriptNames ScriptNames;
 
 /* A target's root directory, held open so that it outlives the target. */
 typedef struct {
@@ -27,10 +30,11 @@ typedef struct {
     uint32_t id; /* from 1, never reused within a run */
     BinaryKind kind;
     /* ELF: the path inside `root`, or "[vdso]". JIT: where its perf map would be inside `root`,
-     * "/tmp/perf-PID.map". Otherwise "[kernel]" or "[unknown]". */
+     * "/tmp/perf-PID.map". Otherwise "[kernel]", "[unknown]" or such as "[python]". */
     char *path;
-    int fd;     /* ELF: the file that was mapped, or -1 if it could not be opened */
-    Root *root; /* may be NULL */
+    int fd;             /* ELF: the file that was mapped, or -1 if it could not be opened */
+    Root *root;         /* may be NULL */
+    ScriptNames *names; /* of a BINARY_SCRIPT; they only grow */
 } Binary;
 
 /* Takes `fd`, and a reference to `root`. */

@@ -17,9 +17,42 @@ bool binary_is_libc(const RecordedBinary *binary)
            g_str_has_prefix(name, "libpthread") || g_str_has_prefix(name, "ld-musl");
 }
 
+Language binary_language(const RecordedBinary *binary)
+{
+    return binary->kind == BINARY_SCRIPT ? language_of_path(binary->path) : LANGUAGE_COUNT;
+}
+
+/* The last part of a path, with its folder if that is what names the module. */
+static const char *script_short_file(const char *path)
+{
+    static const char *const anonymous[] = {"__init__.py", "__main__.py", "index.js", "init.lua",
+                                            NULL};
+    const char *slash = strrchr(path, '/');
+    if (!slash || !slash[1])
+        return path;
+    if (!g_strv_contains(anonymous, slash + 1))
+        return slash + 1;
+    const char *before = memrchr(path, '/', slash - path);
+    return before ? before + 1 : path;
+}
+
+static char *script_label(const RecordedFrame *frame, size_t position)
+{
+    FrameName source = frame_source(frame, position);
+    if (!source.function)
+        return text_printable(frame->binary->path);
+    if (!source.file || binary_language(frame->binary) == LANGUAGE_JAVA)
+        return text_printable(source.function);
+    g_autofree char *label =
+        g_strdup_printf("%s (%s)", source.function, script_short_file(source.file));
+    return text_printable(label);
+}
+
 char *frame_label(const RecordedFrame *frame, size_t position)
 {
     const RecordedBinary *binary = frame->binary;
+    if (binary->kind == BINARY_SCRIPT)
+        return script_label(frame, position);
     const char *function = frame_source(frame, position).function;
     /* Outside a file an address says nothing to a reader, and would keep samples from merging. */
     g_autofree char *label =

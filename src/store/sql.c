@@ -58,7 +58,8 @@
     "CREATE TEMP VIEW losses AS SELECT source, start_ns - (%1$lld) AS start_ns,"                   \
     "  end_ns - (%1$lld) AS end_ns, count FROM main.losses;"                                       \
     "CREATE TEMP VIEW binaries AS SELECT id, CASE kind WHEN 0 THEN 'elf' WHEN 1 THEN 'kernel'"     \
-    "  WHEN 2 THEN 'jit' ELSE 'unknown' END AS kind, path, build_id FROM main.binaries;"           \
+    "  WHEN 2 THEN 'jit' WHEN 4 THEN 'script' ELSE 'unknown' END AS kind, path, build_id FROM "    \
+    "main.binaries;"                                                                               \
     "CREATE TEMP VIEW frames AS SELECT f.id, b.path AS binary, f.offset,"                          \
     "  f.offset + f.bias AS address, CASE f.level WHEN 0 THEN 'none' WHEN 1 THEN 'bounds'"         \
     "  WHEN 2 THEN 'symbol' ELSE 'source' END AS naming, name_text(f.symbol_id) AS symbol,"        \

@@ -34,7 +34,8 @@ enum {
     FRAME_FILE,
     FRAME_LINE,
     FRAME_INLINED,
-    FRAME_ID
+    FRAME_ID,
+    FRAME_LANGUAGE
 };
 
 static int connect_table(sqlite3 *database, void *registered, int argc G_GNUC_UNUSED,
@@ -45,7 +46,7 @@ static int connect_table(sqlite3 *database, void *registered, int argc G_GNUC_UN
     return sqlite3_declare_vtab(
         database, ((Table *)registered)->by_function
                       ? "CREATE TABLE x(stack_id INT, depth INT, function TEXT, binary TEXT, "
-                        "file TEXT, line INT, inlined INT, frame_id INT)"
+                        "file TEXT, line INT, inlined INT, frame_id INT, language TEXT)"
                       : "CREATE TABLE x(id INT, stack_end TEXT, hash TEXT, folded TEXT)");
 }
 
@@ -171,6 +172,8 @@ static void read_frame_column(const Recording *recording, const Rows *rows,
         sql_result_text(context, column == FRAME_FILE ? source.file : frame->binary->path);
     else if (column == FRAME_DEPTH || column == FRAME_ID)
         sqlite3_result_int64(context, column == FRAME_ID ? frame->id : rows->depth);
+    else if (column == FRAME_LANGUAGE)
+        sql_result_text(context, language_name(binary_language(frame->binary)));
     else if (column == FRAME_INLINED)
         sqlite3_result_int(context, rows->position + 1 < frame_function_count(frame));
     else if (source.line)

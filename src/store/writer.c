@@ -1,6 +1,7 @@
 #include "store/writer.h"
 
 #include "base/clock.h"
+#include "model/script.h"
 #include "store/changes.h"
 #include "store/chunk.h"
 #include "store/collector.h"
@@ -100,21 +101,6 @@ void store_writer_append(StoreWriter *writer, TimelineId timeline, const Batch *
     collector_append(writer->collector, timeline, batch);
 }
 
-GArray *store_writer_seal(StoreWriter *writer, int64_t end_ns)
-{
-    GArray *frames;
-    g_autoptr(GByteArray) changes = collector_take(writer->collector, &frames);
-    g_mutex_lock(&writer->lock);
-    g_byte_array_append(writer->changes, changes->data, changes->len);
-    changes_add(writer->changes, CHANGE_END, INTEGER(end_ns));
-    if (!writer->reopened)
-        add_anchor(writer, end_ns);
-    for (guint i = 0; i < frames->len; i++)
-        g_array_append_val(writer->offsets, g_array_index(frames, StoredFrame, i).frame.offset);
-    g_mutex_unlock(&writer->lock);
-    return frames;
-}
-
 void store_writer_set_build_id(StoreWriter *writer, uint32_t binary_id, const char *build_id)
 {
     g_mutex_lock(&writer->lock);
@@ -191,6 +177,33 @@ static void add_naming(StoreWriter *writer, uint32_t frame_id, const FrameNaming
     }
     if (naming->level == NAMING_SOURCE)
         add_homes(writer, frame_id, naming);
+}
+
+static void name_script_frame(StoreWriter *writer, const StoredFrame *stored)
+{
+    FrameName name = script_frame_name(&stored->frame);
+    if (!g_str_equal(name.function, SCRIPT_UNKNOWN_FUNCTION))
+        add_naming(writer, stored->id,
+                   &(FrameNaming){NAMING_SOURCE, .names = &name, .name_count = 1});
+}
+
+GArray *store_writer_seal(StoreWriter *writer, int64_t end_ns)
+{
+    GArray *frames;
+    g_autoptr(GByteArray) changes = collector_take(writer->collector, &frames);
+    g_mutex_lock(&writer->lock);
+    g_byte_array_append(writer->changes, changes->data, changes->len);
+    changes_add(writer->changes, CHANGE_END, INTEGER(end_ns));
+    if (!writer->reopened)
+        add_anchor(writer, end_ns);
+    for (guint i = 0; i < frames->len; i++) {
+        const StoredFrame *stored = &g_array_index(frames, StoredFrame, i);
+        g_array_append_val(writer->offsets, stored->frame.offset);
+        if (stored->frame.binary->kind == BINARY_SCRIPT)
+            name_script_frame(writer, stored);
+    }
+    g_mutex_unlock(&writer->lock);
+    return frames;
 }
 
 void store_writer_name_frame(StoreWriter *writer, uint32_t frame_id, const FrameNaming *naming)

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "planted.h"
+#include "store/labels.h"
 #include "store/profile.h"
 #include "unit.h"
 
@@ -145,4 +146,35 @@ TEST(writer, a_stack_past_the_limit_keeps_its_inner_frames_and_is_marked)
     g_assert_cmpuint(deepest->depth, ==, RECORDING_MAX_STACK_DEPTH);
     g_assert_cmpuint(deepest->end, ==, STACK_TOO_DEEP);
     g_assert_cmpstr(recording_frame(recording, deepest->frame_id)->naming.symbol, ==, "inner");
+}
+
+TEST(writer, script_frames_bring_their_own_names)
+{
+    g_autoptr(Planted) planted = planted_new();
+    g_autoptr(Binary) python = script_binary_new(LANGUAGE_PYTHON);
+    g_autoptr(Binary) java = script_binary_new(LANGUAGE_JAVA);
+    const Frame frames[] = {
+        script_frame(python, &(FrameName){0}),
+        script_frame(python, &(FrameName){"Model.forward", "/app/model.py", 7, NULL}),
+        script_frame(python, &(FrameName){"Model.forward", "/app/model.py", 7, NULL}),
+        script_frame(python, &(FrameName){"<module>", "/app/net/__init__.py", 1, NULL}),
+        script_frame(java, &(FrameName){"app.Main.run", "Main.java", 3, NULL}),
+    };
+    planted->sink->sample(planted->sink, &(Sample){.time_ns = planted->now_ns,
+                                                   .thread_id = 1,
+                                                   .count = 1,
+                                                   .stack = {frames, G_N_ELEMENTS(frames)}});
+    g_autoptr(Recording) recording = planted_finish(planted);
+
+    static const char *const labels[] = {"app.Main.run", "<module> (net/__init__.py)",
+                                         "Model.forward (model.py)", "[python]"};
+    g_assert_cmpuint(recording->frames->len, ==, G_N_ELEMENTS(labels));
+    for (guint i = 0; i < G_N_ELEMENTS(labels); i++) {
+        g_autofree char *label = frame_label(recording_frame(recording, i + 1), 0);
+        g_assert_cmpstr(label, ==, labels[i]);
+    }
+    const RecordedFrame *forward = recording_frame(recording, 3);
+    g_assert_cmpstr(frame_source(forward, 0).file, ==, "/app/model.py");
+    g_assert_cmpuint(frame_source(forward, 0).line, ==, 7);
+    g_assert_cmpint(binary_language(forward->binary), ==, LANGUAGE_PYTHON);
 }
