@@ -1,1 +1,8 @@
-sources += files('attachment.c', 'finder.c', 'ring_reader.c', 'thread_ticket.c', 'tick_clock.c')
+sources += files(
+  'attachment.c',
+  'finder.c',
+  'listener.c',
+  'ring_reader.c',
+  'thread_ticket.c',
+  'tick_clock.c',
+)

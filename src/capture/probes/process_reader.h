@@ -2,10 +2,8 @@
  * joins the spans that pass between them. */
 #pragma once
 
-#include "capture/channel/attachment.h"
-#include "capture/channel/tick_clock.h"
+#include "capture/channel/listener.h"
 #include "capture/probes/registry.h"
-#include "capture/source.h"
 
 /* What all processes' readers share. */
 typedef struct {
@@ -23,12 +21,6 @@ ProcessReader *process_reader_new(ProbeContext *context, int32_t pid, Attachment
 /* Comes before each advance of the clock: applies the settings, and looks for new threads and for
  * the end of the process. */
 void process_reader_watch(ProcessReader *reader, const uint32_t settings[CHANNEL_SETTINGS]);
-
-typedef enum {
-    PROCESS_HAD_RECORDS = 1,
-    PROCESS_AWAITS_SEQUENCER = 2, /* for a thread's id */
-    PROCESS_IS_DONE = 4,          /* it has gone, and all has been read */
-} ProcessNews;
 
 /* Reads up to the clock's latest anchor. */
 ProcessNews process_reader_read(ProcessReader *reader);
