@@ -68,7 +68,12 @@ static json_t *group_json(const MissGroup *group)
 
 static json_t *series_json(const Recording *recording, const Series *series)
 {
-    json_t *groups = json_array(), *timeline = json_array();
+    json_t *groups = json_array(), *timeline = json_array(), *periods = json_object();
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (series->recurs_every_ns[cause])
+            json_object_set_new(periods, cause_name(cause),
+                                json_integer(series->recurs_every_ns[cause]));
+    }
     for (guint i = 0; i < series->groups->len; i++)
         json_array_append_new(groups, group_json(&g_array_index(series->groups, MissGroup, i)));
     for (guint i = 0; i < series->timeline->len; i++) {
@@ -79,13 +84,13 @@ static json_t *series_json(const Recording *recording, const Series *series)
                                         (json_int_t)(step->end_ns - step->start_ns), "cause",
                                         cause_name(step->cause)));
     }
-    return json_pack("{so sI sI sI so so so so}", "name", json_text(series->name), "total",
+    return json_pack("{so sI sI sI so so so so so}", "name", json_text(series->name), "total",
                      (json_int_t)series->total, "late", (json_int_t)series->misses->len,
                      "median_ns", (json_int_t)series->median_ns, "deadline_ns",
                      integer_or_null(series->has_deadline ? series->limit_ns : 0),
                      "outlier_above_ns",
                      integer_or_null(series->has_deadline ? 0 : series->limit_ns), "groups", groups,
-                     "worst_timeline", timeline);
+                     "recurs_every_ns", periods, "worst_timeline", timeline);
 }
 
 /* There may be millions, so they are built and printed one at a time, each on a line. */

@@ -12,15 +12,13 @@
 #define LANE_COLUMNS 64
 #define LANE_INDENT 34
 
-/* The groups of one kind and cause. */
+/* The groups of one cause. */
 typedef struct {
     guint count;
     guint group_count;
     const MissGroup *largest[CULPRITS_PER_CAUSE];
     int64_t worst_late_by_ns;
 } Heading;
-
-#define HEADING_COUNT ((size_t)MISS_KIND_COUNT * CAUSE_COUNT)
 
 static int compare_headings(const void *a, const void *b)
 {
@@ -30,19 +28,18 @@ static int compare_headings(const void *a, const void *b)
     return (left->largest[0] > right->largest[0]) - (left->largest[0] < right->largest[0]);
 }
 
-static void gather_headings(const Series *series, Heading headings[HEADING_COUNT])
+static void gather_headings(const Series *series, Heading headings[CAUSE_COUNT])
 {
     for (guint i = 0; i < series->groups->len; i++) {
         const MissGroup *group = &g_array_index(series->groups, MissGroup, i);
-        Heading *heading =
-            &headings[group->typical->kind * CAUSE_COUNT + group->typical->parts->cause];
+        Heading *heading = &headings[group->typical->parts->cause];
         if (heading->group_count < CULPRITS_PER_CAUSE)
             heading->largest[heading->group_count] = group;
         heading->group_count++;
         heading->count += group->count;
         heading->worst_late_by_ns = MAX(heading->worst_late_by_ns, group->worst_late_by_ns);
     }
-    qsort(headings, HEADING_COUNT, sizeof *headings, compare_headings);
+    qsort(headings, CAUSE_COUNT, sizeof *headings, compare_headings);
 }
 
 static void print_title(const Why *why, const Series *series, const Page *page)
@@ -76,28 +73,30 @@ static void print_title(const Why *why, const Series *series, const Page *page)
     fprintf(page->stream, "%s\n", text->str);
 }
 
-static void print_row(const Page *page, guint count, const Miss *miss, const char *summary)
+static void print_row(const Page *page, guint count, Cause cause, const char *summary,
+                      MissKind kind)
 {
     fprintf(page->stream, "%6s  ", units_count(count).text);
-    page_cell(page, STYLE_ALERT, cause_name(miss->parts->cause), CAUSE_COLUMNS);
-    const char *kind = miss->kind == MISS_LATE_START ? ", before it started" : "";
-    g_autofree char *fitting = page_shorten(summary, PAGE_COLUMNS - SUMMARY_INDENT - strlen(kind));
-    fprintf(page->stream, "%s%s\n", fitting, kind);
+    page_cell(page, STYLE_ALERT, cause_name(cause), CAUSE_COLUMNS);
+    const char *when = kind == MISS_LATE_START ? ", before it started" : "";
+    g_autofree char *fitting = page_shorten(summary, PAGE_COLUMNS - SUMMARY_INDENT - strlen(when));
+    fprintf(page->stream, "%s%s\n", fitting, when);
 }
 
 static void print_summary(const Heading *heading, const Page *page)
 {
+    Cause cause = heading->largest[0]->typical->parts->cause;
     guint rest = heading->count, shown = MIN(heading->group_count, CULPRITS_PER_CAUSE);
     for (guint i = 0; i < shown; i++) {
         const MissGroup *group = heading->largest[i];
-        print_row(page, group->count, group->typical, group->typical->parts->summary);
+        print_row(page, group->count, cause, group->typical->parts->summary, group->typical->kind);
         rest -= group->count;
     }
     guint others = heading->group_count - shown;
     g_autofree char *summary =
         g_strdup_printf("with %s other culprit%s", units_count(others).text, others > 1 ? "s" : "");
     if (rest)
-        print_row(page, rest, heading->largest[0]->typical, summary);
+        print_row(page, rest, cause, summary, MISS_OVERRUN);
 }
 
 /* Innermost first: the call that left the program's own code, and then that code. */
@@ -134,30 +133,49 @@ static UnitsText usual_text(const Part *part)
     return part->usual_ns * 1000 < part->ns ? (UnitsText){"none"} : units_duration(part->usual_ns);
 }
 
-static void print_details(const Why *why, const Heading *heading, const Page *page)
+static void print_recurrence(const Series *series, const Heading *heading, const Page *page)
 {
-    const MissGroup *group = heading->largest[0];
-    const Part *part = group->typical->parts;
-    bool is_start = group->typical->kind == MISS_LATE_START;
-    g_autofree char *remark = g_strdup_printf(
-        "%s %s, by up to %s", units_count(heading->count).text, is_start ? "started late" : "late",
-        units_duration(heading->worst_late_by_ns).text);
-    page_heading(page, cause_name(part->cause), remark);
-    if (part->cause != CAUSE_UNKNOWN) {
-        g_autofree char *summary = page_shorten(part->summary, 2 * (size_t)PAGE_COLUMNS);
-        page_item(page, STYLE_FAINT, "Typically", "%s%s %s; %s when on time%s",
-                  units_duration(part->ns).text, part->cause == CAUSE_PAGE_FAULT ? " for" : "",
-                  summary, usual_text(part).text,
-                  part->is_inferred ? " (named from the samples of all such turns)" : "");
+    int64_t overall_ns = series->recurs_every_ns[heading->largest[0]->typical->parts->cause];
+    if (overall_ns) {
+        page_item(page, STYLE_FAINT, "Recurs", "every %s", units_duration(overall_ns).text);
+        return;
     }
-    print_stack(why->recording, part->stack_id, "Stack", page);
+    for (guint i = 0; i < MIN(heading->group_count, CULPRITS_PER_CAUSE); i++) {
+        const MissGroup *group = heading->largest[i];
+        g_autofree char *culprit = page_shorten(group->typical->parts->culprit, PAGE_COLUMNS);
+        if (group->recurs_every_ns) {
+            page_item(page, STYLE_FAINT, "Recurs", "every %s: %s",
+                      units_duration(group->recurs_every_ns).text, culprit);
+        }
+    }
+}
+
+static void print_details(const Why *why, const Series *series, const Heading *heading,
+                          const Page *page)
+{
+    const Part *part = heading->largest[0]->typical->parts;
+    g_autofree char *remark =
+        g_strdup_printf("%s late, by up to %s", units_count(heading->count).text,
+                        units_duration(heading->worst_late_by_ns).text);
+    page_heading(page, cause_name(part->cause), remark);
+    if (heading->group_count > 1) {
+        g_autofree char *culprit = page_shorten(part->culprit, 2 * (size_t)PAGE_COLUMNS);
+        page_item(page, STYLE_FAINT, "Most often", "%s", culprit);
+    }
+    if (part->cause != CAUSE_UNKNOWN) {
+        page_item(page, STYLE_FAINT, "Typically", "%s, against %s when on time",
+                  units_duration(part->ns).text, usual_text(part).text);
+    }
+    /* Where a thread happens to be when it loses its CPU tells nothing. */
+    if (part->cause != CAUSE_PREEMPTED && part->cause != CAUSE_THROTTLED)
+        print_stack(why->recording, part->stack_id, "Stack", page);
+    if (part->is_inferred)
+        page_item(page, STYLE_FAINT, "", "(going by the samples of all such turns)");
     if (part->meanwhile) {
         page_item(page, STYLE_FAINT, "Meanwhile", "%s", part->meanwhile);
         print_stack(why->recording, part->meanwhile_stack_id, "", page);
     }
-    if (group->recurs_every_ns)
-        page_item(page, STYLE_FAINT, "Recurs", "every %s",
-                  units_duration(group->recurs_every_ns).text);
+    print_recurrence(series, heading, page);
     page_item(page, STYLE_FAINT, "Next step", "%s", part->advice);
 }
 
@@ -224,13 +242,13 @@ static void print_worst(const Why *why, const Series *series, const Page *page)
 
 static void print_series(const Why *why, const Series *series, bool in_detail, const Page *page)
 {
-    Heading headings[HEADING_COUNT] = {0};
+    Heading headings[CAUSE_COUNT] = {0};
     gather_headings(series, headings);
     print_title(why, series, page);
-    for (size_t i = 0; i < HEADING_COUNT && headings[i].count; i++)
+    for (size_t i = 0; i < CAUSE_COUNT && headings[i].count; i++)
         print_summary(&headings[i], page);
-    for (size_t i = 0; in_detail && i < HEADING_COUNT && headings[i].count; i++)
-        print_details(why, &headings[i], page);
+    for (size_t i = 0; in_detail && i < CAUSE_COUNT && headings[i].count; i++)
+        print_details(why, series, &headings[i], page);
     if (in_detail && series->worst)
         print_worst(why, series, page);
 }

@@ -15,7 +15,7 @@ static const Sign kernel_signs[] = {
     {"fsync", WAIT_IO},
     {"balance_dirty_pages", WAIT_IO},
     {"jbd2_", WAIT_IO},
-    {"futex", WAIT_LOCK},
+    {"futex", WAIT_FUTEX},
     {"mutex_lock", WAIT_LOCK},
     {"rwsem_down", WAIT_LOCK},
     {"sys_flock", WAIT_LOCK},

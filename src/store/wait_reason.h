@@ -5,7 +5,8 @@
 
 typedef enum {
     WAIT_UNKNOWN,   /* there is no stack, or none of its functions says */
-    WAIT_LOCK,      /* a futex, or a lock inside the kernel */
+    WAIT_LOCK,      /* a mutex, or a lock inside the kernel */
+    WAIT_FUTEX,     /* a futex that libc does not wrap, which may serve for any kind of wait */
     WAIT_CONDITION, /* a futex under a condition variable, semaphore, barrier or join */
     WAIT_SLEEP,     /* a time, or a signal */
     WAIT_EVENT,     /* a pipe, a socket, a terminal, a child, or a poll of several */

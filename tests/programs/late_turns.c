@@ -112,8 +112,8 @@ PLANTED static void wait_for_sensor(void)
 /* For the length of a fault, however fast the disk is. */
 PLANTED static void save_log(void)
 {
-    static char chunk[CHUNK_BYTES / 4] = {1};
-    int fd = open(path, O_WRONLY | O_CREAT, 0600);
+    static char chunk[CHUNK_BYTES] __attribute__((aligned(4096)));
+    int fd = open(path, O_WRONLY | O_CREAT | O_DIRECT, 0600);
     for (long end_ns = now_ns() + FAULT_MS * MS; now_ns() < end_ns;)
         require(pwrite(fd, chunk, sizeof chunk, 0) > 0 && fsync(fd) == 0, path);
     close(fd);

@@ -3,6 +3,7 @@
 
 #include "analysis/why/own_code.h"
 #include "analysis/why/situation.h"
+#include "analysis/why/turns.h"
 #include "store/slices.h"
 
 /* Culprits are interned, so equal ones are the same pointer. */
@@ -14,14 +15,11 @@ typedef struct {
 typedef struct Blamer Blamer;
 
 /* Borrows all three. */
-Blamer *blamer_new(const Recording *recording, OwnCode *code, GStringChunk *strings);
+Blamer *blamer_new(const Schedule *schedule, OwnCode *code, GStringChunk *strings);
 void blamer_free(Blamer *blamer);
 
 /* A running slice has no culprit: only samples and spans can tell. */
-Blame blamer_judge(Blamer *blamer, const Slice *slice, bool is_before_start);
-
-/* The thread that ended a blocked slice's wait, or NULL. */
-const Actor *slice_waking_thread(const Slice *slice);
+Blame blamer_judge(Blamer *blamer, const Turn *turn, const Slice *slice);
 
 /* Formats and interns a string. */
 const char *intern_printf(GStringChunk *strings, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -34,8 +34,36 @@ static bool read_span(Evidence *evidence, int64_t *const *columns, size_t row)
     return true;
 }
 
+/* Without the scheduler's timeline, off-CPU samples still give its longer waits. */
+static bool read_wait(Evidence *evidence, int64_t *const *columns, size_t row)
+{
+    const ThreadSchedule *thread =
+        schedule_thread(evidence->schedule, columns[SAMPLES_THREAD][row]);
+    const RecordedStack *stack = recording_stack(evidence->recording, columns[SAMPLES_STACK][row]);
+    int64_t start_ns = columns[SAMPLES_TIME][row], length_ns = columns[SAMPLES_INTERVAL][row];
+    if (!thread || !stack || !is_sound(start_ns, length_ns))
+        return false;
+    GArray *waits = thread->stretches;
+    bool is_one_wait = stack->caller_id && length_ns && columns[SAMPLES_VALUE][row] == length_ns;
+    if (!is_one_wait ||
+        (waits->len && g_array_index(waits, RecordedStretch, waits->len - 1).end_ns > start_ns))
+        return true;
+    const char *label = recording_frame(evidence->recording, stack->frame_id)->binary->path;
+    RecordedStretch wait = {.start_ns = start_ns,
+                            .end_ns = start_ns + length_ns,
+                            .stack_id = stack->caller_id,
+                            .cpu = -1,
+                            .state = g_str_equal(label, OFF_CPU_BLOCKED)    ? STATE_SLEEPING
+                                     : g_str_equal(label, OFF_CPU_RUNNABLE) ? STATE_PREEMPTED
+                                                                            : STATE_OFF_CPU};
+    g_array_append_val(waits, wait);
+    return true;
+}
+
 static bool read_sample(Evidence *evidence, int64_t *const *columns, size_t row)
 {
+    if (columns[SAMPLES_TYPE][row] == PROFILE_OFF_CPU && !evidence->has_schedule)
+        return read_wait(evidence, columns, row);
     if (columns[SAMPLES_TYPE][row] != PROFILE_CPU || columns[SAMPLES_INTERVAL][row] != 0)
         return true;
     const ThreadEvidence *thread = evidence_thread(evidence, columns[SAMPLES_THREAD][row]);
@@ -159,15 +187,16 @@ Evidence *evidence_load(const Filter *filter, GError **error)
     if (!read_timeline(evidence, TIMELINE_SPANS, window, read_span, error))
         return NULL;
     window = widen(evidence, filter);
-    if (!read_timeline(evidence, TIMELINE_SAMPLES, window, read_sample, error))
+    evidence->schedule = schedule_load(recording, window.from_ns, window.to_ns, error);
+    if (!evidence->schedule ||
+        !read_timeline(evidence, TIMELINE_SAMPLES, window, read_sample, error))
         return NULL;
     for (guint i = 0; i < evidence->threads->len; i++) {
         ThreadEvidence *thread = &g_array_index(evidence->threads, ThreadEvidence, i);
         nest(thread->spans);
         rows_sort(thread->samples, rows_compare_times);
     }
-    evidence->schedule = schedule_load(recording, window.from_ns, window.to_ns, error);
-    return evidence->schedule ? g_steal_pointer(&evidence) : NULL;
+    return g_steal_pointer(&evidence);
 }
 
 void evidence_free(Evidence *evidence)

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     const Recording *recording; /* borrowed */
-    Schedule *schedule;         /* empty unless `has_schedule` */
+    Schedule *schedule;         /* without `has_schedule`, only what --off-cpu saw */
     bool has_schedule;
     GArray *threads;       /* ThreadEvidence, by position in recording->threads */
     GArray *kernel_losses; /* Loss, in order and merged where they overlap */

@@ -7,7 +7,7 @@
 #define SPIKE_TURNS 2.5
 #define MAX_SKIPPED_BEATS 3
 
-int64_t groups_find_period(const GArray *times, int64_t spacing_ns)
+static int64_t find_period(const GArray *times, int64_t spacing_ns)
 {
     g_autoptr(GArray) intervals = g_array_new(FALSE, FALSE, sizeof(int64_t));
     const int64_t *at = (const int64_t *)times->data;
@@ -37,6 +37,17 @@ int64_t groups_find_period(const GArray *times, int64_t spacing_ns)
     }
     bool is_periodic = steady * 5 >= intervals->len * 4 && single * 5 >= intervals->len * 3;
     return is_periodic && beats ? sum_ns / beats : 0;
+}
+
+int64_t groups_period_of_cause(const GArray *misses, Cause cause, int64_t spacing_ns)
+{
+    g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (guint i = 0; i < misses->len; i++) {
+        const Miss *miss = &g_array_index(misses, Miss, i);
+        if (miss->parts->cause == cause)
+            g_array_append_val(times, miss->start_ns);
+    }
+    return find_period(times, spacing_ns);
 }
 
 static int compare_keys(const Miss *left, const Miss *right)
@@ -70,7 +81,7 @@ static MissGroup summarise(const Miss *const *members, guint count, int64_t spac
         g_array_append_val(times, members[i]->start_ns);
     rows_sort(times, rows_compare_times);
     return (MissGroup){members[count / 2], count, members[count - 1]->late_by_ns,
-                       groups_find_period(times, spacing_ns)};
+                       find_period(times, spacing_ns)};
 }
 
 GArray *groups_of_misses(const GArray *misses, int64_t spacing_ns)

@@ -7,5 +7,5 @@
  * `spacing_ns` is the usual time from one turn to the next. */
 GArray *groups_of_misses(const GArray *misses, int64_t spacing_ns);
 
-/* The period with which these times, an ordered array of int64_t, recur; or 0. */
-int64_t groups_find_period(const GArray *times, int64_t spacing_ns);
+/* The period with which the misses of a cause recur; or 0. */
+int64_t groups_period_of_cause(const GArray *misses, Cause cause, int64_t spacing_ns);

@@ -3,7 +3,8 @@
 const char *cause_name(Cause cause)
 {
     static const char *const names[CAUSE_COUNT] = {
-        "running", "preempted", "lock", "sleep", "io", "page-fault", "irq", "throttled", "unknown",
+        "running", "preempted", "lock", "sleep", "io",      "page-fault",
+        "irq",     "throttled", "gpu",  "queue", "unknown",
     };
     return names[cause];
 }
@@ -13,8 +14,12 @@ const SituationFacts situations[SITUATION_COUNT] = {
                              "Bound that work for each turn, or hand it to another thread."},
     [SITUATION_COMPUTING_UNSAMPLED] =
         {CAUSE_RUNNING, "in ",
-         "Too few samples fell here to name a function. Record with -F 4999, or put spans inside "
-         "this one."},
+         "Too few samples fell here to name a function: record with -F 4999, or add inner spans. "
+         "In a virtual machine, time that the host takes also looks like this."},
+    [SITUATION_RESUMING] =
+        {CAUSE_RUNNING, "in ",
+         "Something that the kernel cannot see slowed the CPU. Check its frequency governor, "
+         "firmware (hwlatdetect) and, in a virtual machine, the host's load."},
     [SITUATION_BEHIND_THREAD] =
         {CAUSE_PREEMPTED, "by ",
          "Give the late thread a real-time priority (chrt -f -p 50 TID), or keep the two on "
@@ -23,9 +28,13 @@ const SituationFacts situations[SITUATION_COUNT] = {
         {CAUSE_PREEMPTED, "by ",
          "Raise the late thread's priority above that one's (chrt -f -p PRIORITY TID), or keep the "
          "two on different CPUs (taskset)."},
-    [SITUATION_BEHIND_UNSEEN] =
+    [SITUATION_BEHIND_KERNEL] =
         {CAUSE_PREEMPTED, "by ",
-         "Record with --backend bpf to see what held the CPU, or whether a quota ran out."},
+         "That thread has the lower priority, so the kernel was slow to take the CPU from it. Boot "
+         "with preempt=full or a PREEMPT_RT kernel, or keep other work off this CPU (isolcpus)."},
+    [SITUATION_BEHIND_UNSEEN] = {CAUSE_PREEMPTED, "by ",
+                                 "Record with --sched on the bpf back end to see what held the "
+                                 "CPU, or whether a quota ran out."},
     [SITUATION_LEAVING_IDLE] =
         {CAUSE_PREEMPTED, "waiting for ",
          "Nothing else ran: the CPU was slow to wake. Keep it out of deep idle states (cpupower "
@@ -40,6 +49,10 @@ const SituationFacts situations[SITUATION_COUNT] = {
     [SITUATION_CONDITION] = {CAUSE_LOCK, "in ",
                              "Start the other thread's work earlier, or go on with its last result "
                              "instead of waiting."},
+    [SITUATION_FUTEX] =
+        {CAUSE_LOCK, "in ",
+         "If that is a lock, hold it for less time. If it is a future or a channel, "
+         "start the other thread's work earlier."},
     [SITUATION_SLEEP] =
         {CAUSE_SLEEP, "in ",
          "Take the sleep out of the turn. To pace a loop, sleep until an absolute time "
@@ -90,6 +103,9 @@ const SituationFacts situations[SITUATION_COUNT] = {
     [SITUATION_LOST] =
         {CAUSE_UNKNOWN, "",
          "Record less, so that nothing is lost: fewer processes, a lower -F or a lower --level."},
+    [SITUATION_SKIPPED] = {CAUSE_UNKNOWN, "",
+                           "The kernel did not report some of the thread's switches. Record for "
+                           "longer, to catch other misses whole."},
     [SITUATION_UNRECORDED] =
         {CAUSE_UNKNOWN, "",
          "Record the whole span with --sched, as root, to see what the thread was doing."},

@@ -1,4 +1,12 @@
-/* The ways in which a thread can spend time. Each belongs to one cause, and has its next step. */
+/* The ways in which a thread can spend time. Each belongs to one cause, and has its next step.
+ *
+ * To add one, give it a value here and a row in situation.c, and have split.c charge time to it:
+ * - if a slice of the scheduler's shows it, in situation_of() and describe() of blame.c;
+ * - if an inner span shows it, as a wait for a GPU does, in split_turn(): evidence_span_at() gives
+ *   the span at a time, and its stretch of the turn is charged to it instead of to the slices;
+ * - if the turn passes between threads, as a frame does through queues, in cut(), which otherwise
+ *   gives up with SITUATION_CROSS_THREAD: cut each thread's part, and charge the time between.
+ * Baselines, ranking, groups and both outputs follow from the charges. */
 #pragma once
 
 #include "analysis/why/why.h"
@@ -6,13 +14,16 @@
 typedef enum {
     SITUATION_COMPUTING,
     SITUATION_COMPUTING_UNSAMPLED,
+    SITUATION_RESUMING,
     SITUATION_BEHIND_THREAD,
     SITUATION_BEHIND_REALTIME,
+    SITUATION_BEHIND_KERNEL,
     SITUATION_BEHIND_UNSEEN,
     SITUATION_LEAVING_IDLE,
     SITUATION_LOCK,
     SITUATION_LOCK_INVERTED,
     SITUATION_CONDITION,
+    SITUATION_FUTEX,
     SITUATION_SLEEP,
     SITUATION_LATE_TIMER,
     SITUATION_STORAGE,
@@ -26,6 +37,7 @@ typedef enum {
     SITUATION_BLOCKED,
     SITUATION_UNSEEN_WAKE_UP,
     SITUATION_LOST,
+    SITUATION_SKIPPED,
     SITUATION_UNRECORDED,
     SITUATION_CROSS_THREAD,
     SITUATION_COUNT,

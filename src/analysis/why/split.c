@@ -3,7 +3,7 @@
 void inquiry_init(Inquiry *inquiry, const Evidence *evidence, GStringChunk *strings)
 {
     OwnCode *code = own_code_new(evidence->recording, strings);
-    *inquiry = (Inquiry){evidence, strings, code, blamer_new(evidence->recording, code, strings),
+    *inquiry = (Inquiry){evidence, strings, code, blamer_new(evidence->schedule, code, strings),
                          g_array_new(FALSE, FALSE, sizeof(Slice))};
 }
 
@@ -53,40 +53,37 @@ static bool cut(Inquiry *inquiry, const Turn *turn, Blame *obstacle)
     slices_cut(evidence->schedule, turn->thread_id, turn->start_ns, turn->end_ns, inquiry->slices);
     bool is_lost = turn->flags & SPAN_INNER_LOST ||
                    losses_touch(evidence->kernel_losses, turn->start_ns, turn->end_ns);
+    bool has_hole = false;
     for (guint i = 0; i < inquiry->slices->len; i++) {
         const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
-        is_lost |= slice->stretch && slice->state == STATE_UNKNOWN;
+        has_hole |= slice->stretch && slice->state == STATE_UNKNOWN;
     }
-    if (!is_lost && !(turn->flags & SPAN_CROSS_THREAD))
+    if (is_lost || has_hole)
+        *obstacle = (Blame){is_lost ? SITUATION_LOST : SITUATION_SKIPPED, "events were lost"};
+    else if (turn->flags & SPAN_CROSS_THREAD)
+        *obstacle = (Blame){SITUATION_CROSS_THREAD, "it ended on another thread"};
+    else
         return true;
-    obstacle->situation = is_lost ? SITUATION_LOST : SITUATION_CROSS_THREAD;
-    obstacle->culprit = g_string_chunk_insert_const(
-        inquiry->strings, is_lost ? "events were lost" : "it ended on another thread");
     return false;
 }
 
-/* Moves time out of a cause that has a single culprit. */
-static void withdraw(Ledger *ledger, int64_t ns)
-{
-    ledger_add(ledger, ((Entry *)ledger->entries->pdata[0])->name, -ns, 0);
-}
-
 /* Without the scheduler's events, N samples still show N - 1 sampling periods of running. */
-static void estimate_running(SampleRun samples, Split *split)
+static void estimate_running(Inquiry *inquiry, const Turn *turn, SampleRun samples, Split *split)
 {
     Ledger *unknown = &split->causes[CAUSE_UNKNOWN];
+    const char *unrecorded = blamer_judge(inquiry->blamer, turn, &(Slice){.cpu = -1}).culprit;
     int64_t ns = 0;
     for (guint i = 1; i < samples.count; i++)
-        ns = MIN(ns + samples.first[i].cpu_ns, unknown->ns);
+        ns = MIN(ns + samples.first[i].cpu_ns, ledger_ns(unknown, unrecorded));
     if (ns == 0)
         return;
-    withdraw(unknown, ns);
+    ledger_add(unknown, unrecorded, -ns, 0);
     charge(split, (Blame){SITUATION_COMPUTING, NULL}, &(Slice){.end_ns = ns});
     split->doubt_ns[CAUSE_RUNNING] = samples.first->cpu_ns;
 }
 
 /* Of that, page faults get their share of the samples. */
-static void estimate_faults(Inquiry *inquiry, SampleRun samples, Split *split)
+static void estimate_faults(Inquiry *inquiry, const Turn *turn, SampleRun samples, Split *split)
 {
     Ledger *running = &split->causes[CAUSE_RUNNING];
     int64_t share_ns = samples.count > 1 ? running->ns / samples.count : 0;
@@ -95,8 +92,8 @@ static void estimate_faults(Inquiry *inquiry, SampleRun samples, Split *split)
             .end_ns = share_ns, .cause = SLICE_PAGE_FAULT, .stack_id = samples.first[i].stack_id};
         if (inquiry->evidence->schedule->wait_reasons[slice.stack_id] != WAIT_FAULT)
             continue;
-        withdraw(running, share_ns);
-        charge(split, blamer_judge(inquiry->blamer, &slice, false), &slice);
+        ledger_add(running, NULL, -share_ns, 0);
+        charge(split, blamer_judge(inquiry->blamer, turn, &slice), &slice);
         split->doubt_ns[CAUSE_PAGE_FAULT] = share_ns;
     }
 }
@@ -112,15 +109,15 @@ void split_turn(Inquiry *inquiry, const Turn *turn, Split *split)
     }
     for (guint i = 0; i < inquiry->slices->len; i++) {
         const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
-        charge(split, blamer_judge(inquiry->blamer, slice, turn->is_gap), slice);
-        if (slice->cause == SLICE_RUNNING || !evidence->has_schedule)
+        charge(split, blamer_judge(inquiry->blamer, turn, slice), slice);
+        if (slice->cause == SLICE_RUNNING || (!evidence->has_schedule && !slice->stretch))
             charge_spans(inquiry, turn, slice, split);
     }
     SampleRun samples =
         evidence_samples(evidence_thread(evidence, turn->thread_id), turn->start_ns, turn->end_ns);
     if (!evidence->has_schedule) {
-        estimate_running(samples, split);
-        estimate_faults(inquiry, samples, split);
+        estimate_running(inquiry, turn, samples, split);
+        estimate_faults(inquiry, turn, samples, split);
     }
 }
 
@@ -131,9 +128,8 @@ void split_timeline(Inquiry *inquiry, const Turn *turn, GArray *steps)
         return;
     for (guint i = 0; i < inquiry->slices->len; i++) {
         const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
-        Step step = {
-            slice->start_ns, slice->end_ns,
-            situations[blamer_judge(inquiry->blamer, slice, turn->is_gap).situation].cause};
+        Step step = {slice->start_ns, slice->end_ns,
+                     situations[blamer_judge(inquiry->blamer, turn, slice).situation].cause};
         Step *last = steps->len ? &g_array_index(steps, Step, steps->len - 1) : NULL;
         if (last && last->cause == step.cause)
             last->end_ns = step.end_ns;

@@ -138,7 +138,7 @@ static void file_turn(Turns *turns, MissKind kind, Turn turn, bool is_late)
 /* A turn is due a period after the last began. After an overrun, which is a miss already, it is
  * due at the next whole period. */
 static void judge_start(const Evidence *evidence, const Member *last, const Member *member,
-                        int64_t period_ns, Turns *turns)
+                        int64_t period_ns, int64_t limit_ns, Turns *turns)
 {
     const ThreadSpan *before = last->span, *span = member->span;
     if (last->thread != member->thread || span->start_ns <= before->end_ns ||
@@ -152,7 +152,8 @@ static void judge_start(const Evidence *evidence, const Member *last, const Memb
                 .is_gap = true};
     if (losses_touch(evidence->probe_losses, gap.start_ns, gap.end_ns))
         gap.flags = SPAN_INNER_LOST;
-    file_turn(turns, MISS_LATE_START, gap, gap.late_by_ns > period_ns / START_TOLERANCE_DIVISOR);
+    int64_t tolerance_ns = MIN(period_ns / START_TOLERANCE_DIVISOR, limit_ns);
+    file_turn(turns, MISS_LATE_START, gap, gap.late_by_ns > tolerance_ns);
 }
 
 static Turns judge(const Evidence *evidence, const Name *name, const WhyOptions *options)
@@ -181,7 +182,7 @@ static Turns judge(const Evidence *evidence, const Name *name, const WhyOptions 
         bool is_late = limit_ns && turn.late_by_ns > 0;
         turns.limit_ns = MAX(turns.limit_ns, limit_ns);
         if (options->period_ns && last)
-            judge_start(evidence, last, &members[i], options->period_ns, &turns);
+            judge_start(evidence, last, &members[i], options->period_ns, limit_ns, &turns);
         if (!last || last->thread != members[i].thread || span->end_ns > last->span->end_ns)
             last = &members[i];
         if (span->flags & SPAN_OPEN && !(is_late && turns.has_deadline))

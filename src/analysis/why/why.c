@@ -63,6 +63,9 @@ static Series explain_series(Inquiry *inquiry, const Turns *turns)
         explain_turns(inquiry, turns, kind, series.misses);
     rows_sort(series.misses, compare_misses);
     series.groups = groups_of_misses(series.misses, turns->spacing_ns);
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        series.recurs_every_ns[cause] =
+            groups_period_of_cause(series.misses, cause, turns->spacing_ns);
     trace_worst(inquiry, &series);
     return series;
 }
@@ -99,7 +102,7 @@ static void note_recording(Why *why, const Evidence *evidence)
     if (evidence->probe_losses->len)
         note(why, "Some spans were lost, and late ones may be among them.");
     if (why->miss_count && !evidence->has_schedule && !recording_is_jitter(recording)) {
-        note(why, "This recording has no scheduler events, so only time that CPU samples account "
+        note(why, "This recording has no scheduler events, so only time that its samples account "
                   "for is explained. Record with 'sudo sonde record --sched'.");
     }
 }

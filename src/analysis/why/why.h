@@ -13,6 +13,8 @@ typedef enum {
     CAUSE_PAGE_FAULT,
     CAUSE_IRQ,
     CAUSE_THROTTLED,
+    CAUSE_GPU,
+    CAUSE_QUEUE,
     CAUSE_UNKNOWN,
     CAUSE_COUNT,
 } Cause;
@@ -74,8 +76,9 @@ typedef struct {
     bool has_deadline; /* otherwise the limit is where outliers begin */
     GArray *misses;    /* Miss, in time order */
     GArray *groups;    /* MissGroup, largest first */
-    const Miss *worst; /* NULL without misses */
-    GArray *timeline;  /* Step: the worst from start to end; empty if that is not known */
+    int64_t recurs_every_ns[CAUSE_COUNT]; /* as in a group, but whatever the culprit */
+    const Miss *worst;                    /* NULL without misses */
+    GArray *timeline; /* Step: the worst from start to end; empty if that is not known */
 } Series;
 
 typedef struct {

@@ -1,0 +1,69 @@
+#include "analysis/why/meanwhile.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#define MAX_THREADS 3 /* how far a chain of waits is followed */
+
+/* Each joins a thread's name to a duration. */
+static const char *const verbs[CAUSE_COUNT] = {
+    [CAUSE_RUNNING] = "ran for",
+    [CAUSE_PREEMPTED] = "was preempted for",
+    [CAUSE_LOCK] = "waited for",
+    [CAUSE_SLEEP] = "slept for",
+    [CAUSE_IO] = "waited on I/O for",
+    [CAUSE_PAGE_FAULT] = "stalled for",
+    [CAUSE_IRQ] = "was interrupted for",
+    [CAUSE_THROTTLED] = "was throttled for",
+    [CAUSE_GPU] = "waited on the GPU for",
+    [CAUSE_QUEUE] = "was queued for",
+    [CAUSE_UNKNOWN] = "cannot be followed for",
+};
+
+static const Actor *awaited_thread(const Slice *slice)
+{
+    bool is_wait = slice->cause == SLICE_BLOCKED || slice->cause == SLICE_PREEMPTED;
+    return is_wait && slice->actor && slice->actor->thread_id ? slice->actor : NULL;
+}
+
+static Cause largest_cause(const Split *split)
+{
+    Cause largest = 0;
+    for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
+        largest = split->causes[cause].ns > split->causes[largest].ns ? cause : largest;
+    return largest;
+}
+
+StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait)
+{
+    static const Baseline no_baseline;
+    StoryEnd end = {0};
+    Slice slice = *wait;
+    const Actor *other;
+    for (int hops = 0; hops < MAX_THREADS && (other = awaited_thread(&slice)); hops++) {
+        Turn turn = {
+            .start_ns = slice.start_ns, .end_ns = slice.end_ns, .thread_id = other->thread_id};
+        g_auto(Split) split = {0};
+        split_turn(inquiry, &turn, &split);
+        Part activity;
+        Subject subject = {inquiry, &no_baseline, &turn, &split, NULL};
+        PartOrigin origin = part_describe(&activity, &subject, largest_cause(&split));
+        slice = origin.entry->slice;
+
+        g_autofree char *name = text_printable(other->name);
+        bool is_clause = activity.cause == CAUSE_UNKNOWN || activity.cause == CAUSE_PAGE_FAULT;
+        g_autofree char *lead = g_strdup_printf(
+            "%s%s%s %s %s%s", hops ? part->meanwhile : "", hops ? "; " : "", name,
+            verbs[activity.cause], units_duration(activity.ns).text, is_clause ? ":" : "");
+        part->meanwhile = intern_printf(inquiry->strings, "%s %s", lead, activity.summary);
+        part->meanwhile_stack_id = activity.stack_id;
+        if (activity.cause == CAUSE_RUNNING) {
+            end = (StoryEnd){turn, g_string_chunk_insert_const(inquiry->strings, lead),
+                             origin.lacks_function && !origin.inner_span};
+        }
+        if (wait->reason == WAIT_LOCK && activity.cause == CAUSE_PREEMPTED && slice.actor &&
+            slice.actor->kind == ACTOR_THREAD)
+            part->advice = situations[SITUATION_LOCK_INVERTED].advice;
+    }
+    return end;
+}

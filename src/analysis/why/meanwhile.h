@@ -1,0 +1,14 @@
+/* Follows a wait to the thread that ended it, or that held the CPU, and says what that one did. */
+#pragma once
+
+#include "analysis/why/parts.h"
+
+/* Where the story ends with a thread that was running. */
+typedef struct {
+    Turn turn;        /* that thread's, during the wait */
+    const char *lead; /* the story up to the function; NULL if it ends otherwise */
+    bool lacks_function;
+} StoryEnd;
+
+/* Sets the part's `meanwhile`, if the slice waited for a thread of the target. */
+StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait);
