@@ -1,2 +1,3 @@
 unit_sources += files('test_distribution.c', 'test_report.c', 'test_span_statistics.c',
   'test_suggestion.c')
+unit_sources += files('test_why.c')

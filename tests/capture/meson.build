@@ -1,6 +1,7 @@
 unit_sources += files(
   'test_address_space.c',
   'test_governor.c',
+  'test_machine_counts.c',
   'test_perf_ring.c',
   'test_sequencer.c',
   'test_thread_reader.c',
