@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support", "checks", "scenarios")
+pytest.register_assert_rewrite("support", "checks", "scenarios", "trace_support")
 
 
 @pytest.fixture(params=["bpf", "perf"])

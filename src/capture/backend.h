@@ -15,6 +15,8 @@ typedef struct {
     const char *btf_path; /* the kernel's types, or NULL where it has its own */
     /* What the sources will ask of it: only those BPF programs are loaded. */
     bool samples_cpu;
+    bool traces;
+    bool records_waits;
     SchedOptions sched;
 } BackendOptions;
 

@@ -8,6 +8,7 @@
 /* A task is still sampled while it exits, and some events come late. */
 #define KEEP_ENDED_NS (3 * NS_PER_S)
 #define READOPTION_INTERVAL_NS (50 * NS_PER_MS)
+#define MAX_OBSERVERS 2
 #define UNKNOWN_NAME "[unknown]"
 
 struct Tasks {
@@ -17,8 +18,11 @@ struct Tasks {
     uint32_t last_process_id;
     uint32_t last_thread_id;
     int64_t swept_ns;
-    TasksObserver observer;
-    void *observer_data;
+    struct {
+        TasksObserver notify;
+        void *data;
+    } observers[MAX_OBSERVERS];
+    size_t observer_count;
 };
 
 Tasks *tasks_new(Sink *sink)
@@ -39,14 +43,15 @@ void tasks_free(Tasks *tasks)
 
 void tasks_observe(Tasks *tasks, TasksObserver observer, void *data)
 {
-    tasks->observer = observer;
-    tasks->observer_data = data;
+    g_assert(tasks->observer_count < MAX_OBSERVERS);
+    tasks->observers[tasks->observer_count].notify = observer;
+    tasks->observers[tasks->observer_count++].data = data;
 }
 
 static void notify(const Tasks *tasks, int32_t pid, const Mapping *mapping)
 {
-    if (tasks->observer)
-        tasks->observer(tasks->observer_data, pid, mapping);
+    for (size_t i = 0; i < tasks->observer_count; i++)
+        tasks->observers[i].notify(tasks->observers[i].data, pid, mapping);
 }
 
 static TaskProcess *latest(const Tasks *tasks, int32_t pid)
@@ -252,6 +257,7 @@ void tasks_forked(Tasks *tasks, const TaskKey *parent, const TaskKey *child)
         inherit(process, creator->process, parent->pid);
         address_space_free(process->space);
         process->space = address_space_copy(creator->process->space);
+        notify(tasks, child->pid, NULL);
     }
     task_process_add_thread(process, child->tid, creator->name);
 }

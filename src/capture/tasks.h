@@ -50,6 +50,6 @@ void tasks_mapped(Tasks *tasks, const TaskKey *key, const MappedRegion *region);
 void tasks_exited(Tasks *tasks, const TaskKey *key);
 
 /* Tells a copy of the mappings, such as the kernel's, of a new mapping; or, with NULL, that the
- * process has ended or run exec. */
+ * process is new, has ended or has run exec. */
 typedef void (*TasksObserver)(void *data, int32_t pid, const Mapping *mapping);
 void tasks_observe(Tasks *tasks, TasksObserver observer, void *data);

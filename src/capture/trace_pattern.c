@@ -18,11 +18,24 @@ static bool library_matches(const char *library, const char *binary_path)
            glob_matches(with_suffix, file_name);
 }
 
-bool trace_pattern_matches(const char *pattern, const char *binary_path, const char *function)
+const char *trace_pattern_glob(const char *pattern)
 {
     const char *colon = strchr(pattern, ':');
-    if (!colon || colon == pattern || colon[1] == ':' || colon[-1] == '[')
-        return glob_matches(pattern, function);
-    g_autofree char *library = g_strndup(pattern, colon - pattern);
-    return library_matches(library, binary_path) && glob_matches(colon + 1, function);
+    return !colon || colon == pattern || colon[1] == ':' || colon[-1] == '[' ? pattern : colon + 1;
+}
+
+bool trace_pattern_is_kernel(const char *pattern)
+{
+    return g_str_has_prefix(pattern, TRACE_KERNEL ":") && trace_pattern_glob(pattern) != pattern;
+}
+
+bool trace_pattern_matches(const char *pattern, const char *binary_path, const char *function)
+{
+    const char *glob = trace_pattern_glob(pattern);
+    if (!glob_matches(glob, function))
+        return false;
+    if (glob == pattern)
+        return true;
+    g_autofree char *library = g_strndup(pattern, glob - 1 - pattern);
+    return library_matches(library, binary_path);
 }

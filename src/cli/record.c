@@ -29,6 +29,7 @@ static struct {
     int level;
     char *budget;
     char **patterns;
+    gboolean waits;
     char *last;
     int keep;
     char *cooldown;
@@ -65,8 +66,9 @@ static const GOptionEntry options[] = {
     {"level", 0, 0, G_OPTION_ARG_INT, &flags.level,
      "Record probes up to this level (0); the signal RTMIN+N changes it to N", "0|1|2"},
     {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.patterns,
-     "Time the matching functions of a program built with -finstrument-functions",
-     "[LIBRARY:]GLOB"},
+     "Time the matching functions; LIBRARY may be 'kernel'", "[LIBRARY:]GLOB"},
+    {"waits", 0, 0, G_OPTION_ARG_NONE, &flags.waits,
+     "Time waits for mutexes, condition variables, barriers and semaphores", NULL},
     {"budget", 0, 0, G_OPTION_ARG_STRING, &flags.budget,
      "Sample probes that take more of their thread than this (2, for --trace alone)", "PERCENT"},
     {"last", 0, 0, G_OPTION_ARG_STRING, &flags.last,
@@ -124,7 +126,8 @@ static bool read_probes(ProbeOptions *probes, GError **error)
     *probes = (ProbeOptions){.level = flags.level,
                              .budget = GOVERNOR_DEFAULT_BUDGET,
                              .governs_manual = flags.budget != NULL,
-                             .patterns = flags.patterns};
+                             .patterns = flags.patterns,
+                             .records_waits = flags.waits};
     if (!flags.budget)
         return true;
     char *unit;
@@ -177,7 +180,10 @@ static bool read_plan(RecordPlan *plan, GError **error)
     if (flags.duration && plan->duration_ns == 0)
         return fail(error, ERROR_USAGE, "-d must be longer than 0. Leave it out for no limit.");
     plan->recorder.output_path = flags.output ? flags.output : DEFAULT_RECORDING;
-    plan->recorder.backend = (BackendOptions){.btf_path = flags.btf, .samples_cpu = !flags.no_cpu};
+    plan->recorder.backend = (BackendOptions){.btf_path = flags.btf,
+                                              .samples_cpu = !flags.no_cpu,
+                                              .traces = flags.patterns != NULL,
+                                              .records_waits = flags.waits};
     return read_backend(&plan->recorder.backend.backend, error) &&
            read_sched(&plan->recorder.backend.sched, error) &&
            read_probes(&plan->recorder.probes, error) &&

@@ -165,7 +165,8 @@ int record_run(const RecordPlan *plan)
     record_status_introduce(status, plan->target, plan->recorder.backend.backend == BACKEND_AUTO,
                             !plan->launch && !plan->duration_ns);
     run.deadline_ns = plan->duration_ns ? clock_now_ns() + plan->duration_ns : INT64_MAX;
-    if (plan->launch && !launch_release(plan->launch, recorder_environment(recorder), &error)) {
+    if (plan->launch && (!launch_release(plan->launch, recorder_environment(recorder), &error) ||
+                         !recorder_meet_command(recorder, &error))) {
         recorder_stop(recorder);
         recorder_finish(recorder, NULL);
         return record_fail(error);

@@ -52,3 +52,6 @@ struct Sink {
     /* For a sink that forgets; NULL in others. Some events of the thread may still follow. */
     void (*thread_ended)(Sink *sink, uint32_t thread_id, int64_t end_ns);
 };
+
+/* Gives a warning from a printf format. */
+void sink_warn(Sink *sink, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -11,6 +11,8 @@
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
 #include "capture/sched/source.h"
+#include "capture/trace/source.h"
+#include "capture/trace_pattern.h"
 #include "recorder/committer.h"
 #include "recorder/drainer.h"
 #include "recorder/environment.h"
@@ -20,6 +22,7 @@ struct Recorder {
     Capture capture;
     GPtrArray *sources;
     Source *probes; /* one of the sources */
+    Source *tracer; /* likewise, or NULL */
     bool has_seen_probes;
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
@@ -48,7 +51,8 @@ static bool open_backend(Recorder *recorder, GError **error)
 {
     const BackendOptions *options = &recorder->options->backend;
     Source *session = NULL;
-    if ((options->samples_cpu || options->sched.is_on) &&
+    if ((options->samples_cpu || options->sched.is_on || options->traces ||
+         options->records_waits) &&
         !backend_open(&recorder->capture, options, &session, &recorder->backend_reason, error))
         return false;
     recorder->backend = add_source(recorder, session) ? BACKEND_BPF : BACKEND_PERF;
@@ -70,9 +74,28 @@ static bool open_scheduler(Recorder *recorder, GError **error)
                                               &options->sampling, error));
 }
 
+/* Without BPF, the hooks may still have what --trace asks for. */
+static bool open_tracer(Recorder *recorder, GError **error)
+{
+    const ProbeOptions *options = &recorder->options->probes;
+    if (recorder->capture.bpf && (options->patterns || options->records_waits)) {
+        recorder->tracer = trace_source_new(&recorder->capture, options, error);
+        return add_source(recorder, recorder->tracer);
+    }
+    const char *wish = options->records_waits ? "--waits" : NULL;
+    for (char **pattern = options->patterns; pattern && *pattern; pattern++)
+        wish = trace_pattern_is_kernel(*pattern) ? "--trace kernel:GLOB" : wish;
+    return !wish ||
+           fail(error, ERROR_UNSUPPORTED,
+                "%s needs root and the bpf back end, not perf (%s). --off-cpu shows waits on both.",
+                wish, recorder->backend_reason ? recorder->backend_reason : "no permission");
+}
+
 static bool open_probes(Recorder *recorder, GError **error)
 {
-    recorder->probes = probe_source_new(&recorder->capture, &recorder->options->probes, error);
+    ProbeOptions options = recorder->options->probes;
+    options.has_uprobes = recorder->tracer != NULL;
+    recorder->probes = probe_source_new(&recorder->capture, &options, error);
     return add_source(recorder, recorder->probes);
 }
 
@@ -164,7 +187,8 @@ static bool open_sources(Recorder *recorder, GError **error)
         return fail_errno(error, "cannot start recording");
     raise_limits();
     const Meter *meter = recorder->options->meter;
-    return open_kernel_sources(recorder, error) && open_probes(recorder, error) &&
+    return open_kernel_sources(recorder, error) && open_tracer(recorder, error) &&
+           open_probes(recorder, error) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
@@ -209,6 +233,11 @@ Recorder *recorder_start(const Target *target, const RecorderOptions *options, G
 const GPtrArray *recorder_environment(const Recorder *recorder)
 {
     return recorder->capture.environment;
+}
+
+bool recorder_meet_command(Recorder *recorder, GError **error)
+{
+    return !recorder->tracer || trace_source_meet_command(recorder->tracer, error);
 }
 
 const char *recorder_backend(const Recorder *recorder, const char **reason)

@@ -27,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 /* The "NAME=VALUE" strings that a launched command needs. */
 const GPtrArray *recorder_environment(const Recorder *recorder);
 
+/* Call it once a launched command has been let go, which may be waiting for its probes. */
+bool recorder_meet_command(Recorder *recorder, GError **error);
+
 /* NULL without CPU sampling; else `reason` gets why that back end was taken. */
 const char *recorder_backend(const Recorder *recorder, const char **reason);
 

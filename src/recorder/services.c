@@ -1,5 +1,6 @@
 #include "recorder/services.h"
 
+#include "capture/trace/service.h"
 #include "elf/worker.h"
 #include "symbols/debuginfod.h"
 #include "symbols/service.h"
@@ -12,6 +13,7 @@ static const struct {
     {UNWIND_SERVICE, unwind_service_run},
     {SYMBOLS_SERVICE, symbols_service_run},
     {DEBUGINFOD_SERVICE, debuginfod_service_run},
+    {TRACE_SERVICE, trace_service_run},
     {NULL, NULL},
 };
 

@@ -59,6 +59,7 @@ typedef enum {
     BPF_SLOT_SAMPLE, /* a stack's payload[0] is the time that it took in the kernel */
     BPF_SLOT_SWITCH, /* also all of wire/sched.h's records */
     BPF_SLOT_FAULT,
+    BPF_SLOT_TRACE, /* BpfHits, and waits' stacks, whose payload is the futex and the weight */
     BPF_SLOT_COUNT,
 } BpfSlot;
 
@@ -115,3 +116,23 @@ typedef struct {
     uint64_t payload[2]; /* the slot's own */
 } BpfStackRecord;
 _Static_assert(sizeof(BpfStackRecord) == 56, "shared layout");
+
+typedef enum {
+    BPF_HIT_USER,
+    BPF_HIT_KERNEL_ENTRY,
+    BPF_HIT_KERNEL_RETURN,
+    BPF_HIT_WAIT_END, /* its `address` is what recording the wait cost, and `losses` its start */
+} BpfHitKind;
+
+/* A thread has passed a probe. */
+typedef struct {
+    BpfRecordHeader header;
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t address;
+    uint64_t stack_pointer;
+    uint64_t return_address;
+    uint32_t kind;
+    uint32_t losses; /* of the slot's records, so far */
+} BpfHit;
+_Static_assert(sizeof(BpfHit) == 56, "shared layout");

@@ -57,6 +57,11 @@ struct pt_regs {
     unsigned long sp;
 };
 
+struct uprobe_task {
+    unsigned long vaddr;
+    unsigned long xol_vaddr;
+};
+
 struct task_struct {
     void *stack;
     unsigned int flags;
@@ -70,6 +75,7 @@ struct task_struct {
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
     struct vm_struct *stack_vm_area;
+    struct uprobe_task *utask;
     struct thread_struct thread;
 };
 

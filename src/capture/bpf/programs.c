@@ -106,6 +106,17 @@ static BpfSettings choose_settings(const Target *target)
     };
 }
 
+static void choose_trace_programs(BpfPrograms *programs, const BackendOptions *options)
+{
+    bpf_program__set_autoload(programs->progs.hit_user, options->traces);
+    bpf_program__set_autoload(programs->progs.hit_kernel_entry, options->traces);
+    bpf_program__set_autoload(programs->progs.hit_kernel_return, options->traces);
+    bpf_program__set_autoload(programs->progs.begin_wait, options->records_waits);
+    bpf_program__set_autoload(programs->progs.end_wait, options->records_waits);
+    if (!options->records_waits)
+        bpf_map__set_max_entries(programs->maps.waiters, 1);
+}
+
 BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *options, GError **error)
 {
     libbpf_set_print(log_libbpf);
@@ -122,6 +133,7 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
     bpf_map__set_max_entries(programs->maps.ring, settings.ring_bytes);
     bpf_program__set_autoload(programs->progs.follow_fork, settings.has_target_bitmap);
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
+    choose_trace_programs(programs, options);
     scheduler_programs_choose(programs, options);
     if (sonde_bpf__load(programs) < 0) {
         error_set_errno(error,

@@ -3,6 +3,7 @@
 /* All of Sonde's BPF programs: one object for every kernel from 5.10 on. */
 #include "capture/bpf/sched_stalls.bpf.h"
 #include "capture/bpf/sched_switches.bpf.h"
+#include "capture/bpf/trace.bpf.h"
 #include "capture/bpf/unwind.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";

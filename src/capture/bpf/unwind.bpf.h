@@ -3,6 +3,7 @@
 /* Unwinds the current thread in the kernel, for a program of any type. */
 #pragma once
 
+#include "capture/bpf/breakpoints.bpf.h"
 #include "capture/bpf/hand_over.bpf.h"
 #include "capture/bpf/tables.bpf.h"
 #include "capture/bpf/target.bpf.h"
@@ -130,6 +131,7 @@ __noinline int stack_add_user_frames(uint32_t slot)
         return STACK_UNREADABLE;
     UnwindState *state = &scratch->current.state;
     registers_to_state(&scratch->registers, state);
+    step_out_of_breakpoint(state);
     state->known = UNWIND_ALL_REGISTERS;
     state->is_interrupted = true;
     state->is_guessed = false;

@@ -11,4 +11,6 @@ typedef struct {
     double budget;       /* the share of a thread's time that its probes may take */
     bool governs_manual; /* function hooks are always governed */
     char **patterns;     /* of --trace, ending in NULL; may be NULL itself */
+    bool records_waits;
+    bool has_uprobes; /* set by the recorder; their source then says which patterns miss */
 } ProbeOptions;

@@ -39,14 +39,14 @@ Registry *registry_new(Sink *sink, const ProbeOptions *options, double tick_cost
 void registry_free(Registry *registry)
 {
     for (char **pattern = registry->options->patterns; pattern && *pattern; pattern++) {
-        if (g_hash_table_contains(registry->matched_patterns, *pattern))
+        if (registry->options->has_uprobes ||
+            g_hash_table_contains(registry->matched_patterns, *pattern))
             continue;
-        g_autofree char *message =
-            g_strdup_printf("--trace '%s' matched no function that was called. Check the name, and "
-                            "that the program "
-                            "is built with -finstrument-functions and linked with -lsonde.",
-                            *pattern);
-        registry->sink->warning(registry->sink, message);
+        sink_warn(registry->sink,
+                  "--trace '%s' matched no function that was called. Uprobes need root and the bpf "
+                  "back end; without them it sees only code that is built with "
+                  "-finstrument-functions and linked with -lsonde.",
+                  *pattern);
     }
     g_hash_table_unref(registry->probes);
     g_hash_table_unref(registry->matched_patterns);

@@ -1,0 +1,343 @@
+#include "capture/trace/attacher.h"
+
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "capture/binaries.h"
+#include "capture/trace/events.h"
+
+#define CHECK_INTERVAL_US 250000
+/* While the kernel closes one probe it opens none, so those of ended processes are saved up. */
+#define MAX_STALE_EVENTS 512
+
+typedef struct {
+    int32_t pid;
+    int32_t tid;        /* the thread that the events are on */
+    GHashTable *files;  /* a set of TracedFile */
+    GHashTable *events; /* descriptors by SharedSite */
+} Attachment;
+
+struct Attacher {
+    const Target *target;
+    Catalog *catalog;
+    int program_fd;
+    Sink *sink;
+    GThread *thread;
+
+    GMutex work_lock; /* over these four and the catalog's growth */
+    Binaries *binaries;
+    GHashTable *attachments; /* by PID */
+    GHashTable *seen_pids;
+    GArray *stale_fds;
+
+    GMutex lock; /* over what follows */
+    GCond has_work;
+    GHashTable *changed_pids;
+    GPtrArray *over_budget;
+    bool is_ending;
+};
+
+static void release(Attachment *attachment, GArray *fds)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, attachment->events);
+    for (void *fd; g_hash_table_iter_next(&iterator, NULL, &fd);)
+        g_array_append_vals(fds, &(int){GPOINTER_TO_INT(fd)}, 1);
+    g_hash_table_unref(attachment->events);
+    g_hash_table_unref(attachment->files);
+    g_free(attachment);
+}
+
+/* The entry comes last, so that no call begins whose end would be missed. */
+static void attach_function(Attacher *attacher, Attachment *attachment, const TracedFile *file,
+                            Function *function)
+{
+    if (!function->probe.id) {
+        function->probe.id = probe_new_id();
+        attacher->sink->probe(attacher->sink, &function->probe);
+    }
+    for (guint i = function->sites->len; i-- > 0;) {
+        uint64_t offset = g_array_index(function->sites, Site, i).offset;
+        SharedSite *site = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(offset));
+        if (g_hash_table_contains(attachment->events, site))
+            continue;
+        int fd =
+            probe_event_open_user(file->binary->fd, offset, attachment->tid, attacher->program_fd);
+        if (fd < 0) {
+            if (errno != ESRCH)
+                sink_warn(attacher->sink, "cannot trace %s in %s: the kernel refused a probe (%s)",
+                          function->name, file->binary->path, g_strerror(errno));
+            return;
+        }
+        g_hash_table_insert(attachment->events, site, GINT_TO_POINTER(fd));
+    }
+}
+
+typedef struct {
+    Attacher *attacher;
+    int32_t tid;
+    Root *root;
+    GPtrArray *binaries;
+    bool has_hooks;
+} Scan;
+
+static void add_region(void *data, const MappedRegion *region)
+{
+    Scan *scan = data;
+    MappingOwner owner = {scan->tid, 0, &scan->root};
+    g_autoptr(Binary) binary =
+        region->inode ? binaries_find(scan->attacher->binaries, &owner, region) : NULL;
+    if (binary && binary->fd >= 0)
+        g_ptr_array_add(scan->binaries, g_steal_pointer(&binary));
+    scan->has_hooks |= strstr(region->path, "/libsonde.so") != NULL;
+}
+
+static void attach_file(const Scan *scan, Attachment *attachment, const TracedFile *file,
+                        bool is_late)
+{
+    guint count_before = g_hash_table_size(attachment->events);
+    for (guint i = 0; i < MIN(file->plan->functions->len, TRACE_MAX_FUNCTIONS); i++) {
+        Function *function = file->plan->functions->pdata[i];
+        if (!function->refusal && !function->probe.governed &&
+            !(scan->has_hooks && function->traits & FUNCTION_CALLS_HOOKS))
+            attach_function(scan->attacher, attachment, file, function);
+    }
+    if (!scan->has_hooks && file->plan->functions->len > TRACE_MAX_FUNCTIONS)
+        sink_warn(scan->attacher->sink,
+                  "only the first %d matches in %s are traced. Link it with -lsonde for all",
+                  TRACE_MAX_FUNCTIONS, file->binary->path);
+    if (is_late && g_hash_table_size(attachment->events) > count_before)
+        sink_warn(scan->attacher->sink,
+                  "calls into %s may be missing: after a fork, exec or dlopen it was probed only "
+                  "once it was running",
+                  file->binary->path);
+}
+
+/* The thread that is there to stay: the main one, unless it has exited. 0 if there is none. */
+static int32_t find_live_thread(int32_t pid)
+{
+    g_autoptr(GArray) tids = procfs_list_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        TaskStatus status;
+        if (procfs_read_status(pid, g_array_index(tids, int32_t, i), &status) && !status.is_dead)
+            return g_array_index(tids, int32_t, i);
+    }
+    return 0;
+}
+
+/* A child of vfork runs in its parent's memory, whose probes would then fire twice. */
+static bool is_left_alone(const Attacher *attacher, int32_t pid)
+{
+    TaskStatus status;
+    return pid == getpid() || !procfs_read_status(pid, pid, &status) ||
+           (status.parent_pid == getpid() && attacher->target->kind != TARGET_COMMAND) ||
+           syscall(SYS_kcmp, pid, status.parent_pid, KCMP_VM, 0, 0) == 0;
+}
+
+static Attachment *find_attachment(Attacher *attacher, int32_t pid)
+{
+    Attachment *attachment = g_hash_table_lookup(attacher->attachments, GINT_TO_POINTER(pid));
+    TaskStatus status;
+    if (attachment && procfs_read_status(pid, attachment->tid, &status) && !status.is_dead)
+        return attachment;
+    if (attachment) {
+        g_hash_table_remove(attacher->attachments, GINT_TO_POINTER(pid));
+        release(attachment, attacher->stale_fds);
+    }
+    int32_t tid = is_left_alone(attacher, pid) ? 0 : find_live_thread(pid);
+    if (!tid)
+        return NULL;
+    attachment = g_new(Attachment, 1);
+    *attachment =
+        (Attachment){pid, tid, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    g_hash_table_insert(attacher->attachments, GINT_TO_POINTER(pid), attachment);
+    g_hash_table_add(attacher->seen_pids, GINT_TO_POINTER(pid));
+    return attachment;
+}
+
+static bool attach(Attacher *attacher, int32_t pid, bool is_late, GError **error)
+{
+    Attachment *attachment = find_attachment(attacher, pid);
+    if (!attachment)
+        return true;
+    g_autoptr(GPtrArray) binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_unref);
+    Scan scan = {.attacher = attacher, .tid = attachment->tid, .binaries = binaries};
+    procfs_visit_code(scan.tid, add_region, &scan);
+    g_clear_pointer(&scan.root, root_unref);
+
+    /* All are counted first, so that a refusal is quick. */
+    for (guint i = 0; i < binaries->len; i++) {
+        if (!catalog_add(attacher->catalog, binaries->pdata[i], error))
+            return false;
+    }
+    for (guint i = 0; i < binaries->len; i++) {
+        const TracedFile *file = catalog_add(attacher->catalog, binaries->pdata[i], NULL);
+        if (file->plan && g_hash_table_add(attachment->files, (void *)file))
+            attach_file(&scan, attachment, file, is_late);
+    }
+    return true;
+}
+
+bool attacher_attach(Attacher *attacher, int32_t pid, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+    return attach(attacher, pid, false, error);
+}
+
+static void attach_late(Attacher *attacher, int32_t pid)
+{
+    if (!g_hash_table_contains(attacher->seen_pids, GINT_TO_POINTER(pid)) && !find_live_thread(pid))
+        sink_warn(attacher->sink, "some processes ended before --trace could attach to them, so "
+                                  "their calls are missing");
+    for (GError *error = NULL; !attach(attacher, pid, true, &error); g_clear_error(&error))
+        sink_warn(attacher->sink, "a file is not traced: %s", error->message);
+}
+
+static bool is_needed(const SharedSite *site)
+{
+    for (guint i = 0; i < site->functions->len; i++) {
+        if (!((Function *)site->functions->pdata[i])->probe.governed)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether a running process had the function attached. */
+static bool take_events(Attacher *attacher, Function *function, GArray *fds)
+{
+    bool was_attached = false;
+    GHashTableIter attachments, events;
+    g_hash_table_iter_init(&attachments, attacher->attachments);
+    for (Attachment *attachment;
+         g_hash_table_iter_next(&attachments, NULL, (void **)&attachment);) {
+        g_hash_table_iter_init(&events, attachment->events);
+        for (void *site, *fd; g_hash_table_iter_next(&events, &site, &fd);) {
+            was_attached |= ((SharedSite *)site)->entered == function;
+            if (!is_needed(site)) {
+                g_array_append_vals(fds, &(int){GPOINTER_TO_INT(fd)}, 1);
+                g_hash_table_iter_remove(&events);
+            }
+        }
+    }
+    return was_attached;
+}
+
+/* The costliest were named last, and go first. */
+static void detach(Attacher *attacher, const GPtrArray *functions)
+{
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+    for (guint i = functions->len; i-- > 0;) {
+        Function *function = functions->pdata[i];
+        function->probe.governed = GOVERNED_OFF;
+        if (take_events(attacher, function, fds)) {
+            function->probe.governed_ns = clock_now_ns();
+            __atomic_store_n(&function->detached_ns, function->probe.governed_ns, __ATOMIC_RELAXED);
+            attacher->sink->probe(attacher->sink, &function->probe);
+        } else {
+            function->probe.governed = GOVERNED_NOT; /* every call was recorded after all */
+            __atomic_store_n(&function->is_over_budget, false, __ATOMIC_RELAXED);
+        }
+    }
+    probe_events_close(fds);
+}
+
+/* Probes go with the thread that they are on, even if its process lives on. */
+static void check_threads(Attacher *attacher)
+{
+    g_autoptr(GList) attachments = g_hash_table_get_values(attacher->attachments);
+    for (const GList *link = attachments; link; link = link->next) {
+        const Attachment *attachment = link->data;
+        TaskStatus status;
+        if (g_hash_table_size(attachment->events) &&
+            (!procfs_read_status(attachment->pid, attachment->tid, &status) || status.is_dead))
+            attach_late(attacher, attachment->pid);
+    }
+    if (attacher->stale_fds->len > MAX_STALE_EVENTS)
+        probe_events_close(attacher->stale_fds);
+}
+
+static void *run(void *data)
+{
+    Attacher *attacher = data;
+    for (bool is_ending = false; !is_ending;) {
+        g_mutex_lock(&attacher->lock);
+        if (!attacher->is_ending && !attacher->over_budget->len &&
+            !g_hash_table_size(attacher->changed_pids))
+            g_cond_wait_until(&attacher->has_work, &attacher->lock,
+                              g_get_monotonic_time() + CHECK_INTERVAL_US);
+        g_autoptr(GList) pids = g_hash_table_get_keys(attacher->changed_pids);
+        g_autoptr(GPtrArray) functions = attacher->over_budget;
+        g_hash_table_remove_all(attacher->changed_pids);
+        attacher->over_budget = g_ptr_array_new();
+        is_ending = attacher->is_ending;
+        g_mutex_unlock(&attacher->lock);
+
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+        check_threads(attacher);
+        if (!is_ending)
+            detach(attacher, functions);
+        for (const GList *pid = pids; pid; pid = pid->next)
+            attach_late(attacher, GPOINTER_TO_INT(pid->data));
+    }
+    return NULL;
+}
+
+void attacher_notify(Attacher *attacher, int32_t pid)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->lock);
+    g_hash_table_add(attacher->changed_pids, GINT_TO_POINTER(pid));
+    g_cond_signal(&attacher->has_work);
+}
+
+void attacher_detach(Attacher *attacher, Function *function)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->lock);
+    g_ptr_array_add(attacher->over_budget, function);
+    g_cond_signal(&attacher->has_work);
+}
+
+Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink)
+{
+    Attacher *attacher = g_new(Attacher, 1);
+    *attacher = (Attacher){.target = target,
+                           .catalog = catalog,
+                           .program_fd = program_fd,
+                           .sink = sink,
+                           .binaries = binaries_new(),
+                           .attachments = g_hash_table_new(NULL, NULL),
+                           .seen_pids = g_hash_table_new(NULL, NULL),
+                           .stale_fds = g_array_new(FALSE, FALSE, sizeof(int)),
+                           .changed_pids = g_hash_table_new(NULL, NULL),
+                           .over_budget = g_ptr_array_new()};
+    g_mutex_init(&attacher->work_lock);
+    g_mutex_init(&attacher->lock);
+    g_cond_init(&attacher->has_work);
+    attacher->thread = g_thread_new("sonde-attach", run, attacher);
+    return attacher;
+}
+
+void attacher_free(Attacher *attacher, GArray *fds)
+{
+    g_mutex_lock(&attacher->lock);
+    attacher->is_ending = true;
+    g_cond_signal(&attacher->has_work);
+    g_mutex_unlock(&attacher->lock);
+    g_thread_join(attacher->thread);
+
+    g_autoptr(GList) attachments = g_hash_table_get_values(attacher->attachments);
+    for (const GList *link = attachments; link; link = link->next)
+        release(link->data, fds);
+    g_array_append_vals(fds, attacher->stale_fds->data, attacher->stale_fds->len);
+    g_array_unref(attacher->stale_fds);
+    g_hash_table_unref(attacher->attachments);
+    g_hash_table_unref(attacher->seen_pids);
+    g_hash_table_unref(attacher->changed_pids);
+    g_ptr_array_unref(attacher->over_budget);
+    binaries_free(attacher->binaries);
+    g_mutex_clear(&attacher->work_lock);
+    g_mutex_clear(&attacher->lock);
+    g_cond_clear(&attacher->has_work);
+    g_free(attacher);
+}

@@ -1,0 +1,35 @@
+/* The functions that --trace matches in the files met so far, and their sites. One thread at a time
+ * may add files, while any may look up sites. */
+#pragma once
+
+#include "capture/trace/plan.h"
+#include "model/sink.h"
+
+/* An instruction that one or more functions need a probe on. */
+typedef struct {
+    uint64_t offset;
+    SiteRoles roles;
+    Function *entered; /* with SITE_ENTRY */
+    GPtrArray *functions;
+} SharedSite;
+
+typedef struct {
+    Binary *binary;
+    Plan *plan;        /* NULL if nothing in it is traced */
+    GHashTable *sites; /* SharedSite by offset */
+} TracedFile;
+
+typedef struct Catalog Catalog;
+
+/* Borrows the patterns. `reserved` functions of the limit are taken already. */
+Catalog *catalog_new(const char *const *patterns, guint reserved, int64_t hit_cost_ns, Sink *sink);
+void catalog_free(Catalog *catalog);
+
+/* Fails, once, for a file that would take the matches past the limit; it is then left untraced. */
+const TracedFile *catalog_add(Catalog *catalog, Binary *binary, GError **error);
+
+/* NULL if there is no probe of ours there. The binary may be any that holds the same file. */
+const SharedSite *catalog_find_site(Catalog *catalog, const Binary *binary, uint64_t offset);
+
+/* Warns of each pattern that has matched nothing. */
+void catalog_explain_misses(const Catalog *catalog);

@@ -1,0 +1,16 @@
+sources += files('exits.c', 'service.c')
+if has_bpf
+  sources += files(
+    'attacher.c',
+    'calls.c',
+    'catalog.c',
+    'events.c',
+    'kernel_functions.c',
+    'loader.c',
+    'plan.c',
+    'source.c',
+    'waits.c',
+  )
+else
+  sources += files('absent.c')
+endif

@@ -1,0 +1,48 @@
+/* Asks workers which functions of a file match some patterns, and where to probe them. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "capture/trace/service.h"
+#include "model/binary.h"
+#include "model/span.h"
+
+typedef struct {
+    char *name;
+    char *refusal; /* why it cannot be probed; NULL if it can */
+    uint8_t traits;
+    GArray *sites;
+    GArray *pieces;
+    /* The rest is for whoever probes it. */
+    Probe probe;
+    bool is_over_budget; /* atomic */
+    int64_t detached_ns; /* atomic; 0 while it is attached */
+} Function;
+
+Function *function_new(const char *name);
+void function_free(Function *function);
+bool function_contains(const Function *function, uint64_t offset);
+
+typedef struct {
+    uint32_t matches;
+    uint32_t distance; /* of the nearest name, if there is one */
+    char *nearest;
+} PatternResult;
+
+typedef struct {
+    GPtrArray *functions; /* cut off at one more than TRACE_MAX_FUNCTIONS */
+    GArray *results;      /* one for each pattern */
+    bool is_stripped_program;
+} Plan;
+
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* It belongs to one thread at a time. */
+typedef struct Planner Planner;
+
+Planner *planner_new(void);
+void planner_free(Planner *planner);
+
+Plan *planner_plan(Planner *planner, const Binary *binary, const char *const *patterns,
+                   GError **error);

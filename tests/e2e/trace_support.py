@@ -1,0 +1,25 @@
+"""What was planted in traced.c and waits.c, for recordings from this machine and from guests."""
+
+from probe_support import query, span_counts
+
+MS = 1_000_000
+COUNTED = {"t_tiny": 30, "t_outer": 4, "t_nap": 12, "t_tail_to_hidden": 4, "t_tail_to_traced": 4,
+           "t_tail_to_library": 4, "t_recurse": 20, "t_loop": 4, "t_split": 4}
+
+
+def assert_counts(recording):
+    """The scenario "counts", with all of COUNTED traced."""
+    counts = span_counts(recording)
+    assert {name: counts.get(name) for name in COUNTED} == COUNTED
+    least = dict(query(recording, "SELECT name, min(duration_ns) FROM spans GROUP BY 1"))
+    assert least["t_outer"] >= 4 * MS and least["t_nap"] >= 2 * MS
+    assert least["t_tail_to_hidden"] >= 3 * MS and least["t_tail_to_traced"] >= 3 * MS
+
+
+def assert_waits(recording, mutex_address):
+    waits = query(recording, "SELECT name, duration_ns, argument FROM spans "
+                             "WHERE thread = 'waiter' ORDER BY start_ns")
+    assert [name for name, _, _ in waits] == [
+        "mutex wait", "condition wait", "barrier wait", "semaphore wait"]
+    assert all(duration_ns >= 20 * MS for _, duration_ns, _ in waits)
+    assert waits[0][2] == mutex_address
