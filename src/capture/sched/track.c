@@ -1,7 +1,8 @@
 #include "capture/sched/track.h"
 
-/* Leaving the kernel and entering it again takes about this long, and is a cost of the faults. */
-#define FAULT_JOIN_GAP_NS 2000
+/* Leaving the kernel and entering it again is a cost of the faults. With our own hooks, it takes
+ * 3 to 4 us in a virtual machine, which is as long as a minor fault itself. */
+#define FAULT_JOIN_GAP_NS 5000
 #define MAX_JOINED_FAULTS 256
 
 static void visit_binaries(const Stack *stack, bool takes)
