@@ -147,7 +147,10 @@ static __always_inline int send_wake(Task *task)
     if (sched_settings.has_timeline) {
         count_waiting((uint64_t)task, record.cpu + 1);
         describe_waker(&record.other, cpu);
-        find_quota(&record, task, BPF_CORE_READ(task, prio));
+        int priority = BPF_CORE_READ(task, prio);
+        find_quota(&record, task, priority);
+        if (priority < FIRST_FAIR_PRIORITY)
+            describe(&record.subject, task, pid, cpu);
     }
     sched_submit(&record);
     return 0;

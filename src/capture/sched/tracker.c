@@ -1,5 +1,7 @@
 #include "capture/sched/tracker.h"
 
+#include <sched.h>
+
 #include "base/clock.h"
 #include "capture/sched/actors.h"
 #include "capture/sched/track.h"
@@ -174,6 +176,9 @@ static void wake(Tracker *tracker, Track *track, const SchedRecord *record, int6
         track->was_woken_early = true;
     if (track->state == STATE_RUNNING || thread_state_is_runnable(track->state))
         return;
+    /* A real-time thread's priority says whether it should have to wait. */
+    if (record->subject.policy > SCHED_OTHER)
+        actors_id(tracker->actors, &record->subject, time_ns);
     uint32_t waker_id = actors_id(tracker->actors, &record->other, time_ns);
     change(tracker, track, state_for(record->wait, STATE_WOKEN), record->cpu, time_ns,
            track->state == STATE_UNKNOWN ? 0 : waker_id);
