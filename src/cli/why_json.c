@@ -30,6 +30,8 @@ static json_t *part_json(const Recording *recording, const Part *part)
         "culprit", part->culprit, "stack", stack_json(recording, part->stack_id), "usual_ns",
         (json_int_t)part->usual_ns, "culprit_ns", (json_int_t)part->culprit_ns, "summary",
         part->summary, "inferred", part->is_inferred);
+    if (part->hint)
+        json_object_set_new(object, "hint", json_string(part->hint));
     if (part->meanwhile) {
         json_object_set_new(object, "meanwhile",
                             json_pack("{ss so}", "summary", part->meanwhile, "stack",
@@ -59,11 +61,11 @@ static json_t *integer_or_null(int64_t value)
 static json_t *group_json(const MissGroup *group)
 {
     const Part *part = group->typical->parts;
-    return json_pack("{ss ss ss sI sI so ss}", "kind", kind_names[group->typical->kind], "cause",
-                     cause_name(part->cause), "culprit", part->culprit, "count",
-                     (json_int_t)group->count, "worst_late_by_ns",
-                     (json_int_t)group->worst_late_by_ns, "recurs_every_ns",
-                     integer_or_null(group->recurs_every_ns), "next_step", part->advice);
+    return json_pack(
+        "{ss ss ss sI sI so ss}", "kind", kind_names[group->typical->kind], "cause",
+        cause_name(part->cause), "culprit", group->is_varied ? part->family : part->culprit,
+        "count", (json_int_t)group->count, "worst_late_by_ns", (json_int_t)group->worst_late_by_ns,
+        "recurs_every_ns", integer_or_null(group->recurs_every_ns), "next_step", part->advice);
 }
 
 static json_t *series_json(const Recording *recording, const Series *series)

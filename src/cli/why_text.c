@@ -6,6 +6,7 @@
 #define CAUSE_COLUMNS 12
 #define SUMMARY_INDENT (8 + CAUSE_COLUMNS)
 #define CULPRITS_PER_CAUSE 3
+#define CULPRIT_COLUMNS 150
 #define DETAILED_SERIES 3
 #define STACK_FUNCTIONS 5
 #define STACK_NAME_COLUMNS 40
@@ -73,14 +74,20 @@ static void print_title(const Why *why, const Series *series, const Page *page)
     fprintf(page->stream, "%s\n", text->str);
 }
 
-static void print_row(const Page *page, guint count, Cause cause, const char *summary,
-                      MissKind kind)
+static void print_row(const Page *page, guint count, Cause cause, const char *text)
 {
     fprintf(page->stream, "%6s  ", units_count(count).text);
-    page_cell(page, STYLE_ALERT, cause_name(cause), CAUSE_COLUMNS);
-    const char *when = kind == MISS_LATE_START ? ", before it started" : "";
-    g_autofree char *fitting = page_shorten(summary, PAGE_COLUMNS - SUMMARY_INDENT - strlen(when));
-    fprintf(page->stream, "%s%s\n", fitting, when);
+    page_cell(page, STYLE_ALERT, cause_name(cause), CAUSE_COLUMNS - 1);
+    page_wrap(page, SUMMARY_INDENT - 1, text);
+}
+
+static char *summarise(const MissGroup *group)
+{
+    const Part *part = group->typical->parts;
+    g_autofree char *text =
+        page_shorten(group->is_varied ? part->family : part->summary, CULPRIT_COLUMNS);
+    return g_strconcat(group->is_varied ? part->preposition : "", text,
+                       group->typical->kind == MISS_LATE_START ? ", before it started" : "", NULL);
 }
 
 static void print_summary(const Heading *heading, const Page *page)
@@ -88,15 +95,15 @@ static void print_summary(const Heading *heading, const Page *page)
     Cause cause = heading->largest[0]->typical->parts->cause;
     guint rest = heading->count, shown = MIN(heading->group_count, CULPRITS_PER_CAUSE);
     for (guint i = 0; i < shown; i++) {
-        const MissGroup *group = heading->largest[i];
-        print_row(page, group->count, cause, group->typical->parts->summary, group->typical->kind);
-        rest -= group->count;
+        g_autofree char *summary = summarise(heading->largest[i]);
+        print_row(page, heading->largest[i]->count, cause, summary);
+        rest -= heading->largest[i]->count;
     }
     guint others = heading->group_count - shown;
     g_autofree char *summary =
         g_strdup_printf("with %s other culprit%s", units_count(others).text, others > 1 ? "s" : "");
     if (rest)
-        print_row(page, rest, cause, summary, MISS_OVERRUN);
+        print_row(page, rest, cause, summary);
 }
 
 /* Innermost first: the call that left the program's own code, and then that code. */
@@ -109,7 +116,7 @@ static void print_stack(const Recording *recording, uint32_t stack_id, const cha
          stack && stack->caller_id; stack = recording_stack(recording, stack->caller_id)) {
         const RecordedFrame *frame = recording_frame(recording, stack->frame_id);
         for (size_t i = 0; i < frame_function_count(frame) && shown <= STACK_FUNCTIONS; i++) {
-            g_autofree char *whole = frame_label(frame, i);
+            g_autofree char *whole = own_code_name(frame, i);
             g_autofree char *name = page_shorten(whole, STACK_NAME_COLUMNS);
             if (own_code_is_plumbing(frame, i)) {
                 if (!shown && frame->binary->kind != BINARY_KERNEL)
@@ -133,50 +140,79 @@ static UnitsText usual_text(const Part *part)
     return part->usual_ns * 1000 < part->ns ? (UnitsText){"none"} : units_duration(part->usual_ns);
 }
 
-static void print_recurrence(const Series *series, const Heading *heading, const Page *page)
+/* Each next step is given once, after the first story that calls for it. */
+static void print_stories(const Recording *recording, const MissGroup *group, GHashTable *advised,
+                          const Page *page)
 {
-    int64_t overall_ns = series->recurs_every_ns[heading->largest[0]->typical->parts->cause];
-    if (overall_ns) {
-        page_item(page, STYLE_FAINT, "Recurs", "every %s", units_duration(overall_ns).text);
-        return;
-    }
-    for (guint i = 0; i < MIN(heading->group_count, CULPRITS_PER_CAUSE); i++) {
-        const MissGroup *group = heading->largest[i];
-        g_autofree char *culprit = page_shorten(group->typical->parts->culprit, PAGE_COLUMNS);
-        if (group->recurs_every_ns) {
-            page_item(page, STYLE_FAINT, "Recurs", "every %s: %s",
-                      units_duration(group->recurs_every_ns).text, culprit);
+    for (const Story *story = group->stories; story < group->stories + MAX_STORIES && story->count;
+         story++) {
+        const Part *part = story->typical->parts;
+        g_autofree char *share =
+            story->count < group->count
+                ? g_strdup_printf("%s like this: ", units_count(story->count).text)
+                : g_strdup("");
+        if (part->meanwhile) {
+            page_item(page, STYLE_FAINT, "Meanwhile", "%s%s", share, part->meanwhile);
+            print_stack(recording, part->meanwhile_stack_id, "", page);
         }
+        if (g_hash_table_add(advised, (char *)part->advice))
+            page_item(page, STYLE_FAINT, "Next step", "%s", part->advice);
     }
 }
 
-static void print_details(const Why *why, const Series *series, const Heading *heading,
-                          const Page *page)
+static void print_group(const Recording *recording, const MissGroup *group, const Page *page)
 {
-    const Part *part = heading->largest[0]->typical->parts;
-    g_autofree char *remark =
-        g_strdup_printf("%s late, by up to %s", units_count(heading->count).text,
-                        units_duration(heading->worst_late_by_ns).text);
-    page_heading(page, cause_name(part->cause), remark);
-    if (heading->group_count > 1) {
-        g_autofree char *culprit = page_shorten(part->culprit, 2 * (size_t)PAGE_COLUMNS);
-        page_item(page, STYLE_FAINT, "Most often", "%s", culprit);
-    }
+    const Part *part = group->typical->parts;
     if (part->cause != CAUSE_UNKNOWN) {
         page_item(page, STYLE_FAINT, "Typically", "%s, against %s when on time",
                   units_duration(part->ns).text, usual_text(part).text);
     }
+    if (group->is_varied) {
+        g_autofree char *culprit = page_shorten(part->culprit, CULPRIT_COLUMNS);
+        page_item(page, STYLE_FAINT, "For example", "%s", culprit);
+    }
     /* Where a thread happens to be when it loses its CPU tells nothing. */
     if (part->cause != CAUSE_PREEMPTED && part->cause != CAUSE_THROTTLED)
-        print_stack(why->recording, part->stack_id, "Stack", page);
+        print_stack(recording, part->stack_id, "Stack", page);
     if (part->is_inferred)
-        page_item(page, STYLE_FAINT, "", "(going by the samples of all such turns)");
-    if (part->meanwhile) {
-        page_item(page, STYLE_FAINT, "Meanwhile", "%s", part->meanwhile);
-        print_stack(why->recording, part->meanwhile_stack_id, "", page);
+        page_item(page, STYLE_FAINT, "", "(estimated from samples)");
+    if (part->hint)
+        page_item(page, STYLE_FAINT, "Samples", "%s", part->hint);
+    if (group->recurs_every_ns)
+        page_item(page, STYLE_FAINT, "Recurs", "every %s",
+                  units_duration(group->recurs_every_ns).text);
+}
+
+/* A lesser culprit is left out if all that is known of it is in the summary. */
+static void print_details(const Why *why, const Series *series, const Heading *heading,
+                          const Page *page)
+{
+    Cause cause = heading->largest[0]->typical->parts->cause;
+    int64_t overall_ns = series->recurs_every_ns[cause];
+    bool has_several = heading->group_count > 1;
+    g_autofree char *pace = has_several && overall_ns
+                                ? g_strconcat(", every ", units_duration(overall_ns).text, NULL)
+                                : g_strdup("");
+    g_autofree char *remark =
+        g_strdup_printf("%s late, by up to %s%s", units_count(heading->count).text,
+                        units_duration(heading->worst_late_by_ns).text, pace);
+    page_heading(page, cause_name(cause), remark);
+    g_autoptr(GHashTable) advised = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < MIN(heading->group_count, CULPRITS_PER_CAUSE); i++) {
+        const MissGroup *group = heading->largest[i];
+        const Part *part = group->typical->parts;
+        if (i && (cause == CAUSE_PREEMPTED || !part->stack_id) && !part->meanwhile && !part->hint &&
+            !group->recurs_every_ns && g_hash_table_contains(advised, part->advice))
+            continue;
+        g_autofree char *summary = summarise(group);
+        g_autofree char *label = g_strconcat(units_count(group->count).text, " ×", NULL);
+        if (i)
+            fputc('\n', page->stream);
+        if (has_several)
+            page_item(page, STYLE_STRONG, label, "%s", summary);
+        print_group(why->recording, group, page);
+        print_stories(why->recording, group, advised, page);
     }
-    print_recurrence(series, heading, page);
-    page_item(page, STYLE_FAINT, "Next step", "%s", part->advice);
 }
 
 /* A column is solid where the cause took most of it, and shaded where it took some. */
@@ -234,7 +270,7 @@ static void print_worst(const Why *why, const Series *series, const Page *page)
     }
     if (series->timeline->len)
         print_axis(miss, page);
-    g_autofree char *summary = page_shorten(miss->parts->summary, 2 * (size_t)PAGE_COLUMNS);
+    g_autofree char *summary = page_shorten(miss->parts->summary, CULPRIT_COLUMNS);
     page_item(page, STYLE_FAINT, "Cause", "%s: %s", cause_name(miss->parts->cause), summary);
     if (miss->parts->meanwhile)
         page_item(page, STYLE_FAINT, "Meanwhile", "%s", miss->parts->meanwhile);

@@ -143,8 +143,9 @@ def test_with_a_period_a_late_start_is_explained_over_the_gap_and_its_pace_notic
     found = planted_misses(recording.stdout, answer)
     assert_explained(found, TRUTHS[backend], 0.9)
     assert {miss["kind"] for miss in found["late-start"]} == {"late-start"}
-    group = answer["spans"][0]["groups"][0]
-    assert group["recurs_every_ns"] == pytest.approx(6 * 4 * MS + 20 * MS, rel=0.15)
+    (group,) = (g for g in answer["spans"][0]["groups"] if "camera-hog" in g["culprit"]
+                and g["kind"] == "late-start")
+    assert group["recurs_every_ns"] == pytest.approx(60 * MS, rel=0.05)
 
 
 def test_without_the_scheduler_samples_explain_work_and_the_rest_is_unknown():

@@ -25,6 +25,7 @@
 #define PERIOD_NS (4 * MS)
 #define DEADLINE_NS (8 * MS)
 #define TURNS_PER_FAULT 6
+#define LATE_START_EVERY_NS (60 * MS)
 #define LIFETIME_S 60
 #define CHUNK_BYTES (1 << 20)
 #define HEAP_BYTES (256L << 20)
@@ -177,15 +178,15 @@ PLANTED static void control_step(const Fault *fault)
 
 static void run_fault(const Fault *fault)
 {
-    for (int turn = 0; turn < TURNS_PER_FAULT; turn++) {
-        int is_planted = turn == TURNS_PER_FAULT - 1;
+    for (int turn = 1, is_planted = 0; !is_planted; turn++) {
+        is_planted = turn >= TURNS_PER_FAULT &&
+                     (fault->inside || now_ns() % LATE_START_EVERY_NS < PERIOD_NS);
         if (is_planted && !fault->inside)
             printf("%s %ld\n", fault->name, now_ns());
         if (is_planted && fault->before)
             fault->before();
-        long start_ns = now_ns();
         control_step(is_planted ? fault : NULL);
-        long next_ns = start_ns + ((now_ns() - start_ns) / PERIOD_NS + 1) * PERIOD_NS;
+        long next_ns = (now_ns() / PERIOD_NS + 1) * PERIOD_NS;
         struct timespec next = {next_ns / (1000 * MS), next_ns % (1000 * MS)};
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
     }

@@ -3,21 +3,29 @@
 #include <sched.h>
 
 #include "analysis/jitter.h"
+#include "base/text.h"
 
 /* All that a culprit's wording depends on. */
 typedef struct {
     const Actor *actor;
     const char *function;
+    const char *caller; /* where the function alone does not tell the place */
     Situation situation;
     int32_t cpu;
 } Key;
 
+typedef struct {
+    Key key;
+    Blame blame;
+} Verdict;
+
 struct Blamer {
     OwnCode *code;
     GStringChunk *strings;
-    GHashTable *culprits; /* by Key */
-    GHashTable *actors;   /* the last that each thread of the target became, by thread id */
-    bool is_jitter;       /* its spans start when a sleep should have ended */
+    GHashTable *blames;  /* Verdict, by its Key */
+    GHashTable *helpers; /* the functions that wait or fault for more than one caller */
+    GHashTable *actors;  /* the last that each thread of the target became, by thread id */
+    bool is_jitter;      /* its spans start when a sleep should have ended */
     bool sees_wake_ups;
 };
 
@@ -59,6 +67,8 @@ static Situation waiting_for_cpu(const Actor *waiter, const Actor *holder)
     default:
         if (waiter && holder->policy != POLICY_UNKNOWN && rank(waiter) > rank(holder))
             return SITUATION_BEHIND_KERNEL;
+        if (!holder->thread_id && g_str_has_prefix(holder->name, "sonde"))
+            return SITUATION_BEHIND_RECORDER;
         return rank(holder) ? SITUATION_BEHIND_REALTIME : SITUATION_BEHIND_THREAD;
     }
 }
@@ -91,7 +101,10 @@ static Situation situation_of(const Blamer *blamer, const Turn *turn, const Slic
         if (!blamer->sees_wake_ups &&
             (blamer->is_jitter || (turn->is_gap && blocked(slice) == SITUATION_SLEEP)))
             return SITUATION_UNSEEN_WAKE_UP;
-        return blamer->is_jitter ? SITUATION_LATE_TIMER : blocked(slice);
+        if (blamer->is_jitter)
+            return SITUATION_LATE_TIMER;
+        return turn->is_gap && blocked(slice) == SITUATION_SLEEP ? SITUATION_OVERSLEPT
+                                                                 : blocked(slice);
     case SLICE_IO:
         return SITUATION_STORAGE;
     case SLICE_PAGE_FAULT:
@@ -108,11 +121,16 @@ static Situation situation_of(const Blamer *blamer, const Turn *turn, const Slic
     }
 }
 
-static char *describe(const Key *key)
+static char *describe(const Key *key, bool as_family)
 {
-    g_autofree char *actor = key->actor ? actor_describe(key->actor) : NULL;
-    const char *function = key->function ? key->function : "an unknown function";
-    g_autofree char *cpu = key->cpu < 0 ? g_strdup("") : g_strdup_printf(" on CPU %d", key->cpu);
+    g_autofree char *actor = !key->actor ? NULL
+                             : as_family && key->actor->kind == ACTOR_THREAD
+                                 ? text_printable(key->actor->name)
+                                 : actor_describe(key->actor);
+    g_autofree char *function = g_strconcat(key->function ? key->function : "an unknown function",
+                                            key->caller ? " under " : NULL, key->caller, NULL);
+    bool has_cpu = key->cpu >= 0 && !as_family;
+    g_autofree char *cpu = has_cpu ? g_strdup_printf(" on CPU %d", key->cpu) : g_strdup("");
     switch (key->situation) {
     case SITUATION_LOCK:
         return g_strconcat(function, actor ? ", released by " : NULL, actor, NULL);
@@ -123,13 +141,15 @@ static char *describe(const Key *key)
     case SITUATION_BEHIND_THREAD:
     case SITUATION_BEHIND_REALTIME:
     case SITUATION_BEHIND_KERNEL:
+    case SITUATION_BEHIND_RECORDER:
     case SITUATION_BEHIND_UNSEEN:
         return g_strconcat(actor ? actor : "something that was not recorded", cpu, NULL);
     case SITUATION_HARD_IRQ:
     case SITUATION_SOFT_IRQ:
         return g_strconcat(actor ? actor : "an interrupt", cpu, NULL);
     case SITUATION_LEAVING_IDLE:
-        return g_strdup_printf("CPU %d to leave idle", key->cpu);
+        return has_cpu ? g_strdup_printf("CPU %d to leave idle", key->cpu)
+                       : g_strdup("a CPU to leave idle");
     case SITUATION_LATE_TIMER:
         return g_strconcat("a late timer interrupt", cpu, NULL);
     case SITUATION_CGROUP_QUOTA:
@@ -137,13 +157,13 @@ static char *describe(const Key *key)
     case SITUATION_REALTIME_QUOTA:
         return g_strconcat("the real-time quota", cpu, NULL);
     case SITUATION_BLOCKED:
-        return g_strconcat("off the CPU", key->function ? " in " : NULL, key->function, NULL);
+        return g_strconcat("off the CPU", key->function ? " in " : NULL, function, NULL);
     case SITUATION_UNSEEN_WAKE_UP:
         return g_strdup("asleep, or woken and waiting for a CPU");
     case SITUATION_UNRECORDED:
         return g_strdup("the scheduler was not recorded");
     default:
-        return g_strdup(function);
+        return g_steal_pointer(&function);
     }
 }
 
@@ -151,33 +171,72 @@ Blame blamer_judge(Blamer *blamer, const Turn *turn, const Slice *slice)
 {
     Situation situation = situation_of(blamer, turn, slice);
     if (situation == SITUATION_COMPUTING)
-        return (Blame){situation, NULL};
-    bool is_wait = slice->cause == SLICE_BLOCKED;
-    Key key = {is_wait ? waking_thread(slice) : slice->actor,
-               own_code_innermost(blamer->code, slice->stack_id), situation, slice->cpu};
-    char *culprit = g_hash_table_lookup(blamer->culprits, &key);
-    if (!culprit) {
-        g_autofree char *text = describe(&key);
-        culprit = g_string_chunk_insert_const(blamer->strings, text);
-        Key *kept = g_new(Key, 1);
-        *kept = key;
-        g_hash_table_insert(blamer->culprits, kept, culprit);
+        return (Blame){.situation = situation};
+    const GPtrArray *functions = own_code_functions(blamer->code, slice->stack_id);
+    Key key = {.actor = slice->cause == SLICE_BLOCKED ? waking_thread(slice) : slice->actor,
+               .function = functions->len ? functions->pdata[0] : NULL,
+               .situation = situation,
+               .cpu = slice->cpu};
+    if (functions->len > 1 && g_hash_table_contains(blamer->helpers, key.function))
+        key.caller = functions->pdata[1];
+    Verdict *verdict = g_hash_table_lookup(blamer->blames, &key);
+    if (!verdict) {
+        g_autofree char *culprit = describe(&key, false), *family = describe(&key, true);
+        verdict = g_new(Verdict, 1);
+        *verdict = (Verdict){key,
+                             {situation, g_string_chunk_insert_const(blamer->strings, culprit),
+                              g_string_chunk_insert_const(blamer->strings, family)}};
+        g_hash_table_add(blamer->blames, verdict);
     }
-    return (Blame){situation, culprit};
+    return verdict->blame;
 }
 
 static guint hash_key(const void *data)
 {
     const Key *key = data;
     return (g_direct_hash(key->actor) * 31 + g_direct_hash(key->function)) * 31 +
-           key->situation * 1021 + key->cpu;
+           g_direct_hash(key->caller) * 7 + key->situation * 1021 + key->cpu;
 }
 
 static gboolean keys_equal(const void *a, const void *b)
 {
     const Key *left = a, *right = b;
     return left->actor == right->actor && left->function == right->function &&
-           left->situation == right->situation && left->cpu == right->cpu;
+           left->caller == right->caller && left->situation == right->situation &&
+           left->cpu == right->cpu;
+}
+
+/* A new array that says, by stack id, where a thread blocked or faulted. */
+static bool *mark_stalls(const Schedule *schedule)
+{
+    bool *marks = g_new0(bool, schedule->recording->stacks->len + 1);
+    for (guint i = 0; i < schedule->threads->len; i++) {
+        const ThreadSchedule *thread = &g_array_index(schedule->threads, ThreadSchedule, i);
+        for (guint j = 0; j < thread->stretches->len; j++) {
+            const RecordedStretch *stretch = &g_array_index(thread->stretches, RecordedStretch, j);
+            marks[stretch->stack_id] |= thread_state_is_blocked(stretch->state);
+        }
+        for (guint j = 0; j < thread->interruptions->len; j++)
+            marks[g_array_index(thread->interruptions, RecordedInterruption, j).stack_id] = true;
+    }
+    return marks;
+}
+
+static GHashTable *find_helpers(const Schedule *schedule, OwnCode *code)
+{
+    GHashTable *helpers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
+    g_autofree bool *stalls = mark_stalls(schedule);
+    for (guint id = 1; id <= schedule->recording->stacks->len; id++) {
+        const GPtrArray *functions = stalls[id] ? own_code_functions(code, id) : NULL;
+        if (!functions || functions->len < 2)
+            continue;
+        const char *last = g_hash_table_lookup(callers, functions->pdata[0]);
+        if (last && last != functions->pdata[1])
+            g_hash_table_add(helpers, functions->pdata[0]);
+        g_hash_table_insert(callers, functions->pdata[0], functions->pdata[1]);
+    }
+    return helpers;
 }
 
 Blamer *blamer_new(const Schedule *schedule, OwnCode *code, GStringChunk *strings)
@@ -187,7 +246,8 @@ Blamer *blamer_new(const Schedule *schedule, OwnCode *code, GStringChunk *string
     *blamer = (Blamer){
         .code = code,
         .strings = strings,
-        .culprits = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
+        .blames = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL),
+        .helpers = find_helpers(schedule, code),
         .actors = g_hash_table_new(NULL, NULL),
         .is_jitter = recording_is_jitter(recording),
         .sees_wake_ups = g_strcmp0(recording_property(recording, "backend"), "perf") != 0,
@@ -201,7 +261,8 @@ Blamer *blamer_new(const Schedule *schedule, OwnCode *code, GStringChunk *string
 
 void blamer_free(Blamer *blamer)
 {
-    g_hash_table_unref(blamer->culprits);
+    g_hash_table_unref(blamer->blames);
+    g_hash_table_unref(blamer->helpers);
     g_hash_table_unref(blamer->actors);
     g_free(blamer);
 }

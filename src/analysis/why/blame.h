@@ -10,6 +10,7 @@
 typedef struct {
     Situation situation;
     const char *culprit;
+    const char *family; /* as in a Part; NULL if it is the culprit */
 } Blame;
 
 typedef struct Blamer Blamer;

@@ -1,8 +1,11 @@
 #include "analysis/why/explain.h"
 
+#include <math.h>
+
 #include "analysis/why/meanwhile.h"
 
 #define LEAST_POOLED_SAMPLES 3
+#define LEAST_HINT_SAMPLES 5 /* that turns which ran throughout would have had */
 
 typedef struct {
     Part *part;
@@ -12,6 +15,7 @@ typedef struct {
 /* At 99 Hz, many a late turn has no sample. The samples of all turns like it may still agree. */
 typedef struct {
     Census census;
+    int64_t total_ns;
     int64_t extra_ns;
     GArray *unnamed;
 } Pool;
@@ -21,7 +25,8 @@ typedef struct {
     const char *span_name;
     Baseline baseline;
     GHashTable *running; /* Pool, by interned inner span */
-    GHashTable *awaited; /* Pool, by interned culprit */
+    GHashTable *awaited; /* Pool, by interned family */
+    GHashTable *unknown; /* likewise */
 } Explainer;
 
 static void free_pool(void *data)
@@ -41,6 +46,7 @@ static Pool *join_pool(Inquiry *inquiry, GHashTable *pools, const char *key, con
         g_hash_table_insert(pools, (char *)key, pool);
     }
     census_add_turn(&pool->census, inquiry, turn);
+    pool->total_ns += turn->end_ns - turn->start_ns;
     return pool;
 }
 
@@ -70,11 +76,29 @@ static void name_awaited(void *culprit G_GNUC_UNUSED, void *value, void *data)
     Growth growth = pooled_growth(inquiry, pool, &(Census){0});
     for (guint i = 0; growth.function && i < pool->unnamed->len; i++) {
         const Unnamed *unnamed = &g_array_index(pool->unnamed, Unnamed, i);
-        unnamed->part->meanwhile =
-            intern_printf(inquiry->strings, "%s in %s, going by the samples of all such waits",
-                          unnamed->lead, growth.function);
-        unnamed->part->meanwhile_stack_id = growth.stack_id;
+        meanwhile_name_function(unnamed->part, inquiry, unnamed->lead, &growth);
     }
+}
+
+/* Samples that are too few to split any one turn still say how much all of them ran. */
+static void hint_at_unknown(void *culprit G_GNUC_UNUSED, void *value, void *data)
+{
+    Explainer *explainer = data;
+    Inquiry *inquiry = explainer->inquiry;
+    const Pool *pool = value;
+    const char *hertz = recording_property(inquiry->evidence->recording, "frequency_hz");
+    if (!hertz || g_ascii_strtod(hertz, NULL) * (double)pool->total_ns < LEAST_HINT_SAMPLES * 1e9)
+        return;
+    double share = MIN((double)pool->census.cpu_ns / (double)pool->total_ns, 1);
+    Growth growth =
+        share < 0.5 ? (Growth){0} : pooled_growth(inquiry, pool, &explainer->baseline.census);
+    const char *hint = intern_printf(
+        inquiry->strings, "Together these were on a CPU for roughly %.0f%% of their time%s%s%s.",
+        10 * round(10 * share), share < 0.5 ? ", and otherwise blocked or preempted" : "",
+        growth.function ? ". Their samples grew most in " : "",
+        growth.function ? growth.function : "");
+    for (guint i = 0; i < pool->unnamed->len; i++)
+        g_array_index(pool->unnamed, Unnamed, i).part->hint = hint;
 }
 
 /* Only a miss's main part joins a pool. */
@@ -89,8 +113,13 @@ static void describe(Explainer *explainer, const Subject *subject, Cause cause, 
         pool->extra_ns += part->ns - part->usual_ns;
         if (origin.lacks_function)
             g_array_append_vals(pool->unnamed, &(Unnamed){part, NULL}, 1);
+    } else if (is_main && origin.entry->situation == SITUATION_UNRECORDED &&
+               !inquiry->evidence->has_schedule) {
+        Pool *pool = join_pool(inquiry, explainer->unknown, part->family, subject->turn);
+        pool->extra_ns += part->ns - part->usual_ns;
+        g_array_append_vals(pool->unnamed, &(Unnamed){part, NULL}, 1);
     } else if (is_main && end.lead) {
-        Pool *pool = join_pool(inquiry, explainer->awaited, part->culprit, &end.turn);
+        Pool *pool = join_pool(inquiry, explainer->awaited, part->family, &end.turn);
         if (end.lacks_function)
             g_array_append_vals(pool->unnamed, &(Unnamed){part, end.lead}, 1);
     }
@@ -135,10 +164,12 @@ void explain_turns(Inquiry *inquiry, const Turns *turns, MissKind kind, GArray *
         return;
     g_autoptr(GHashTable) running = g_hash_table_new_full(NULL, NULL, NULL, free_pool);
     g_autoptr(GHashTable) awaited = g_hash_table_new_full(NULL, NULL, NULL, free_pool);
+    g_autoptr(GHashTable) unknown = g_hash_table_new_full(NULL, NULL, NULL, free_pool);
     Explainer explainer = {.inquiry = inquiry,
                            .span_name = kind == MISS_OVERRUN ? turns->name : NULL,
                            .running = running,
-                           .awaited = awaited};
+                           .awaited = awaited,
+                           .unknown = unknown};
     baseline_measure(&explainer.baseline, inquiry, turns->on_time[kind]);
     for (guint i = 0; i < turns->late[kind]->len; i++) {
         const Turn *turn = &g_array_index(turns->late[kind], Turn, i);
@@ -153,5 +184,6 @@ void explain_turns(Inquiry *inquiry, const Turns *turns, MissKind kind, GArray *
     }
     g_hash_table_foreach(running, name_running, &explainer);
     g_hash_table_foreach(awaited, name_awaited, inquiry);
+    g_hash_table_foreach(unknown, hint_at_unknown, &explainer);
     baseline_clear(&explainer.baseline);
 }

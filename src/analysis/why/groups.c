@@ -56,13 +56,14 @@ static int compare_keys(const Miss *left, const Miss *right)
         return (int)left->kind - (int)right->kind;
     if (left->parts->cause != right->parts->cause)
         return (int)left->parts->cause - (int)right->parts->cause;
-    return strcmp(left->parts->culprit, right->parts->culprit);
+    return strcmp(left->parts->family, right->parts->family);
 }
 
 static int compare_members(const void *a, const void *b)
 {
     const Miss *left = *(const Miss *const *)a, *right = *(const Miss *const *)b;
     int order = compare_keys(left, right);
+    order = order ? order : g_strcmp0(left->parts->plot, right->parts->plot);
     return order ? order : rows_compare_times(&left->late_by_ns, &right->late_by_ns);
 }
 
@@ -74,14 +75,34 @@ static int compare_sizes(const void *a, const void *b)
     return rows_compare_times(&right->worst_late_by_ns, &left->worst_late_by_ns);
 }
 
+static void rank_story(MissGroup *group, Story story)
+{
+    for (Story *place = group->stories; place < group->stories + MAX_STORIES; place++) {
+        if (story.count > place->count) {
+            Story lesser = *place;
+            *place = story;
+            story = lesser;
+        }
+    }
+}
+
 static MissGroup summarise(const Miss *const *members, guint count, int64_t spacing_ns)
 {
+    MissGroup group = {.count = count};
     g_autoptr(GArray) times = g_array_sized_new(FALSE, FALSE, sizeof(int64_t), count);
-    for (guint i = 0; i < count; i++)
+    for (guint i = 0, first = 0; i < count; i++) {
         g_array_append_val(times, members[i]->start_ns);
+        group.worst_late_by_ns = MAX(group.worst_late_by_ns, members[i]->late_by_ns);
+        group.is_varied |= members[i]->parts->culprit != members[0]->parts->culprit;
+        if (i + 1 == count || members[i + 1]->parts->plot != members[i]->parts->plot) {
+            rank_story(&group, (Story){members[(first + i + 1) / 2], i + 1 - first});
+            first = i + 1;
+        }
+    }
     rows_sort(times, rows_compare_times);
-    return (MissGroup){members[count / 2], count, members[count - 1]->late_by_ns,
-                       find_period(times, spacing_ns)};
+    group.typical = group.stories->typical;
+    group.recurs_every_ns = find_period(times, spacing_ns);
+    return group;
 }
 
 GArray *groups_of_misses(const GArray *misses, int64_t spacing_ns)

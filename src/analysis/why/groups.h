@@ -1,4 +1,4 @@
-/* Groups misses by kind, cause and culprit, and notices those that come at a steady pace. */
+/* Groups misses by kind, cause and family, and notices those that come at a steady pace. */
 #pragma once
 
 #include "analysis/why/why.h"

@@ -9,6 +9,7 @@ typedef struct {
     int64_t count; /* of faults or samples */
     /* Of the longest slice, or the first sample. */
     int situation;
+    const char *family;
     Slice slice;
 } Entry;
 

@@ -34,6 +34,40 @@ static Cause largest_cause(const Split *split)
     return largest;
 }
 
+/* Where the awaited thread was held up itself, that is what to mend. */
+static void advise(Part *part, const Slice *wait, Cause cause)
+{
+    bool is_lock = wait->reason == WAIT_LOCK;
+    if (wait->cause != SLICE_BLOCKED)
+        return;
+    if (cause == CAUSE_PREEMPTED)
+        part->advice =
+            situations[is_lock ? SITUATION_LOCK_INVERTED : SITUATION_AWAITED_PREEMPTED].advice;
+    else if (is_lock && (cause == CAUSE_SLEEP || cause == CAUSE_IO))
+        part->advice = situations[SITUATION_LOCK_HOLDER_BLOCKS].advice;
+    else if (is_lock)
+        part->advice = situations[SITUATION_LOCK].advice;
+}
+
+static void conclude(Part *part, Inquiry *inquiry, const char *lead, const Part *activity)
+{
+    /* Where a thread happens to be when it loses its CPU, and to whom, makes no other story. */
+    bool lost_cpu = activity->cause == CAUSE_PREEMPTED || activity->cause == CAUSE_THROTTLED;
+    part->meanwhile = intern_printf(inquiry->strings, "%s %s", lead, activity->summary);
+    part->meanwhile_stack_id = lost_cpu ? 0 : activity->stack_id;
+    part->plot = intern_printf(inquiry->strings, "%s %s", cause_name(activity->cause),
+                               lost_cpu ? "" : activity->family);
+}
+
+void meanwhile_name_function(Part *part, Inquiry *inquiry, const char *lead, const Growth *growth)
+{
+    Part activity = {.cause = CAUSE_RUNNING};
+    part_name_function(&activity, inquiry, growth, NULL);
+    activity.summary = intern_printf(inquiry->strings, "%s, going by the samples of all such waits",
+                                     activity.summary);
+    conclude(part, inquiry, lead, &activity);
+}
+
 StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait)
 {
     static const Baseline no_baseline;
@@ -48,22 +82,19 @@ StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait)
         Part activity;
         Subject subject = {inquiry, &no_baseline, &turn, &split, NULL};
         PartOrigin origin = part_describe(&activity, &subject, largest_cause(&split));
-        slice = origin.entry->slice;
 
         g_autofree char *name = text_printable(other->name);
         bool is_clause = activity.cause == CAUSE_UNKNOWN || activity.cause == CAUSE_PAGE_FAULT;
         g_autofree char *lead = g_strdup_printf(
             "%s%s%s %s %s%s", hops ? part->meanwhile : "", hops ? "; " : "", name,
             verbs[activity.cause], units_duration(activity.ns).text, is_clause ? ":" : "");
-        part->meanwhile = intern_printf(inquiry->strings, "%s %s", lead, activity.summary);
-        part->meanwhile_stack_id = activity.stack_id;
+        conclude(part, inquiry, lead, &activity);
+        advise(part, &slice, activity.cause);
         if (activity.cause == CAUSE_RUNNING) {
             end = (StoryEnd){turn, g_string_chunk_insert_const(inquiry->strings, lead),
                              origin.lacks_function && !origin.inner_span};
         }
-        if (wait->reason == WAIT_LOCK && activity.cause == CAUSE_PREEMPTED && slice.actor &&
-            slice.actor->kind == ACTOR_THREAD)
-            part->advice = situations[SITUATION_LOCK_INVERTED].advice;
+        slice = origin.entry->slice;
     }
     return end;
 }

@@ -12,3 +12,6 @@ typedef struct {
 
 /* Sets the part's `meanwhile`, if the slice waited for a thread of the target. */
 StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait);
+
+/* Ends a story that lacked a function with one that other samples gave. */
+void meanwhile_name_function(Part *part, Inquiry *inquiry, const char *lead, const Growth *growth);

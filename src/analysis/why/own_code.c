@@ -70,11 +70,21 @@ bool own_code_is_plumbing(const RecordedFrame *frame, size_t position)
            g_strv_contains(plumbing_functions, source.function);
 }
 
-static char *intern_label(OwnCode *code, const RecordedFrame *frame, size_t position)
+char *own_code_name(const RecordedFrame *frame, size_t position)
 {
     g_autofree char *name = frame_label(frame, position);
+    if (!strstr(name, "{lambda"))
+        return g_steal_pointer(&name);
+    g_autoptr(GRegex) clutter = g_regex_new(
+        "\\([^()]*\\)( const)?(?=::\\{lambda|#)|(?<=\\})::operator\\(\\)", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(clutter, name, -1, 0, "", 0, NULL);
+}
+
+static char *intern_label(OwnCode *code, const RecordedFrame *frame, size_t position)
+{
+    g_autofree char *name = own_code_name(frame, position);
     bool is_bare = frame->binary->kind == BINARY_ELF && frame->naming.level >= NAMING_SYMBOL &&
-                   !strchr(name, '(');
+                   !g_str_has_suffix(name, ")") && !g_str_has_suffix(name, "}");
     g_autofree char *label = g_strconcat(name, is_bare ? "()" : "", NULL);
     return g_string_chunk_insert_const(code->strings, label);
 }
@@ -108,12 +118,6 @@ const GPtrArray *own_code_functions(OwnCode *code, uint32_t stack_id)
         g_hash_table_insert(code->by_stack, GUINT_TO_POINTER(stack_id), functions);
     }
     return functions;
-}
-
-const char *own_code_innermost(OwnCode *code, uint32_t stack_id)
-{
-    const GPtrArray *functions = own_code_functions(code, stack_id);
-    return functions->len ? functions->pdata[0] : NULL;
 }
 
 OwnCode *own_code_new(const Recording *recording, GStringChunk *strings)

@@ -14,8 +14,8 @@ void own_code_free(OwnCode *code);
  * innermost function stands in. Empty for the id 0. The OwnCode owns the array. */
 const GPtrArray *own_code_functions(OwnCode *code, uint32_t stack_id);
 
-/* The first of those, or NULL. */
-const char *own_code_innermost(OwnCode *code, uint32_t stack_id);
-
 /* `position` counts a frame's functions from the innermost. */
 bool own_code_is_plumbing(const RecordedFrame *frame, size_t position);
+
+/* A new string: the function's label, with a lambda's cut down to "draw::{lambda#1}". */
+char *own_code_name(const RecordedFrame *frame, size_t position);

@@ -35,7 +35,7 @@ void baseline_measure(Baseline *baseline, Inquiry *inquiry, const GArray *on_tim
     for (Cause cause = 0; cause < CAUSE_COUNT; cause++)
         mean_ns[cause] = (int64_t)(baseline->scale * (double)baseline->sums.causes[cause].ns);
 
-    /* Samples bound one turn's running time only from below, but give the mean of many fairly. */
+    /* Lone samples are left out of a turn's running time, but belong in the mean of many. */
     if (!inquiry->evidence->has_schedule && on_time->len) {
         int64_t both_ns = mean_ns[CAUSE_RUNNING] + mean_ns[CAUSE_UNKNOWN];
         mean_ns[CAUSE_RUNNING] = MIN(baseline->census.cpu_ns / on_time->len, both_ns);
@@ -51,7 +51,8 @@ void baseline_clear(Baseline *baseline)
 
 static void set_culprit(Part *part, Inquiry *inquiry, Situation situation, const char *culprit)
 {
-    part->culprit = g_string_chunk_insert_const(inquiry->strings, culprit);
+    part->culprit = part->family = g_string_chunk_insert_const(inquiry->strings, culprit);
+    part->preposition = situations[situation].preposition;
     part->summary =
         intern_printf(inquiry->strings, "%s%s", situations[situation].preposition, culprit);
     part->advice = situations[situation].advice;
@@ -139,7 +140,8 @@ PartOrigin part_describe(Part *part, const Subject *subject, Cause cause)
                    .stack_id = entry->slice.stack_id,
                    .ns = ledger->ns,
                    .usual_ns = baseline->mean_ns[cause],
-                   .culprit_ns = entry->ns};
+                   .culprit_ns = entry->ns,
+                   .is_inferred = subject->split->doubt_ns[cause] > 0};
     PartOrigin origin = {entry, grown_span(part, subject), false};
     if (cause == CAUSE_RUNNING)
         origin.lacks_function = !name_running(part, subject, origin.inner_span);
@@ -148,6 +150,8 @@ PartOrigin part_describe(Part *part, const Subject *subject, Cause cause)
         blame_span(part, inquiry, SITUATION_UNRECORDED, "somewhere in span ", origin.inner_span);
     else
         set_culprit(part, inquiry, entry->situation, entry->name);
+    if (entry->family && part->culprit == entry->name)
+        part->family = entry->family;
     if (entry->count)
         count_faults(part, inquiry, entry);
     if (cause == CAUSE_IO || cause == CAUSE_PAGE_FAULT)

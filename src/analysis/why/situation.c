@@ -32,6 +32,9 @@ const SituationFacts situations[SITUATION_COUNT] = {
         {CAUSE_PREEMPTED, "by ",
          "That thread has the lower priority, so the kernel was slow to take the CPU from it. Boot "
          "with preempt=full or a PREEMPT_RT kernel, or keep other work off this CPU (isolcpus)."},
+    [SITUATION_BEHIND_RECORDER] = {CAUSE_PREEMPTED, "by ",
+                                   "That is the recorder itself. Keep it off the program's CPUs: "
+                                   "taskset -c CPU sonde record -p PID."},
     [SITUATION_BEHIND_UNSEEN] = {CAUSE_PREEMPTED, "by ",
                                  "Record with --sched on the bpf back end to see what held the "
                                  "CPU, or whether a quota ran out."},
@@ -46,6 +49,13 @@ const SituationFacts situations[SITUATION_COUNT] = {
         {CAUSE_LOCK, "in ",
          "The thread that it waited for was itself kept off the CPU: a priority inversion. Give "
          "the mutex PTHREAD_PRIO_INHERIT, or raise that thread's priority."},
+    [SITUATION_LOCK_HOLDER_BLOCKS] =
+        {CAUSE_LOCK, "in ",
+         "The lock's holder blocks while it has it. Move that sleep or I/O outside the lock."},
+    [SITUATION_AWAITED_PREEMPTED] =
+        {CAUSE_LOCK, "in ",
+         "The thread that it waited for was itself kept off the CPU. Give that one a real-time "
+         "priority too (chrt -f -p 50 TID), or a CPU of its own (taskset)."},
     [SITUATION_CONDITION] = {CAUSE_LOCK, "in ",
                              "Start the other thread's work earlier, or go on with its last result "
                              "instead of waiting."},
@@ -55,8 +65,11 @@ const SituationFacts situations[SITUATION_COUNT] = {
          "start the other thread's work earlier."},
     [SITUATION_SLEEP] =
         {CAUSE_SLEEP, "in ",
-         "Take the sleep out of the turn. To pace a loop, sleep until an absolute time "
-         "(clock_nanosleep with TIMER_ABSTIME)."},
+         "Take the sleep or the timeout out of the turn, or shorten it to fit the deadline."},
+    [SITUATION_OVERSLEPT] =
+        {CAUSE_SLEEP, "in ",
+         "Sleep until an absolute time (clock_nanosleep with TIMER_ABSTIME), so that delays do not "
+         "add up. If it does so already, the timer came late: 'sonde jitter' measures that."},
     [SITUATION_LATE_TIMER] =
         {CAUSE_SLEEP, "until ",
          "The timer's interrupt came late, which happens below the scheduler. Check for deep idle "

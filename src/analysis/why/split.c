@@ -28,6 +28,7 @@ static void charge(Split *split, Blame blame, const Slice *slice)
     Entry *entry = ledger_add(ledger, blame.culprit, ns, slice->fault_count);
     if (ns > entry->slice.end_ns - entry->slice.start_ns) {
         entry->situation = blame.situation;
+        entry->family = blame.family;
         entry->slice = *slice;
     }
 }
@@ -59,26 +60,26 @@ static bool cut(Inquiry *inquiry, const Turn *turn, Blame *obstacle)
         has_hole |= slice->stretch && slice->state == STATE_UNKNOWN;
     }
     if (is_lost || has_hole)
-        *obstacle = (Blame){is_lost ? SITUATION_LOST : SITUATION_SKIPPED, "events were lost"};
+        *obstacle = (Blame){is_lost ? SITUATION_LOST : SITUATION_SKIPPED, "events were lost", NULL};
     else if (turn->flags & SPAN_CROSS_THREAD)
-        *obstacle = (Blame){SITUATION_CROSS_THREAD, "it ended on another thread"};
+        *obstacle = (Blame){SITUATION_CROSS_THREAD, "it ended on another thread", NULL};
     else
         return true;
     return false;
 }
 
-/* Without the scheduler's events, N samples still show N - 1 sampling periods of running. */
+/* Without the scheduler's events, each sample stands for its period. A lone one may be chance. */
 static void estimate_running(Inquiry *inquiry, const Turn *turn, SampleRun samples, Split *split)
 {
     Ledger *unknown = &split->causes[CAUSE_UNKNOWN];
     const char *unrecorded = blamer_judge(inquiry->blamer, turn, &(Slice){.cpu = -1}).culprit;
     int64_t ns = 0;
-    for (guint i = 1; i < samples.count; i++)
+    for (guint i = 0; samples.count > 1 && i < samples.count; i++)
         ns = MIN(ns + samples.first[i].cpu_ns, ledger_ns(unknown, unrecorded));
     if (ns == 0)
         return;
     ledger_add(unknown, unrecorded, -ns, 0);
-    charge(split, (Blame){SITUATION_COMPUTING, NULL}, &(Slice){.end_ns = ns});
+    charge(split, (Blame){.situation = SITUATION_COMPUTING}, &(Slice){.end_ns = ns});
     split->doubt_ns[CAUSE_RUNNING] = samples.first->cpu_ns;
 }
 

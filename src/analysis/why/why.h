@@ -29,11 +29,15 @@ typedef struct {
     int64_t usual_ns;   /* the mean in on-time spans */
     int64_t culprit_ns; /* the culprit's share of `ns` */
     const char *culprit;
-    const char *summary; /* follows the cause in a sentence: "3,100 minor faults in grow()" */
+    const char *family;      /* the culprit without a thread's id and priority, or a CPU */
+    const char *preposition; /* joins the cause to either */
+    const char *summary;     /* follows the cause in a sentence: "3,100 minor faults in grow()" */
     const char *advice;
     const char *meanwhile; /* what the thread that ended the wait was doing; or NULL */
+    const char *plot;      /* the same for stories in `meanwhile` that end alike; or NULL */
+    const char *hint;      /* what the samples of all misses like this one say of `unknown` time */
     uint32_t meanwhile_stack_id;
-    bool is_inferred; /* the culprit comes from the samples of all misses like this one */
+    bool is_inferred; /* from samples: its time, or its culprit from those of all such misses */
 } Part;
 
 typedef enum {
@@ -53,10 +57,20 @@ typedef struct {
     Part *parts; /* they sum to the duration; the first grew most, and is the miss's cause */
 } Miss;
 
-/* Misses of one kind, cause and culprit. */
+/* Those of a group's misses that have one plot. */
 typedef struct {
     const Miss *typical; /* the median by lateness */
     guint count;
+} Story;
+
+#define MAX_STORIES 3
+
+/* Misses of one kind, cause and family of culprits. */
+typedef struct {
+    Story stories[MAX_STORIES]; /* the commonest first; any that are spare have no count */
+    const Miss *typical;        /* the first story's */
+    guint count;
+    bool is_varied; /* their culprits are not all the same */
     int64_t worst_late_by_ns;
     int64_t recurs_every_ns; /* 0 unless they come at a steady pace */
 } MissGroup;
