@@ -177,6 +177,19 @@ TEST(why, only_the_spans_that_lost_events_touch_are_unknown)
     }
 }
 
+TEST(why, a_recursive_call_is_no_turn_of_its_own)
+{
+    g_auto(Loop) loop = loop_begin(DEADLINE_NS);
+    run_turns(&loop, 3, NS_PER_MS);
+    Span inner = {loop.turn_start_ns + 1, 4 * NS_PER_MS, .probe_id = 1, .weight = 1, .depth = 1};
+    loop.planted->sink->spans(loop.planted->sink, &(SpanBatch){1, &inner, 1});
+    run_turns(&loop, 1, 5 * NS_PER_MS);
+    const Series *series = explain(&loop, (WhyOptions){0});
+    g_assert_cmpint(series->total, ==, 4);
+    g_assert_cmpuint(series->misses->len, ==, 1);
+    g_assert_cmpint(miss_at(series, 0)->duration_ns, ==, 5 * NS_PER_MS);
+}
+
 TEST(why, a_span_as_long_as_its_deadline_is_on_time)
 {
     g_auto(Loop) loop = loop_begin(DEADLINE_NS);

@@ -65,6 +65,16 @@ static int32_t cpu_of(const Evidence *evidence, const Member *member)
     return at < stretches->len ? g_array_index(stretches, RecordedStretch, at).cpu : -1;
 }
 
+/* A recursive call is part of the outermost one's turn. */
+static bool is_recursive(const Name *name, const Member *member)
+{
+    const Member *last =
+        name->members->len ? &g_array_index(name->members, Member, name->members->len - 1) : NULL;
+    return last && last->thread == member->thread && member->span->parent >= 0 &&
+           member->span->start_ns < last->span->end_ns &&
+           !((last->span->flags | member->span->flags) & SPAN_ASYNC) && !(last->span->flags & SPAN_OPEN);
+}
+
 static void gather_members(Names *names, const Filter *filter, const ThreadEvidence *thread)
 {
     for (guint i = 0; i < thread->spans->len; i++) {
@@ -73,7 +83,8 @@ static void gather_members(Names *names, const Filter *filter, const ThreadEvide
         if (!filter_accepts(filter, member.span->start_ns, thread->thread, cpu))
             continue;
         Name *name = name_of(names, member.span);
-        g_array_append_val(name->members, member);
+        if (!is_recursive(name, &member))
+            g_array_append_val(name->members, member);
         name->has_deadline |= member.span->probe->deadline_ns > 0;
     }
 }

@@ -92,6 +92,18 @@ static void note_series(Why *why, const Turns *turns)
     }
 }
 
+static bool blames_unnamed_code(const Why *why)
+{
+    for (guint i = 0; i < why->series->len; i++) {
+        const GArray *groups = g_array_index(why->series, Series, i).groups;
+        for (guint j = 0; j < groups->len; j++) {
+            if (strstr(g_array_index(groups, MissGroup, j).typical->parts->family, "+0x"))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void note_recording(Why *why, const Evidence *evidence)
 {
     const Recording *recording = why->recording;
@@ -99,6 +111,10 @@ static void note_recording(Why *why, const Evidence *evidence)
         note(why, "%s", recording_state_warning(recording));
     for (guint i = 0; i < recording->warnings->len; i++)
         note(why, "%s", (const char *)recording->warnings->pdata[i]);
+    if (blames_unnamed_code(why)) {
+        note(why, "Some culprits are in stripped code. Install its debug symbols or set "
+                  "DEBUGINFOD_URLS, and run 'sonde symbolize'.");
+    }
     if (evidence->probe_losses->len)
         note(why, "Some spans were lost, and late ones may be among them.");
     if (why->miss_count && !evidence->has_schedule && !recording_is_jitter(recording)) {
