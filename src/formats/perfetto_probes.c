@@ -3,7 +3,8 @@
 
 #include "store/replay.h"
 
-/* A track for spans that do not nest. Perfetto shows those of one name as one. */
+/* A track for spans that need not nest, as those that end on another thread. Perfetto shows tracks
+ * of one name as one. */
 typedef struct {
     uint32_t track;
     int64_t free_ns;
@@ -51,7 +52,7 @@ static TraceEvent beginning_of(Writer *writer, const Span *span, uint32_t track)
     return event;
 }
 
-/* Spans come in the order of their ends, so the first lane is the only one worth trying. */
+/* Spans come nearly in the order of their ends, so the first lane is the only one worth trying. */
 static uint32_t claim_lane(Writer *writer, const Thread *thread, const Span *span)
 {
     const Probe *probe = recording_probe(writer->trace->recording, span->probe_id);
@@ -127,7 +128,7 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
     if (!*held)
         *held = g_array_new(FALSE, FALSE, sizeof(Span));
     for (size_t i = 0; i < batch->count && !ferror_unlocked(writer->trace->stream); i++) {
-        if (batch->spans[i].flags & SPAN_ASYNC)
+        if (batch->spans[i].flags & (SPAN_ASYNC | SPAN_CROSS_THREAD))
             put_async(writer, thread, &batch->spans[i]);
         else
             put_nested(writer, *held, &batch->spans[i], track);

@@ -20,7 +20,8 @@ def test_the_suggested_command_runs_as_printed_and_times_the_hot_functions():
     shutil.copy(compile_program("suggested.cpp", "-O2", "-g"), "my app")
     first = record("./my app", *ARGUMENTS, output="first.sonde")
     result = sonde("suggest", first)
-    assert "inlined functions" in result.stderr and "\x1b" not in result.stdout
+    assert "% in inlined functions" in " ".join(result.stderr.split())
+    assert "\x1b" not in result.stdout
     assert in_a_shell(result.stdout).stdout == "".join(f"[{word}]" for word in ARGUMENTS)
     assert span_counts("recording.sonde") == {"shapes::Matrix::operator*": 20, "decode": 20}
 
