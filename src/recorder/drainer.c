@@ -34,11 +34,14 @@ static void drain(const Drainer *drainer)
 static void *run(void *data)
 {
     Drainer *drainer = data;
+    int ready_count = 0;
     while (!__atomic_load_n(&drainer->is_stopping, __ATOMIC_ACQUIRE)) {
         drain(drainer);
-        g_usleep(SHORTEST_INTERVAL_US);
+        if (ready_count)
+            g_usleep(SHORTEST_INTERVAL_US);
         struct epoll_event ready[64];
-        epoll_wait(drainer->capture->epoll_fd, ready, G_N_ELEMENTS(ready), LONGEST_INTERVAL_MS);
+        ready_count =
+            epoll_wait(drainer->capture->epoll_fd, ready, G_N_ELEMENTS(ready), LONGEST_INTERVAL_MS);
     }
     for (guint i = drainer->sources->len; i-- > 0;) {
         Source *source = drainer->sources->pdata[i];

@@ -10,6 +10,14 @@
 /* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
  * table at 8 MB however long the recording. */
 #define MAX_REMEMBERED_STACKS 380000
+#define RECENT_DEPTH 128
+
+/* A frame of a recent stack, with the ids of its callers' stack and of its own. */
+typedef struct {
+    Frame frame;
+    uint32_t caller_id;
+    uint32_t id;
+} RecentNode;
 
 struct Collector {
     Sink sink;
@@ -22,6 +30,7 @@ struct Collector {
     PairTable frames;        /* (binary, offset) */
     PairTable stacks;        /* (caller, frame), or (0, end) for a root */
     uint32_t last_stack_id;
+    RecentNode recent[RECENT_DEPTH]; /* by depth from the root; stacks mostly share their callers */
     GArray *new_frames;
     StoreTotals totals;
 };
@@ -111,8 +120,15 @@ static uint32_t intern_stack(Collector *collector, const Stack *stack)
     size_t depth = MIN(stack->frame_count, RECORDING_MAX_STACK_DEPTH);
     StackEnd end = depth < stack->frame_count ? STACK_TOO_DEEP : stack->end;
     uint32_t id = intern_node(collector, 0, 0, end);
-    while (depth--)
-        id = intern_node(collector, id, intern_frame(collector, &stack->frames[depth]), end);
+    for (size_t i = 0; i < depth; i++) {
+        const Frame *frame = &stack->frames[depth - 1 - i];
+        RecentNode *node = &collector->recent[i % RECENT_DEPTH];
+        if (node->caller_id != id || node->frame.offset != frame->offset ||
+            node->frame.binary != frame->binary)
+            *node = (RecentNode){*frame, id,
+                                 intern_node(collector, id, intern_frame(collector, frame), end)};
+        id = node->id;
+    }
     return id;
 }
 
