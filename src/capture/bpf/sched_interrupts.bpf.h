@@ -23,7 +23,7 @@ static __always_inline void describe_interrupt(SchedActor *actor, const CpuState
 }
 
 /* Who is at work on this CPU. An idle one can only be in an interrupt that we do not see. */
-static __always_inline void describe_waker(SchedActor *actor, const CpuState *cpu)
+static __always_inline void describe_waker(Access access, SchedActor *actor, const CpuState *cpu)
 {
     bool is_soft_timer = !cpu->hard.is_active && cpu->soft.is_active &&
                          (cpu->soft.number == TIMER_SOFTIRQ || cpu->soft.number == HRTIMER_SOFTIRQ);
@@ -32,8 +32,8 @@ static __always_inline void describe_waker(SchedActor *actor, const CpuState *cp
     } else if (cpu->hard.is_active || cpu->soft.is_active) {
         describe_interrupt(actor, cpu, cpu->hard.is_active);
     } else {
-        Task *task = (Task *)bpf_get_current_task();
-        describe(actor, task, task_target_pid(task), cpu);
+        Task *task = current_task(access);
+        describe(access, actor, task, task_target_pid(access, task), cpu);
         if (actor->kind == SCHED_ACTOR_IDLE)
             actor->kind = SCHED_ACTOR_NONE;
     }
@@ -41,7 +41,7 @@ static __always_inline void describe_waker(SchedActor *actor, const CpuState *cp
 
 __noinline int begin_interrupt(uint32_t is_hard, int32_t number, uint64_t name)
 {
-    bool is_target = task_target_pid((Task *)bpf_get_current_task());
+    bool is_target = task_target_pid(PROBED, current_task(PROBED));
     CpuState *cpu = this_cpu_state();
     if (!cpu)
         return 0;
@@ -60,10 +60,10 @@ __noinline int end_interrupt(uint32_t is_hard)
         return 0;
     Interrupt *interrupt = is_hard ? &cpu->hard : &cpu->soft;
     if (interrupt->is_active && interrupt->start_ns) {
-        Task *task = (Task *)bpf_get_current_task();
+        Task *task = current_task(PROBED);
         SchedRecord record = sched_record(SCHED_INTERRUPT, bpf_ktime_get_ns());
         record.start_ns = interrupt->start_ns;
-        identify(&record.subject, task, task_target_pid(task));
+        identify(PROBED, &record.subject, task, task_target_pid(PROBED, task));
         describe_interrupt(&record.other, cpu, is_hard);
         sched_submit(&record);
     }

@@ -16,7 +16,7 @@ int sched_fault_begin(void *context)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     uint32_t pid = target_pid(task);
-    ThreadMemory *memory = pid ? thread_memory((Task *)task) : NULL;
+    ThreadMemory *memory = pid ? thread_memory(bpf_get_current_pid_tgid()) : NULL;
     Scratch *scratch = memory ? scratch_in(BPF_SLOT_FAULT) : NULL;
     if (!scratch)
         return 0;
@@ -42,16 +42,16 @@ int sched_fault_begin(void *context)
 
 static __always_inline int end_fault(SchedRecordKind kind)
 {
-    Task *task = (Task *)bpf_get_current_task();
-    uint32_t pid = task_target_pid(task);
-    ThreadMemory *memory = pid ? thread_memory(task) : NULL;
+    Task *task = current_task(PROBED);
+    uint32_t pid = task_target_pid(PROBED, task);
+    ThreadMemory *memory = pid ? thread_memory(bpf_get_current_pid_tgid()) : NULL;
     if (!memory || !memory->fault_start_ns)
         return 0;
     SchedRecord record = sched_record(kind, bpf_ktime_get_ns());
     record.start_ns = memory->fault_start_ns;
     record.stack_ns = memory->fault_stack_ns;
     memory->fault_start_ns = 0;
-    identify(&record.subject, task, pid);
+    identify(PROBED, &record.subject, task, pid);
     sched_submit(&record);
     return 0;
 }
@@ -105,8 +105,8 @@ struct {
  * is issued by its maker. Queueing also ends the claim to a request that was merged away. */
 __noinline int claim_request(uint64_t request, uint32_t is_issue)
 {
-    Task *task = (Task *)bpf_get_current_task();
-    uint32_t pid = task_target_pid(task);
+    Task *task = current_task(PROBED);
+    uint32_t pid = task_target_pid(PROBED, task);
     const CpuState *cpu = this_cpu_state();
     if (!pid || !cpu || cpu->hard.is_active || cpu->soft.is_active) {
         if (!is_issue)
@@ -114,7 +114,7 @@ __noinline int claim_request(uint64_t request, uint32_t is_issue)
         return 0;
     }
     SchedActor thread;
-    identify(&thread, task, pid);
+    identify(PROBED, &thread, task, pid);
     bpf_map_update_elem(&request_owners, &request,
                         &(RequestOwner){bpf_ktime_get_ns(), pid, thread.number},
                         is_issue ? BPF_NOEXIST : BPF_ANY);

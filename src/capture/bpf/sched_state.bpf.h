@@ -60,6 +60,17 @@ struct task_struct___before {
 /* Not a typedef, whose own name libbpf would look for in the kernel. */
 #define Task struct task_struct___sched
 
+/* How a task is read. A pointer whose type the verifier knows takes a plain load, and any other a
+ * helper call that costs a hundred times more. So the programs that run at every switch come in
+ * both forms, and this is always a constant. The typed form is not for a cgroup target. */
+typedef enum {
+    PROBED,
+    TYPED
+} Access;
+
+#define READ_FIELD(access, pointer, field)                                                         \
+    ((access) == TYPED ? (pointer)->field : BPF_CORE_READ(pointer, field))
+
 const volatile SchedSettings sched_settings = {0};
 
 /* An interrupt that a CPU is handling. */
@@ -98,7 +109,7 @@ typedef struct {
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 1); /* sized by the host */
-    __type(key, Task *);
+    __type(key, uint32_t);  /* the TID in the first namespace */
     __type(value, ThreadMemory);
 } thread_memories SEC(".maps");
 
@@ -112,55 +123,63 @@ static __always_inline CpuState *this_cpu_state(void)
     return cpu_state(bpf_get_smp_processor_id());
 }
 
-static __always_inline ThreadMemory *thread_memory(Task *task)
+static __always_inline ThreadMemory *thread_memory(uint32_t tid)
 {
-    ThreadMemory *memory = bpf_map_lookup_elem(&thread_memories, &task);
+    ThreadMemory *memory = bpf_map_lookup_elem(&thread_memories, &tid);
     if (memory)
         return memory;
-    bpf_map_update_elem(&thread_memories, &task, &(ThreadMemory){0}, BPF_NOEXIST);
-    return bpf_map_lookup_elem(&thread_memories, &task);
+    bpf_map_update_elem(&thread_memories, &tid, &(ThreadMemory){0}, BPF_NOEXIST);
+    return bpf_map_lookup_elem(&thread_memories, &tid);
 }
 
-static __always_inline uint32_t task_target_pid(Task *task)
+static __always_inline Task *current_task(Access access)
 {
-    return target_pid((struct task_struct *)task);
+    return access == TYPED ? (Task *)bpf_get_current_task_btf() : (Task *)bpf_get_current_task();
 }
 
-static __always_inline uint32_t task_cpu(Task *task)
+static __always_inline uint32_t task_target_pid(Access access, Task *task)
+{
+    struct task_struct *plain = (struct task_struct *)task;
+    if (access == PROBED)
+        return target_pid(plain);
+    return marked_pid(settings.pid_namespace ? visible_id(plain->group_leader) : plain->tgid);
+}
+
+static __always_inline uint32_t task_cpu(Access access, Task *task)
 {
     if (bpf_core_field_exists(((struct task_struct___before *)task)->cpu))
-        return BPF_CORE_READ((struct task_struct___before *)task, cpu);
-    return BPF_CORE_READ(task, thread_info.cpu);
+        return READ_FIELD(access, (struct task_struct___before *)task, cpu);
+    return READ_FIELD(access, task, thread_info.cpu);
 }
 
-static __always_inline uint32_t task_state(Task *task)
+static __always_inline uint32_t task_state(Access access, Task *task)
 {
     if (bpf_core_field_exists(task->__state))
-        return BPF_CORE_READ(task, __state);
-    return BPF_CORE_READ((struct task_struct___before *)task, state);
+        return READ_FIELD(access, task, __state);
+    return READ_FIELD(access, (struct task_struct___before *)task, state);
 }
 
 /* Enough for a target that is the subject of a record. */
-static __always_inline void identify(SchedActor *actor, Task *task, uint32_t pid)
+static __always_inline void identify(Access access, SchedActor *actor, Task *task, uint32_t pid)
 {
     actor->kind = SCHED_ACTOR_THREAD;
     actor->pid = pid;
-    actor->number =
-        settings.pid_namespace ? visible_id((struct task_struct *)task) : BPF_CORE_READ(task, pid);
+    actor->number = settings.pid_namespace ? visible_id((struct task_struct *)task)
+                                           : READ_FIELD(access, task, pid);
 }
 
 /* `pid` is as target_pid() gave it, and `cpu` the one that the task is on. */
-static __always_inline void describe(SchedActor *actor, Task *task, uint32_t pid,
+static __always_inline void describe(Access access, SchedActor *actor, Task *task, uint32_t pid,
                                      const CpuState *cpu)
 {
-    if (!pid && BPF_CORE_READ(task, pid) == 0) {
+    if (!pid && READ_FIELD(access, task, pid) == 0) {
         actor->kind = SCHED_ACTOR_IDLE;
         actor->number = (int32_t)cpu->idle_state - 1;
         return;
     }
-    identify(actor, task, pid);
-    actor->policy = BPF_CORE_READ(task, policy);
-    actor->priority = BPF_CORE_READ(task, normal_prio);
+    identify(access, actor, task, pid);
+    actor->policy = READ_FIELD(access, task, policy);
+    actor->priority = READ_FIELD(access, task, normal_prio);
     /* The host knows a target's name. */
     if (!pid)
         bpf_core_read_str(actor->name, TASK_NAME_BYTES, &task->comm);

@@ -18,6 +18,18 @@ static bool is_for_timeline(const struct bpf_program *program)
     return g_str_has_prefix(bpf_program__name(program), "sched_");
 }
 
+/* Typed pointers need the kernel's own BTF, and bpf_task_pt_regs() came in 5.15. */
+static void choose_access(BpfPrograms *programs, const BackendOptions *options)
+{
+    bool is_typed =
+        !options->btf_path && !programs->rodata->settings.cgroup_id &&
+        libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_task_pt_regs, NULL) == 1;
+    bpf_program__set_autoload(programs->progs.wait_switch, !is_typed);
+    bpf_program__set_autoload(programs->progs.wait_waking, !is_typed);
+    bpf_program__set_autoload(programs->progs.wait_switch_typed, is_typed);
+    bpf_program__set_autoload(programs->progs.wait_waking_typed, is_typed);
+}
+
 void scheduler_programs_choose(BpfPrograms *programs, const BackendOptions *options)
 {
     const SchedOptions *sched = &options->sched;
@@ -28,6 +40,8 @@ void scheduler_programs_choose(BpfPrograms *programs, const BackendOptions *opti
         if (is_essential(program) ? sched->is_on : is_for_timeline(program) && sched->has_timeline)
             bpf_program__set_autoload(program, true);
     }
+    if (sched->is_on)
+        choose_access(programs, options);
     /* An iterator is found by the kernel's own BTF. */
     bpf_program__set_autoload(programs->progs.list_sleepers,
                               sched->is_on && sched->takes_stacks && !options->btf_path);
@@ -63,7 +77,7 @@ GPtrArray *scheduler_programs_attach(const BpfPrograms *programs, GError **error
             const char *name = bpf_program__name(program);
             bool is_end = g_str_has_suffix(name, "_exit") || g_str_has_suffix(name, "_complete");
             if (!bpf_program__autoload(program) || is_end != takes_ends ||
-                bpf_program__type(program) != BPF_PROG_TYPE_RAW_TRACEPOINT ||
+                bpf_program__type(program) == BPF_PROG_TYPE_PERF_EVENT ||
                 !(is_essential(program) || is_for_timeline(program)) ||
                 g_str_has_suffix(name, "_older"))
                 continue;

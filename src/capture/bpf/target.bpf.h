@@ -44,17 +44,21 @@ static __always_inline uint64_t *target_word(uint32_t pid)
     return bpf_map_lookup_elem(&targets, &index);
 }
 
+static __always_inline uint32_t marked_pid(uint32_t pid)
+{
+    if (!settings.has_target_bitmap)
+        return pid;
+    const uint64_t *word = target_word(pid);
+    return word && *word >> pid % 64 & 1 ? pid : 0;
+}
+
 /* The task's process if that is a target, else 0. */
 static __always_inline uint32_t target_pid(struct task_struct *task)
 {
     if (settings.cgroup_id && !is_in_target_cgroup((uint64_t)task))
         return 0;
-    uint32_t pid = settings.pid_namespace ? visible_id(BPF_CORE_READ(task, group_leader))
-                                          : BPF_CORE_READ(task, tgid);
-    if (!settings.has_target_bitmap)
-        return pid;
-    const uint64_t *word = target_word(pid);
-    return word && *word >> pid % 64 & 1 ? pid : 0;
+    return marked_pid(settings.pid_namespace ? visible_id(BPF_CORE_READ(task, group_leader))
+                                             : BPF_CORE_READ(task, tgid));
 }
 
 /* A new process is a target if its parent is. Deciding at each birth also covers reused PIDs, so a

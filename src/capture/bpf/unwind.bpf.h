@@ -75,7 +75,9 @@ __noinline int unwind_frame(uint32_t slot)
     }
 
     uint64_t offset = address - mapping->bias;
-    const UnwindRule *rule = find_rule(mapping->binary_id, offset, !state->is_interrupted);
+    /* Threads leave their CPUs at a few system calls. */
+    bool may_recur = !state->is_interrupted || slot == BPF_SLOT_SWITCH;
+    const UnwindRule *rule = find_rule(mapping->binary_id, offset, may_recur);
     if (!rule)
         return BPF_STACK_UNFINISHED;
 
@@ -96,18 +98,25 @@ __noinline int unwind_round(uint32_t slot)
     return result;
 }
 
-/* Starts a record for the current thread, whose process is `pid`. */
-static __always_inline void stack_begin(Scratch *scratch, BpfSlot slot, struct task_struct *task,
-                                        uint32_t pid)
+static __always_inline void stack_begin_as(Scratch *scratch, BpfSlot slot, uint32_t pid,
+                                           uint32_t tid, uint64_t identity)
 {
     scratch->record = (BpfStackRecord){
         .header = {BPF_RECORD_STACK, slot, bpf_get_smp_processor_id(), bpf_ktime_get_ns()},
         .pid = pid,
-        .tid = visible_id(task),
-        .identity =
-            BPF_CORE_READ(task, group_leader, start_time) + BPF_CORE_READ(task, self_exec_id),
+        .tid = tid,
+        .identity = identity,
     };
     scratch->word_count = 0;
+}
+
+/* Starts a record for the current thread, whose process is `pid`. */
+static __always_inline void stack_begin(Scratch *scratch, BpfSlot slot, struct task_struct *task,
+                                        uint32_t pid)
+{
+    stack_begin_as(scratch, slot, pid, visible_id(task),
+                   BPF_CORE_READ(task, group_leader, start_time) +
+                       BPF_CORE_READ(task, self_exec_id));
 }
 
 static __always_inline void stack_add_kernel_frames(Scratch *scratch, void *context)
