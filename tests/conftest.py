@@ -1,6 +1,7 @@
 """Fixtures and rules shared by every test."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,18 @@ pytest.register_assert_rewrite("support", "checks", "scenarios", "trace_support"
 def backend(request):
     """Runs the test once on each back end. Such a test needs root without saying so."""
     return request.param
+
+
+@pytest.fixture
+def cgroup():
+    """A new cgroup of version 2, with one inside it named "inner"."""
+    mounts = (line.split() for line in Path("/proc/mounts").read_text().splitlines())
+    root = next(Path(mount[1]) for mount in mounts if mount[2] == "cgroup2")
+    group = root / f"sonde-test-{os.getpid()}"
+    (group / "inner").mkdir(parents=True)
+    yield group
+    (group / "inner").rmdir()
+    group.rmdir()
 
 
 @pytest.fixture(autouse=True)

@@ -82,17 +82,6 @@ def test_p_follows_children_old_and_new_and_ends_with_its_process(backend):
         assert_chain_is_whole(Recording(Path("recording.sonde")), name)
 
 
-@pytest.fixture
-def cgroup():
-    mounts = (line.split() for line in Path("/proc/mounts").read_text().splitlines())
-    root = next(Path(mount[1]) for mount in mounts if mount[2] == "cgroup2")
-    group = root / f"sonde-test-{os.getpid()}"
-    (group / "inner").mkdir(parents=True)
-    yield group
-    (group / "inner").rmdir()
-    group.rmdir()
-
-
 def test_a_cgroup_covers_nested_ones_and_those_who_join_later(backend, cgroup):
     with running(chain("outsider")), running(chain("member")) as member:
         (cgroup / "inner/cgroup.procs").write_text(str(member.pid))
