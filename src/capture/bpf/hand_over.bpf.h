@@ -81,9 +81,11 @@ __noinline int hand_over(uint32_t slot)
     current->header.type = BPF_RECORD_STATE;
     current->own_stack_address =
         is_on_alternate ? piece_of(top) - (OWN_STACK_PIECES - 1) * BPF_PIECE_BYTES : 0;
-    /* Better a truncated stack than later samples lost for want of room. */
+    /* Better a truncated stack than later samples lost for want of room. A starting program
+     * faults in bursts, so those stacks give way first. */
+    uint64_t room_bytes = settings.ring_bytes / 4 * (slot == BPF_SLOT_FAULT ? 2 : 3);
     if (bpf_ringbuf_output(&ring, current, sizeof *current, BPF_RB_NO_WAKEUP) < 0 ||
-        ring_used_bytes() > settings.ring_bytes / 4 * 3)
+        ring_used_bytes() > room_bytes)
         return 0;
 
     send_stack(slot, piece_of(stack_pointer),

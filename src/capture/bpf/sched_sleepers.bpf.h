@@ -20,6 +20,7 @@ struct {
     __type(key, uint32_t);
     __type(
         value, struct {
+            volatile uint64_t address;
             Registers registers;
             SchedSleeper sleeper;
         });
@@ -30,11 +31,13 @@ SEC("?iter/task")
 int list_sleepers(struct bpf_iter__task___sched *context)
 {
     struct task_struct *task = context->task;
-    if (!task || !target_pid(task) || !task_state(PROBED, (Task *)task))
-        return 0;
     __typeof__(sleeper_scratch.value) scratch =
         bpf_map_lookup_elem(&sleeper_scratch, &(uint32_t){0});
-    if (!scratch)
+    if (!task || !scratch)
+        return 0;
+    /* The test for a cgroup takes a number, which is what a pointer becomes in a map. */
+    scratch->address = (uint64_t)task;
+    if (!target_pid((struct task_struct *)scratch->address) || !task_state(PROBED, (Task *)task))
         return 0;
     SchedSleeper *sleeper = &scratch->sleeper;
     sleeper->tid = visible_id(task);
