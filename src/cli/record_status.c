@@ -108,12 +108,16 @@ void record_status_summarise(const RecordStatus *status, const char *path)
 {
     StoreTotals totals = recorder_totals(status->recorder);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (totals.samples || !totals.spans) {
+    if (totals.samples || !(totals.spans || totals.waits)) {
         g_string_printf(text, "%s sample%s", units_count(totals.samples).text,
                         totals.samples == 1 ? "" : "s");
     }
     if (totals.truncated)
         g_string_append_printf(text, ", %s truncated", units_count(totals.truncated).text);
+    if (totals.waits) {
+        g_string_append_printf(text, "%s%s wait%s", text->len ? ", " : "",
+                               units_count(totals.waits).text, totals.waits == 1 ? "" : "s");
+    }
     if (totals.spans) {
         g_string_append_printf(text, "%s%s span%s", text->len ? ", " : "",
                                units_count(totals.spans).text, totals.spans == 1 ? "" : "s");

@@ -33,9 +33,24 @@ static void print_range(const Page *page, UnitsText lowest, UnitsText highest, i
             width, highest.text);
 }
 
+/* Joins rows that would read alike, since durations are shown with three digits. */
+static void join_alike(GArray *rows)
+{
+    Bin *bins = (Bin *)rows->data;
+    for (guint i = rows->len; i-- > 1;) {
+        if (g_str_equal(report_tight_duration(bins[i - 1].lowest, false).text,
+                        report_tight_duration(bins[i].highest, false).text)) {
+            bins[i - 1].highest = bins[i].highest;
+            bins[i - 1].weight += bins[i].weight;
+            g_array_remove_index(rows, i);
+        }
+    }
+}
+
 static void print_histogram(const Page *page, const SpanSummary *span)
 {
     g_autoptr(GArray) rows = distribution_histogram(&span->durations, REPORT_HISTOGRAM_ROWS);
+    join_alike(rows);
     const Bin *bins = (const Bin *)rows->data;
     int64_t most = 0;
     for (guint i = 0; i < rows->len; i++)

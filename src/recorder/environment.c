@@ -4,6 +4,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
 /* A new string, or NULL if the file is missing or blank. */
@@ -78,14 +80,15 @@ static char *read_governors(void)
 
 static char *read_own_command_line(void)
 {
-    char *text = NULL;
+    g_autofree char *text = NULL;
     gsize size = 0;
-    g_file_get_contents("/proc/self/cmdline", &text, &size, NULL);
-    for (gsize i = 0; i + 1 < size; i++) {
-        if (!text[i])
-            text[i] = ' ';
-    }
-    return text;
+    if (!g_file_get_contents("/proc/self/cmdline", &text, &size, NULL))
+        return NULL;
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    for (char *word = text; word < text + size; word += strlen(word) + 1)
+        g_ptr_array_add(words, word);
+    g_ptr_array_add(words, NULL);
+    return text_shell_words((const char *const *)words->pdata);
 }
 
 void environment_describe(Sink *sink)

@@ -149,11 +149,15 @@ static void on_sample(Sink *sink, const Sample *sample)
         [SAMPLES_COUNT] = sample->count,  [SAMPLES_VALUE] = sample->value,
     };
     append_row(collector, TIMELINE_SAMPLES, row);
-    collector->totals.samples += sample->count;
-    if (stack_end_is_truncated(sample->stack.end))
-        collector->totals.truncated += sample->count;
-    if (sample->stack.end == STACK_KERNEL_ONLY)
-        collector->totals.kernel_only += sample->count;
+    if (sample->type == PROFILE_OFF_CPU) {
+        collector->totals.waits += sample->count;
+    } else {
+        collector->totals.samples += sample->count;
+        if (stack_end_is_truncated(sample->stack.end))
+            collector->totals.truncated += sample->count;
+        if (sample->stack.end == STACK_KERNEL_ONLY)
+            collector->totals.kernel_only += sample->count;
+    }
     g_mutex_unlock(&collector->lock);
 }
 

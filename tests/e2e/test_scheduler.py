@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import platform
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 
 from sched_support import (BLOCKED, MS, RUNNABLE, assert_faults, assert_naps, assert_preemption,
                            assert_states_tile, number, program, rows, through, waited_us)
-from support import SONDE, Recording, record, sonde, started, total, wait_until
+from support import SONDE, Recording, record, run, sonde, started, total, wait_until
 
 SCHED = ("--no-cpu", "--sched")
 OFF_CPU = ("--no-cpu", "--off-cpu")
@@ -61,6 +62,7 @@ def test_the_report_shows_off_cpu_time_unasked(backend):
     recording = record(program(), "nap", backend=backend, flags=OFF_CPU)
     text = sonde("report", recording).stdout
     assert "nanosleep < nap < take_naps < main" in text and "no CPU samples" not in text
+    assert re.search(r"\(\d+ waits; ", recording.stderr)
     summary = recording.report()["off_cpu"]
     assert summary["blocked_ns"] + summary["waiting_for_cpu_ns"] == summary["total_ns"] >= 90 * MS
     assert ("no wake-ups" in text) == (backend == "perf")
@@ -214,11 +216,27 @@ def test_lost_events_leave_states_unknown_and_are_counted(backend):
 
 
 def test_every_recording_stores_its_environment():
-    recording = record("true", flags=("--no-cpu",))
+    recording = record("true", "two words", flags=("--no-cpu",))
     facts = recording.report()["recording"]
-    assert facts["sonde_command"].endswith("--no-cpu -- true")
+    assert facts["sonde_command"].endswith("--no-cpu -- true 'two words'")
     assert facts["cpus"] == Path("/sys/devices/system/cpu/online").read_text().strip()
     assert facts["kernel"] == platform.release() and facts["cpu_model"] and facts["preemption"]
+
+
+@needs_root
+def test_the_governor_frequency_and_isolated_cpus_are_read_from_stand_in_files():
+    Path("cpu0/cpufreq").mkdir(parents=True)
+    Path("cpu0/cpufreq/scaling_governor").write_text("performance\n")
+    Path("cpu0/cpufreq/scaling_cur_freq").write_text("1728000\n")
+    Path("isolated").write_text("2-3\n")
+    run("unshare", "--mount", "sh", "-ec", f"""
+        for name in cpu0 isolated; do mount --bind $name /sys/devices/system/cpu/$name; done
+        {SONDE} record --backend bpf --no-cpu --sched -- true""")
+    report = Recording(Path("recording.sonde")).report()
+    assert "performance" in report["recording"]["governor"]
+    assert report["recording"]["isolated_cpus"] == "2-3"
+    assert rows("recording.sonde", "SELECT frequency_khz FROM cpu_frequencies WHERE cpu = 0")[0] == {
+        "frequency_khz": 1728000}
 
 
 def test_the_minimum_needs_off_cpu_and_a_duration():

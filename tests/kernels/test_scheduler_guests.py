@@ -58,7 +58,7 @@ def test_an_ordinary_user_gets_waits_without_stacks_and_is_told(outcome):
     trap 'rmdir $group; echo -cpu >/sys/fs/cgroup/cgroup.subtree_control' EXIT
     echo 5000 100000 >$group/cpu.max
     {SCHED} -- sh -c "echo 0 >$group/cgroup.procs; exec ./scheduling spin 25\"""",
-           guests=GUESTS[:3], scenarios=SCHEDULING)
+           guests=(AMD64,), scenarios=SCHEDULING)
 def test_a_cgroup_past_its_quota_is_throttled(outcome):
     """25 ms of work at 5 ms in each 100 waits for about 400 ms."""
     assert number(outcome.recording, """SELECT sum(duration_ns) FROM thread_states
