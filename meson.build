@@ -5,15 +5,30 @@ project('sonde', 'c',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
 
 cc = meson.get_compiler('c')
+# Under the prefix: the libraries that sonde loads into targets, and that nothing links with.
+injected_folder = get_option('libdir') / 'sonde'
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DSONDE_VERSION="@0@"'.format(meson.project_version()),
+  '-DSONDE_INJECTED_FOLDER="@0@"'.format(injected_folder),
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_64',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_64',
   '-Wshadow', '-Wmissing-prototypes', '-Wvla',
   language: 'c')
 
 subdir('inject')
+subdir('inject/jvm')
+if has_java_agent
+  # Its signal handler stays installed, so it is never unloaded.
+  shared_module('sonde-java', java_agent_sources,
+    include_directories: inject_root,
+    dependencies: inject_libraries,
+    gnu_symbol_visibility: 'hidden',
+    c_args: java_agent_flags,
+    link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+    install: true,
+    install_dir: injected_folder)
+endif
 # Declared here, so that it is build/libsonde.so. Threads' destructors point into it: no unloading.
 libsonde = shared_library('sonde', probe_sources,
   include_directories: inject_root,

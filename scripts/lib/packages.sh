@@ -19,6 +19,7 @@ LIBRARY_PACKAGES=(
     zlib1g-dev
 )
 BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
+BUILD_PACKAGES+=(default-jdk-headless) # the Java agent needs its headers
 if grep -qs '^ID=ubuntu' /etc/os-release; then
     BUILD_PACKAGES+=(linux-tools-generic)
     # Ubuntu's /usr/sbin/bpftool only looks for the running kernel's copy; any copy will do here.

@@ -1,6 +1,7 @@
 sources += files(
   'cpu_list.c',
   'error.c',
+  'injected.c',
   'output.c',
   'text.c',
   'units.c',

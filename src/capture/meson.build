@@ -23,6 +23,7 @@ sources += files(
 )
 subdir('bpf')
 subdir('channel')
+subdir('java')
 subdir('jitter')
 subdir('probes')
 subdir('trace')

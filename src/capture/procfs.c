@@ -128,6 +128,26 @@ int32_t procfs_innermost_pid(int32_t pid)
     return last_status_number(pid, "\nNSpid:");
 }
 
+/* Each line has the real id, and then the effective one. */
+bool procfs_effective_ids(int32_t pid, uid_t *user, gid_t *group)
+{
+    g_autofree char *text = read_text("/proc/%d/status", pid);
+    const char *users = text ? strstr(text, "\nUid:\t") : NULL;
+    const char *groups = users ? strstr(users, "\nGid:\t") : NULL;
+    if (!groups)
+        return false;
+    *user = g_ascii_strtoull(strchrnul(users + strlen("\nUid:\t"), '\t'), NULL, 10);
+    *group = g_ascii_strtoull(strchrnul(groups + strlen("\nGid:\t"), '\t'), NULL, 10);
+    return true;
+}
+
+bool procfs_catches_signal(int32_t pid, int signal_number)
+{
+    g_autofree char *text = read_text("/proc/%d/status", pid);
+    const char *line = text ? strstr(text, "\nSigCgt:") : NULL;
+    return line && g_ascii_strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (signal_number - 1) & 1;
+}
+
 char *procfs_command_line(int32_t tid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", tid);

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* Fails if /proc is absent or shows another PID namespace than ours. */
 bool procfs_check(GError **error);
@@ -29,6 +30,11 @@ bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status);
 /* The process that a thread belongs to, and its PID as it sees it itself. -1 if it is gone. */
 int32_t procfs_process_of(int32_t tid);
 int32_t procfs_innermost_pid(int32_t pid);
+
+bool procfs_effective_ids(int32_t pid, uid_t *user, gid_t *group);
+
+/* True if the process has a handler for it. */
+bool procfs_catches_signal(int32_t pid, int signal_number);
 
 /* A new string of at most 4 KB, with spaces between the arguments. */
 char *procfs_command_line(int32_t tid);

@@ -6,6 +6,14 @@
 
 #define TASK_NAME_SIZE 16
 
+/* How a JVM's time is shared with its agent; see java/cover.h. */
+typedef struct {
+    int64_t since_ns;        /* 0 until the agent samples */
+    int64_t kernel_until_ns; /* the kernel's samples have been passed on whole up to here */
+    int64_t left_over_ns;
+    uint32_t max_depth;
+} JavaCover;
+
 typedef struct TaskProcess TaskProcess;
 struct TaskProcess {
     uint32_t id; /* 0 until the sink has heard of it */
@@ -24,6 +32,7 @@ struct TaskProcess {
     AddressSpace *space;
     Root *root;
     Binary *jit;
+    JavaCover java;
     TaskProcess *previous; /* what had this PID before */
 };
 

@@ -13,6 +13,7 @@ cli_sources = files(
   'report.c',
   'report_capture.c',
   'report_functions.c',
+  'report_java.c',
   'report_off_cpu.c',
   'report_paths.c',
   'report_scheduler.c',

@@ -6,6 +6,7 @@
 #include "cli/record_run.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
+#define UNSET_FREQUENCY INT_MIN
 #define MAX_FREQUENCY_HZ 100000 /* the kernel's timer takes no period under 10 us */
 #define DEFAULT_MIN_BLOCK_NS 50000
 #define LEAST_STACK_BYTES 512
@@ -36,9 +37,18 @@ static struct {
     char *deadline;
     char *stack_size;
     char *btf;
+    char *java;
     gboolean ignored_flag;
     char *ignored_value;
-} flags = {.frequency_hz = DEFAULT_FREQUENCY_HZ, .keep = DEFAULT_SNAPSHOTS};
+} flags = {.frequency_hz = UNSET_FREQUENCY, .keep = DEFAULT_SNAPSHOTS};
+
+static gboolean note_java(G_GNUC_UNUSED const char *name, const char *value,
+                          G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
+{
+    g_autofree char *before = flags.java;
+    flags.java = g_strconcat(before ? before : "", ",", value, NULL);
+    return TRUE;
+}
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
@@ -79,6 +89,9 @@ static const GOptionEntry options[] = {
      "With --last: ignore misses for this long after one (as long as --last)", "DURATION"},
     {"keep", 0, 0, G_OPTION_ARG_INT, &flags.keep, "With --last: keep the newest N snapshots (10)",
      "N"},
+    {"java", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, note_java,
+     "Sample JVMs with an agent; keys: frequency, max_depth, sample_ring_size, method_cache_size",
+     "KEY=VALUE,..."},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -137,6 +150,17 @@ static bool read_probes(ProbeOptions *probes, GError **error)
                 flags.budget);
 }
 
+/* Without -F, the kernel samples as often as the agent is asked to. */
+static bool read_java(JavaOptions *java, GError **error)
+{
+    if (flags.java && !java_options_parse(flags.java, java, error))
+        return false;
+    java->has_other_user = flags.user != NULL;
+    if (flags.frequency_hz == UNSET_FREQUENCY)
+        flags.frequency_hz = java->frequency_hz ? (int)java->frequency_hz : DEFAULT_FREQUENCY_HZ;
+    return true;
+}
+
 static bool read_flight(FlightOptions *flight, GError **error)
 {
     if (!flags.last) {
@@ -187,7 +211,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
     return read_backend(&plan->recorder.backend.backend, error) &&
            read_sched(&plan->recorder.backend.sched, error) &&
            read_probes(&plan->recorder.probes, error) &&
-           read_flight(&plan->recorder.flight, error) &&
+           read_flight(&plan->recorder.flight, error) && read_java(&plan->recorder.java, error) &&
            read_sampling(&plan->recorder.sampling, error);
 }
 

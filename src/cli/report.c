@@ -7,8 +7,8 @@
 #define DEFAULT_ROW_LIMIT 15
 
 static const ReportSection *const sections[] = {
-    &section_capture, &section_findings, &section_spans,   &section_values,    &section_functions,
-    &section_paths,   &section_tasks,    &section_off_cpu, &section_scheduler,
+    &section_capture,   &section_java,  &section_findings, &section_spans,   &section_values,
+    &section_functions, &section_paths, &section_tasks,    &section_off_cpu, &section_scheduler,
 };
 
 const char *report_weight_title(const Report *report)

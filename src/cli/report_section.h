@@ -16,6 +16,7 @@ typedef struct {
 extern const ReportSection section_capture;
 extern const ReportSection section_findings;
 extern const ReportSection section_functions;
+extern const ReportSection section_java;
 extern const ReportSection section_paths;
 extern const ReportSection section_spans;
 extern const ReportSection section_tasks;

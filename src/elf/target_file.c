@@ -83,7 +83,8 @@ static int reopen_regular(int path_fd)
     return open(link_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-int target_file_open(int root_fd, const char *path)
+/* `finish` makes the result from the O_PATH descriptor at which the walk ends. */
+static int walk_path(int root_fd, const char *path, int (*finish)(int path_fd))
 {
     g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_set_clear_func(held, (GDestroyNotify)descriptor_clear);
@@ -98,7 +99,22 @@ int target_file_open(int root_fd, const char *path)
         if (!walk_component(&walk, name))
             return -1;
     }
-    return reopen_regular(walk_position(&walk));
+    return finish(walk_position(&walk));
+}
+
+int target_file_open(int root_fd, const char *path)
+{
+    return walk_path(root_fd, path, reopen_regular);
+}
+
+static int reopen_folder(int path_fd)
+{
+    return openat(path_fd, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+int target_folder_open(int root_fd, const char *path)
+{
+    return walk_path(root_fd, path, reopen_folder);
 }
 
 int target_file_open_link(const char *link_path)

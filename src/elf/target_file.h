@@ -6,6 +6,9 @@
  * regular file is opened, and that never blocks. Returns a descriptor, or -1 with errno set. */
 int target_file_open(int root_fd, const char *path);
 
-/* The same for one of the kernel's own links, such as /proc/PID/map_files/RANGE or /proc/PID/exe.
+/* The same for a folder, as an O_PATH descriptor. */
+int target_folder_open(int root_fd, const char *path);
+
+/* As target_file_open(), for one of the kernel's own links, such as /proc/PID/map_files/RANGE or /proc/PID/exe.
  */
 int target_file_open_link(const char *link_path);

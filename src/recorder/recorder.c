@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "capture/java/source.h"
 #include "capture/jitter/source.h"
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
@@ -23,6 +24,7 @@ struct Recorder {
     GPtrArray *sources;
     Source *probes; /* one of the sources */
     Source *tracer; /* likewise, or NULL */
+    Source *java;   /* likewise, or NULL */
     bool has_seen_probes;
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
@@ -99,6 +101,17 @@ static bool open_probes(Recorder *recorder, GError **error)
     return add_source(recorder, recorder->probes);
 }
 
+static bool open_java(Recorder *recorder, GError **error)
+{
+    const RecorderOptions *options = recorder->options;
+    if (!options->java.is_on)
+        return true;
+    recorder->java =
+        java_source_new(&recorder->capture, &options->java, options->sampling.frequency_hz,
+                        options->backend.samples_cpu && !recorder->refusal, error);
+    return add_source(recorder, recorder->java);
+}
+
 /* Those that need the kernel's leave, in the order in which they start. */
 static const SourceOpener kernel_openers[] = {
     open_side_band,
@@ -137,6 +150,7 @@ static void describe_run(Recorder *recorder)
     if (recorder->refusal) {
         g_autofree char *warning =
             g_strconcat(recorder->options->meter ? "overruns cannot be explained: "
+                        : recorder->java         ? "only Java threads and probes are recorded: "
                                                  : "only probes are recorded: ",
                         recorder->refusal->message, NULL);
         recorder->capture.sink->warning(recorder->capture.sink, warning);
@@ -188,7 +202,7 @@ static bool open_sources(Recorder *recorder, GError **error)
     raise_limits();
     const Meter *meter = recorder->options->meter;
     return open_kernel_sources(recorder, error) && open_tracer(recorder, error) &&
-           open_probes(recorder, error) &&
+           open_probes(recorder, error) && open_java(recorder, error) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
@@ -278,7 +292,8 @@ void recorder_set_level(Recorder *recorder, uint32_t level)
 void recorder_stop(Recorder *recorder)
 {
     g_clear_pointer(&recorder->drainer, drainer_stop);
-    recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes);
+    recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes) ||
+                                (recorder->java && java_source_has_seen_agent(recorder->java));
     int64_t end_ns = clock_now_ns();
     sequencer_finish(recorder->capture.sequencer);
     free_sources(recorder); /* which may give their last events */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/backend.h"
+#include "capture/java/options.h"
 #include "capture/jitter/meter.h"
 #include "capture/probes/options.h"
 #include "capture/sampling.h"
@@ -13,6 +14,7 @@ typedef struct {
     SamplingOptions sampling;
     ProbeOptions probes;
     FlightOptions flight;
+    JavaOptions java;
     const Meter *meter; /* the target, in a wake-up test; otherwise NULL */
 } RecorderOptions;
 

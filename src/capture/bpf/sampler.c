@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/bpf/session.h"
 #include "capture/bpf/sources.h"
+#include "capture/java/cover.h"
 #include "capture/perf/events.h"
 
 typedef struct {
@@ -25,7 +26,7 @@ static void handle_sample(void *owner, const Event *event)
 
     sampler->finished_in_host += stack->record.end == BPF_STACK_UNFINISHED;
     sampler->kernel_time_ns += (int64_t)stack->record.payload[0];
-    capture->sink->sample(capture->sink,
+    java_cover_pass_sample(capture, thread->process,
                           &(Sample){
                               .type = PROFILE_CPU,
                               .time_ns = event->time_ns,

@@ -158,3 +158,8 @@ void finder_search(Finder *finder, const Target *target, ChannelVisitor visit, v
     finder->next_search_ns =
         clock_now_ns() + CLAMP(rest_ns, SEARCH_INTERVAL_NS, SEARCH_MAX_INTERVAL_NS);
 }
+
+void finder_hurry(Finder *finder)
+{
+    finder->next_search_ns = 0;
+}

@@ -25,3 +25,6 @@ bool finder_accept(Finder *finder, ChannelVisitor visit, void *data);
 
 /* Visits the channels that the target's processes hold, if it is time to look again. */
 void finder_search(Finder *finder, const Target *target, ChannelVisitor visit, void *data);
+
+/* Makes it time. */
+void finder_hurry(Finder *finder);

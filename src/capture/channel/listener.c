@@ -30,6 +30,7 @@ typedef struct {
     int nudge_fd;                        /* wakes our thread */
     int drain_fd;                        /* wakes the drain thread, which moves the sequencer on */
     uint32_t settings[CHANNEL_SETTINGS]; /* atomic */
+    bool must_search; /* atomic */
     bool has_heard;                      /* atomic */
 
     GMutex lock; /* over what follows */
@@ -98,6 +99,8 @@ static int make_pass(Listener *self)
 {
     update_settings(self);
     bool has_callers = finder_accept(self->finder, attach, self);
+    if (__atomic_exchange_n(&self->must_search, false, __ATOMIC_RELAXED))
+        finder_hurry(self->finder);
     finder_search(self->finder, self->capture->target, attach, self);
     watch_processes(self, self->invitation.settings);
     ProcessNews news = read_processes(self);
@@ -241,6 +244,13 @@ void listener_set(Source *source, unsigned setting, uint32_t value)
 {
     Listener *self = (Listener *)source;
     shared_store(self->settings[setting], value);
+    eventfd_write(self->nudge_fd, 1);
+}
+
+void listener_search_now(Source *source)
+{
+    Listener *self = (Listener *)source;
+    shared_store(self->must_search, true);
     eventfd_write(self->nudge_fd, 1);
 }
 

@@ -38,4 +38,5 @@ Source *listener_new(Capture *capture, const ChannelReading *reading, void *data
 
 /* Any thread may call these. */
 void listener_set(Source *source, unsigned setting, uint32_t value);
+void listener_search_now(Source *source);
 bool listener_has_heard(Source *source);

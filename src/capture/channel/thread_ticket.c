@@ -30,8 +30,9 @@ static void answer(void *owner, const Event *event)
 
 /* A target in a PID namespace of its own knows its threads by other numbers than we do. One that
  * has ended can no longer be looked up, and counts as the main thread. */
-static int32_t translate_tid(int32_t pid, int32_t inner_pid, int32_t inner_tid)
+int32_t ring_thread_id(int32_t pid, const ChannelHeader *header, const Ring *ring)
 {
+    int32_t inner_pid = shared_load(header->pid), inner_tid = shared_load(ring->tid);
     if (inner_tid <= 0 || inner_tid == inner_pid)
         return pid;
     if (pid == inner_pid)
@@ -50,14 +51,13 @@ ThreadTicket *thread_ticket_new(Capture *capture, int32_t pid, const ChannelHead
     ThreadTicket *ticket = g_atomic_rc_box_new0(ThreadTicket);
     int64_t opened_ns = shared_load(ring->opened_ns), now_ns = clock_now_ns();
     Question *question = g_new(Question, 1);
-    *question =
-        (Question){.event = {.time_ns = CLAMP(opened_ns, earliest_ns, now_ns),
-                             .size_bytes = sizeof *question,
-                             .handle = answer,
-                             .owner = capture},
-                   .ticket = g_atomic_rc_box_acquire(ticket),
-                   .pid = pid,
-                   .tid = translate_tid(pid, shared_load(header->pid), shared_load(ring->tid))};
+    *question = (Question){.event = {.time_ns = CLAMP(opened_ns, earliest_ns, now_ns),
+                                     .size_bytes = sizeof *question,
+                                     .handle = answer,
+                                     .owner = capture},
+                           .ticket = g_atomic_rc_box_acquire(ticket),
+                           .pid = pid,
+                           .tid = ring_thread_id(pid, header, ring)};
     memcpy(question->process_name, header->process_name, TASK_NAME_SIZE - 1);
     memcpy(question->thread_name, ring->thread_name, TASK_NAME_SIZE - 1);
     sequencer_post(capture->sequencer, &question->event);

@@ -14,3 +14,6 @@ void thread_ticket_free(ThreadTicket *ticket);
 
 /* 0 until it is known. */
 uint32_t thread_ticket_id(const ThreadTicket *ticket);
+
+/* The TID, as we see it, of the thread that writes a ring. */
+int32_t ring_thread_id(int32_t pid, const ChannelHeader *header, const Ring *ring);

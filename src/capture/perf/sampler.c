@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "capture/java/cover.h"
 #include "capture/perf/stack_sample.h"
 
 /* A sample takes up its whole --stack-size in the ring, however little of that was copied. A ring
@@ -31,8 +32,7 @@ static void handle_sample(void *owner, const Event *event)
         return;
     thread->attachment = sample->attachment;
 
-    capture->sink->sample(
-        capture->sink, &(Sample){
+    java_cover_pass_sample(capture, thread->process, &(Sample){
                            .type = PROFILE_CPU,
                            .time_ns = event->time_ns,
                            .thread_id = tasks_thread_id(capture->tasks, thread),

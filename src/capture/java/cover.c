@@ -1,0 +1,46 @@
+#include "capture/java/cover.h"
+
+#include "model/script.h"
+
+static bool is_in_generated_code(const Stack *stack)
+{
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        if (stack->frames[i].binary->kind != BINARY_KERNEL)
+            return stack->frames[i].binary->kind != BINARY_ELF;
+    }
+    return false;
+}
+
+static bool is_java(const Binary *binary)
+{
+    return binary->kind == BINARY_SCRIPT && language_of_path(binary->path) == LANGUAGE_JAVA;
+}
+
+Stack java_cover_reduce(const Stack *stack, uint32_t max_depth, GArray *storage)
+{
+    StackEnd end = stack->end;
+    uint32_t depth = 0;
+    for (const Frame *frame = stack->frames; frame < stack->frames + stack->frame_count; frame++) {
+        if (is_java(frame->binary) && depth++ == max_depth) {
+            end = STACK_JAVA_TOO_DEEP;
+            break;
+        }
+        if (!depth || is_java(frame->binary))
+            g_array_append_vals(storage, frame, 1);
+    }
+    return (Stack){(const Frame *)storage->data, storage->len, end};
+}
+
+void java_cover_pass_sample(Capture *capture, TaskProcess *process, const Sample *sample)
+{
+    JavaCover *cover = &process->java;
+    if (!cover->since_ns || sample->time_ns < cover->since_ns) {
+        cover->kernel_until_ns = MAX(cover->kernel_until_ns, sample->time_ns + 1);
+        capture->sink->sample(capture->sink, sample);
+    } else if (!is_in_generated_code(&sample->stack)) {
+        g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
+        Sample reduced = *sample;
+        reduced.stack = java_cover_reduce(&sample->stack, cover->max_depth, frames);
+        capture->sink->sample(capture->sink, &reduced);
+    }
+}

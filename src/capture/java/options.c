@@ -1,0 +1,88 @@
+#include "capture/java/options.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "wire/java_channel.h"
+
+#define DEFAULT_RING_SIZE 2048
+#define DEFAULT_CACHE_SIZE JAVA_MAX_SIZE
+
+typedef struct {
+    const char *name;
+    const char *alias;
+    const char *range; /* for messages */
+    int64_t least, most;
+    bool is_duration;
+    int64_t value;
+} Key;
+
+static bool parse_value(const char *flag, Key *key, const char *text, GError **error)
+{
+    bool is_number = key->is_duration
+                         ? units_parse_duration(text, &key->value, NULL)
+                         : g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &key->value, NULL);
+    return (is_number && key->value >= key->least && key->value <= key->most) ||
+           fail(error, ERROR_USAGE, "%s: %s takes %s, not '%s'.", flag, key->name, key->range,
+                text);
+}
+
+static bool refuse_key(const char *flag, const Key *keys, const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const Key *key = keys; key->name; key++)
+        g_string_append_printf(names, "%s%s", key == keys ? "" : ", ", key->name);
+    return fail(error, ERROR_USAGE, "%s has no key '%s'. Its keys are %s.", flag, name, names->str);
+}
+
+/* `keys` ends with one that has no name. */
+static bool parse_pairs(const char *flag, const char *text, Key *keys, GError **error)
+{
+    g_auto(GStrv) pairs = g_strsplit(text, ",", -1);
+    for (char **pair = pairs; *pair; pair++) {
+        if (!*g_strstrip(*pair))
+            continue;
+        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+        g_autofree char *name = g_strdelimit(g_ascii_strdown(g_strstrip(parts[0]), -1), "-", '_');
+        Key *key = keys;
+        while (key->name && !g_str_equal(name, key->name) && g_strcmp0(name, key->alias) != 0)
+            key++;
+        if (!key->name)
+            return refuse_key(flag, keys, parts[0], error);
+        if (!parse_value(flag, key, parts[1] ? g_strstrip(parts[1]) : "", error))
+            return false;
+    }
+    return true;
+}
+
+bool java_options_parse(const char *text, JavaOptions *options, GError **error)
+{
+    Key keys[] = {
+        {"frequency", "freq", "1 to 1000", 1, JAVA_MAX_FREQUENCY_HZ, .value = 0},
+        {"max_depth", "depth", "1 to 128", 1, JAVA_MAX_DEPTH, .value = JAVA_MAX_DEPTH},
+        {"sample_ring_size", "ring_size", "64 to 8192", JAVA_LEAST_SIZE, JAVA_MAX_SIZE,
+         .value = DEFAULT_RING_SIZE},
+        {"method_cache_size", "method_cache", "64 to 8192", JAVA_LEAST_SIZE, JAVA_MAX_SIZE,
+         .value = DEFAULT_CACHE_SIZE},
+        {0},
+    };
+    if (!parse_pairs("--java", text, keys, error))
+        return false;
+    *options =
+        (JavaOptions){true, keys[0].value, keys[1].value, keys[2].value, keys[3].value, false};
+    return true;
+}
+
+bool java_symbol_options_parse(const char *text, JvmSymbolOptions *options, GError **error)
+{
+    Key keys[] = {
+        {"refresh_defer_duration", NULL, "5s to 1h", 5 * NS_PER_S, 3600 * NS_PER_S, true,
+         JVM_SYMBOL_DEFAULTS.refresh_defer_ns},
+        {"max_symbol_file_size", NULL, "2 to 100 (MiB)", 2, 100, false,
+         JVM_SYMBOL_DEFAULTS.max_size_bytes >> 20},
+        {0},
+    };
+    if (!parse_pairs("--java-symbols", text, keys, error))
+        return false;
+    *options = (JvmSymbolOptions){keys[0].value, keys[1].value << 20};
+    return true;
+}

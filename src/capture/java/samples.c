@@ -1,0 +1,201 @@
+#include "capture/java/samples.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "capture/java/cover.h"
+#include "unwind/state.h"
+
+/* A longer run of periods than this is not believed. */
+#define MAX_PERIODS 10000
+
+typedef struct {
+    Event event;
+    TaskKey task;
+    bool has_coarse_code;
+} Beginning;
+
+/* The kernel's samples are ahead of the agent's, so the agent takes over after the last of them. */
+static void handle_beginning(void *owner, const Event *event)
+{
+    JavaSamples *samples = owner;
+    Capture *capture = samples->capture;
+    const Beginning *beginning = (const Beginning *)event;
+    JavaCover *cover = &tasks_find(capture->tasks, &beginning->task)->process->java;
+    cover->since_ns = MAX(event->time_ns, cover->kernel_until_ns);
+    cover->max_depth = samples->options.max_depth;
+    samples->has_coarse_code |= beginning->has_coarse_code;
+}
+
+void java_samples_begin(JavaSamples *samples, const TaskKey *task, bool has_coarse_code)
+{
+    Beginning *beginning = g_new(Beginning, 1);
+    *beginning = (Beginning){{task->time_ns, sizeof *beginning, handle_beginning, samples},
+                             {task->pid, task->pid, .time_ns = task->time_ns},
+                             has_coarse_code};
+    sequencer_post(samples->capture->sequencer, &beginning->event);
+}
+
+static UnwindState state_of(const JavaSample *sample)
+{
+    static const uint8_t numbers[] = {ARCH_STACK_POINTER, ARCH_FRAME_POINTER, JAVA_OTHER_REGISTERS};
+    UnwindState state = {.pc = sample->pc, .is_interrupted = true};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        state.registers[numbers[i]] = sample->registers[i];
+        state.known |= UNWIND_BIT(numbers[i]);
+    }
+    return state;
+}
+
+/* AsyncGetCallTrace gives up in prologues and stubs, where our own walk of a copy mostly does not.
+ * Where that fails too, the stack is only the place at which the thread was. */
+static Stack mend(JavaSamples *samples, const JavaEvent *event, TaskProcess *process,
+                  GArray *storage)
+{
+    StackBuilder *builder = samples->capture->stacks;
+    UnwindState state = state_of(&event->sample);
+    StackCopy copy = {state.registers[ARCH_STACK_POINTER], (const uint8_t *)event->words,
+                      event->word_count * sizeof(uint64_t), 0, NULL};
+    stack_builder_begin(builder, process, event->event.time_ns, NULL, 0);
+    Stack walked =
+        stack_builder_end(builder, stack_builder_unwind(builder, state, &copy, NULL, NULL));
+    Stack stack = java_cover_reduce(&walked, samples->options.max_depth, storage);
+    if (stack.end == STACK_COMPLETE || stack.end == STACK_JAVA_TOO_DEEP) {
+        samples->mended++;
+        return stack;
+    }
+    return (Stack){stack.frames, MIN(stack.frame_count, 1), STACK_JAVA_WALK_FAILED};
+}
+
+static Stack stack_of(JavaSamples *samples, const JavaEvent *event, TaskProcess *process,
+                      GArray *storage)
+{
+    int result = event->sample.result;
+    samples->walks++;
+    if (result > 0) {
+        return (Stack){event->frames, event->frame_count,
+                       (size_t)result > event->frame_count ? STACK_JAVA_TOO_DEEP : STACK_COMPLETE};
+    }
+    samples->failures[MIN(-result, JAVA_FAILURE_COUNT - 1)]++;
+    return mend(samples, event, process, storage);
+}
+
+static bool is_agents_moment(const JavaSamples *samples, const JavaEvent *event,
+                             const TaskProcess *process)
+{
+    if (!samples->kernel_period_ns)
+        return true;
+    int64_t time_ns = event->event.time_ns;
+    const Mapping *mapping = address_space_find(process->space, event->sample.pc, time_ns);
+    return process->java.since_ns && time_ns >= process->java.since_ns &&
+           (!mapping || mapping->binary->kind != BINARY_ELF);
+}
+
+/* Every count in a recording stands for the same time, so the agent's periods are turned into the
+ * kernel's. What is left over goes to the process's next sample. */
+static void add_sample(JavaSamples *samples, const JavaEvent *event, TaskThread *thread)
+{
+    Capture *capture = samples->capture;
+    JavaCover *cover = &thread->process->java;
+    int64_t unit_ns = samples->kernel_period_ns ?: samples->period_ns;
+    samples->periods += event->sample.periods;
+    cover->left_over_ns += event->sample.periods * samples->period_ns;
+    int64_t count = cover->left_over_ns / unit_ns;
+    cover->left_over_ns %= unit_ns;
+    if (!count)
+        return;
+    g_autoptr(GArray) storage = g_array_new(FALSE, FALSE, sizeof(Frame));
+    capture->sink->sample(capture->sink,
+                          &(Sample){
+                              .type = PROFILE_CPU,
+                              .time_ns = event->event.time_ns,
+                              .thread_id = tasks_thread_id(capture->tasks, thread),
+                              .cpu = MAX(event->sample.cpu, -1),
+                              .count = count,
+                              .value = count * unit_ns,
+                              .stack = stack_of(samples, event, thread->process, storage),
+                          });
+}
+
+static void set_number(Sink *sink, const char *key, int64_t value)
+{
+    g_autofree char *text = g_strdup_printf("%" PRId64, value);
+    sink->property(sink, key, text);
+}
+
+static void store_counts(const JavaSamples *samples)
+{
+    Sink *sink = samples->capture->sink;
+    set_number(sink, "java_frequency_hz", NS_PER_S / samples->period_ns);
+    set_number(sink, "java_walks", samples->walks);
+    set_number(sink, "java_mended", samples->mended);
+    for (size_t i = 0; i < JAVA_FAILURE_COUNT; i++) {
+        g_autofree char *key = g_strconcat(JAVA_FAILURE_PROPERTY, java_failure_names[i], NULL);
+        if (samples->failures[i])
+            set_number(sink, key, samples->failures[i]);
+    }
+    if (samples->has_coarse_code)
+        set_number(sink, "java_attached", 1);
+}
+
+static void handle_sample(void *owner, const Event *untyped)
+{
+    JavaSamples *samples = owner;
+    const JavaEvent *event = (const JavaEvent *)untyped;
+    TaskThread *thread =
+        tasks_find_running(samples->capture->tasks, &event->task, event->sample.pc);
+    if (is_agents_moment(samples, event, thread->process))
+        add_sample(samples, event, thread);
+    binary_unref(event->names);
+    if (untyped->time_ns - samples->stored_ns >= NS_PER_S) {
+        samples->stored_ns = untyped->time_ns;
+        store_counts(samples);
+    }
+}
+
+JavaEvent *java_event_new(JavaSamples *samples, const TaskKey *task, Cursor *message)
+{
+    JavaSample sample;
+    cursor_copy(message, &sample, sizeof sample);
+    size_t word_count = cursor_remaining(message) / sizeof(uint64_t);
+    size_t frame_count = sample.result > 0 ? word_count : 0;
+    if (message->failed || sample.periods > MAX_PERIODS || frame_count > JAVA_MAX_DEPTH)
+        return NULL;
+    size_t size = sizeof(JavaEvent) + word_count * sizeof(uint64_t) + frame_count * sizeof(Frame);
+    JavaEvent *event = g_malloc(size);
+    *event = (JavaEvent){.event = {task->time_ns, size, handle_sample, samples},
+                         .task = *task,
+                         .sample = sample,
+                         .frame_count = frame_count,
+                         .frames = (Frame *)(event->words + word_count),
+                         .word_count = word_count};
+    g_strlcpy(event->thread_name, task->thread_name, sizeof event->thread_name);
+    event->task.thread_name = event->thread_name;
+    cursor_copy(message, event->words, word_count * sizeof(uint64_t));
+    return event;
+}
+
+bool java_event_post(JavaEvent *event, Binary *names)
+{
+    Sequencer *sequencer = ((JavaSamples *)event->event.owner)->capture->sequencer;
+    if (sequencer_is_full(sequencer)) {
+        g_free(event);
+        return false;
+    }
+    event->names = binary_ref(names);
+    sequencer_post(sequencer, &event->event);
+    return true;
+}
+
+void java_samples_report(const JavaSamples *samples)
+{
+    store_counts(samples);
+    if (samples->periods_missed < 10 || samples->periods_missed < samples->periods / 50)
+        return;
+    g_autofree char *warning = g_strdup_printf(
+        "the Java agent missed at least %s of CPU time in threads that ended between two of the "
+        "kernel's ticks. For such short threads, leave --java out.",
+        units_duration(samples->periods_missed * samples->period_ns).text);
+    samples->capture->sink->warning(samples->capture->sink, warning);
+}
