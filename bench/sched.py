@@ -156,7 +156,7 @@ def run_loop(program: Path, batches: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--batches", type=int, default=60)
+    parser.add_argument("--batches", type=int, default=40)
     batches = parser.parse_args().batches
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -34,7 +34,8 @@ static Untraceable obstacle_of(const RecordedFrame *frame, GHashTable *go_binari
     const char *function = outer_function(frame);
     if (frame->binary->kind == BINARY_KERNEL)
         return UNTRACEABLE_KERNEL;
-    if (frame->binary->kind == BINARY_JIT || g_str_has_prefix(frame->binary->path, "[vdso") ||
+    if (frame->binary->kind == BINARY_JIT || frame->binary->kind == BINARY_SCRIPT ||
+        g_str_has_prefix(frame->binary->path, "[vdso") ||
         (function && g_str_has_suffix(function, "@plt")))
         return UNTRACEABLE_GENERATED;
     if (frame->binary->kind != BINARY_ELF || frame->naming.level < NAMING_SYMBOL || !function)

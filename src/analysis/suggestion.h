@@ -9,7 +9,7 @@ typedef enum {
     UNTRACEABLE_KERNEL,
     UNTRACEABLE_INLINED,
     UNTRACEABLE_UNNAMED,
-    UNTRACEABLE_GENERATED, /* JIT code, the vDSO and PLT stubs */
+    UNTRACEABLE_GENERATED, /* scripts, JIT code, the vDSO and PLT stubs */
     UNTRACEABLE_GO,
     UNTRACEABLE_ENTRY, /* where a thread starts, which never returns */
     UNTRACEABLE_COUNT,

@@ -17,7 +17,7 @@ static const char *const obstacles[UNTRACEABLE_COUNT] = {
     [UNTRACEABLE_KERNEL] = "the kernel",
     [UNTRACEABLE_INLINED] = "inlined functions",
     [UNTRACEABLE_UNNAMED] = "code without symbols",
-    [UNTRACEABLE_GENERATED] = "JIT code, the vDSO or PLT stubs",
+    [UNTRACEABLE_GENERATED] = "scripts, JIT code, the vDSO or PLT stubs",
     [UNTRACEABLE_GO] = "Go, whose moving stacks a return probe would break",
     [UNTRACEABLE_ENTRY] = "functions that start a thread and never return",
 };

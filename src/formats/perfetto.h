@@ -63,7 +63,7 @@ static inline void trace_note(TraceEvent *event, Note note)
     event->notes[event->note_count++] = note;
 }
 
-/* The parts of a trace, each in its own file. */
+/* The parts of a trace. A new one is a file, and a call in write_perfetto(). */
 bool trace_add_probes(Trace *trace, GError **error);
 bool trace_add_samples(Trace *trace, GError **error);
 bool trace_add_schedule(Trace *trace, GError **error);
