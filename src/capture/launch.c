@@ -153,8 +153,12 @@ void launch_signal(const Launch *launch, int signal_number)
 
 bool launch_has_exited(Launch *launch, int *status)
 {
+    /* A look comes first, since a stop under ptrace is reported too, and is not ours to take. */
+    siginfo_t change = {0};
     int code;
-    if (launch->status < 0 && waitpid(launch->pid, &code, WNOHANG) == launch->pid)
+    if (launch->status < 0 &&
+        waitid(P_PID, launch->pid, &change, WEXITED | WNOHANG | WNOWAIT) == 0 && change.si_pid &&
+        change.si_code != CLD_TRAPPED && waitpid(launch->pid, &code, WNOHANG) == launch->pid)
         launch->status = WIFSIGNALED(code) ? 128 + WTERMSIG(code) : WEXITSTATUS(code);
     *status = launch->status;
     return launch->status >= 0;

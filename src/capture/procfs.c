@@ -123,6 +123,11 @@ int32_t procfs_process_of(int32_t tid)
     return last_status_number(tid, "\nTgid:");
 }
 
+int32_t procfs_tracer_of(int32_t tid)
+{
+    return last_status_number(tid, "\nTracerPid:");
+}
+
 int32_t procfs_innermost_pid(int32_t pid)
 {
     return last_status_number(pid, "\nNSpid:");

@@ -36,6 +36,9 @@ bool procfs_effective_ids(int32_t pid, uid_t *user, gid_t *group);
 /* True if the process has a handler for it. */
 bool procfs_catches_signal(int32_t pid, int signal_number);
 
+/* The thread that has it under ptrace; 0 for none, and -1 if it is gone. */
+int32_t procfs_tracer_of(int32_t tid);
+
 /* A new string of at most 4 KB, with spaces between the arguments. */
 char *procfs_command_line(int32_t tid);
 

@@ -117,6 +117,8 @@ typedef struct {
 } BpfStackRecord;
 _Static_assert(sizeof(BpfStackRecord) == 56, "shared layout");
 
+#define BPF_ALARM_SIGNAL 23 /* SIGURG, which does nothing unless it is handled */
+
 typedef enum {
     BPF_HIT_USER,
     BPF_HIT_KERNEL_ENTRY,

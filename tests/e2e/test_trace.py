@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 from probe_support import Puppet, attached, query, span_counts
-from support import compile_program, record, run, sonde, started, total, wait_until
-from trace_support import COUNTED, assert_counts, assert_waits
+from support import SONDE, compile_program, record, run, sonde, started, total, wait_until
+from trace_support import AT_ONCE, COUNTED, assert_counts, assert_waits
 
 pytestmark = pytest.mark.needs_root
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 UNGOVERNED = ("--budget", "100")
 
 
@@ -65,23 +66,49 @@ def test_a_crash_leaves_its_spans_open():
     assert span_counts(recording, "is_open") == {"main": 1, "t_crash": 1}
 
 
-def test_children_and_later_libraries_are_probed_and_the_gap_is_admitted():
-    recording = trace("t_tiny libz:zlibVersion", traced(), "later")
-    counts = span_counts(recording)
-    assert counts["t_tiny"] >= 10 and counts["zlibVersion"] >= 10
+def test_no_call_is_missed_after_a_fork_an_exec_or_a_dlopen():
+    recording = trace("t_tiny libm:fegetround", "sh", "-c", f"env {traced()} at-once; exit 3",
+                      status=3)
+    assert span_counts(recording) == AT_ONCE
+    assert "missing" not in recording.stderr
+
+
+def test_a_library_loaded_by_another_thread_is_probed_and_the_gap_is_admitted():
+    recording = trace("libm:fegetround", traced(), "thread-load")
+    assert span_counts(recording)["fegetround"] >= 10
     assert "may be missing" in recording.stderr
 
 
-def test_only_the_target_gets_breakpoints_and_loses_them_after():
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with started(traced(), "on-demand", **pipes) as one, \
-            started(traced(), "on-demand", **pipes) as other:
+def test_a_followed_command_gets_its_signals():
+    script = "trap 'echo caught' USR1; kill -USR1 $$; sh -c 'kill -TERM $$'; echo $?"
+    assert trace("t_tiny", "sh", "-c", script).stdout == "caught\n143\n"
+
+
+def test_a_command_outlives_a_killed_recorder():
+    script = f"echo ready; read line; {traced()} at-once; echo $?"
+    with started(SONDE, "record", "--trace", "libc:getppid", "--", "sh", "-c", script,
+                 **PIPES) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.kill()
+        assert recorder.communicate("\n")[0] == "0\n"
+
+
+def test_leak_sanitizer_can_still_use_ptrace():
+    assert_counts(trace(" ".join(COUNTED), traced("-fsanitize=leak"), "counts"))
+
+
+def test_only_the_target_and_its_children_get_breakpoints_and_lose_them_after():
+    with started(traced(), "on-demand", **PIPES) as one, \
+            started(traced(), "on-demand", **PIPES) as other:
         target, bystander = Puppet(one), Puppet(other)
         assert target.send() == 0
         with attached(one.pid, "recording.sonde", "--trace", "t_tiny"):
             wait_until(target.send)
             assert bystander.send() == 0
-        assert span_counts("recording.sonde") == {"t_tiny": 10}
+            target.send("c")
+        own, childs = query("recording.sonde", "SELECT count(*) FROM spans GROUP BY pid "
+                                               "ORDER BY min(start_ns)")
+        assert own == (20,) and childs >= (10,)
         wait_until(lambda: not target.send())
 
 

@@ -5,6 +5,7 @@ from probe_support import query, span_counts
 MS = 1_000_000
 COUNTED = {"t_tiny": 30, "t_outer": 4, "t_nap": 12, "t_tail_to_hidden": 4, "t_tail_to_traced": 4,
            "t_tail_to_library": 4, "t_recurse": 20, "t_loop": 4, "t_split": 4}
+AT_ONCE = {"t_tiny": 15, "fegetround": 21}
 
 
 def assert_counts(recording):

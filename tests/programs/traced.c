@@ -201,7 +201,8 @@ static int is_probed(void (*function)(void))
 #endif
 }
 
-/* A forked child drops the breakpoints that it inherits at its first hit, unless they are its own. */
+/* A forked child drops the breakpoints that it inherits at its first hit, unless they are its own.
+ */
 static void call_once_probed(void (*function)(void))
 {
     for (function(); !is_probed(function); function())
@@ -217,7 +218,39 @@ static void later(void)
         _exit(0);
     }
     wait(NULL);
-    call_once_probed(dlsym(dlopen("libz.so.1", RTLD_NOW), "zlibVersion"));
+}
+
+static void load_and_call(void)
+{
+    void (*function)(void) = dlsym(dlopen("libm.so.6", RTLD_NOW), "fegetround");
+    for (int i = 0; i < 7; i++)
+        function();
+}
+
+/* Each call is made at once after a fork, an exec or a dlopen. */
+static void at_once(void)
+{
+    for (int i = 0; i < 3; i++) {
+        if (fork() == 0) {
+            call_tiny((void *)5);
+            load_and_call();
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+static void *load_and_wait(void *unused)
+{
+    call_once_probed(dlsym(dlopen("libm.so.6", RTLD_NOW), "fegetround"));
+    return unused;
+}
+
+static void load_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, load_and_wait, NULL);
+    pthread_join(thread, NULL);
 }
 
 static void storm(void)
@@ -242,10 +275,15 @@ static void confined(void)
     syscall(SYS_exit, 0);
 }
 
-/* For each line of input: says whether it is probed, after ten calls. */
+/* For each line of input: says whether it is probed, after ten calls. A "c" first has a child make
+ * ten. */
 static void on_demand(void)
 {
-    while (getchar() == '\n') {
+    for (int order; (order = getchar()) != EOF;) {
+        if (order == 'c') {
+            later();
+            continue;
+        }
         int was_probed = is_probed(t_tiny);
         call_tiny((void *)(long)(10 * was_probed));
         printf("%d\n", was_probed);
@@ -258,9 +296,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"counts", counts},     {"escapes", escapes},     {"later", later},
-                     {"storm", storm},       {"busy", busy},           {"crash", t_crash},
-                     {"confined", confined}, {"on-demand", on_demand}};
+    } scenarios[] = {{"counts", counts},      {"escapes", escapes},
+                     {"at-once", at_once},    {"thread-load", load_in_thread},
+                     {"storm", storm},        {"busy", busy},
+                     {"crash", t_crash},      {"confined", confined},
+                     {"on-demand", on_demand}};
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
         if (argc > 1 && strcmp(argv[1], scenarios[i].name) == 0)
             scenarios[i].run();

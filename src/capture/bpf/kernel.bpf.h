@@ -57,6 +57,10 @@ struct pt_regs {
     unsigned long sp;
 };
 
+struct sigset {
+    unsigned long sig[1];
+};
+
 struct uprobe_task {
     unsigned long vaddr;
     unsigned long xol_vaddr;
@@ -76,6 +80,8 @@ struct task_struct {
     unsigned long sas_ss_size;
     struct vm_struct *stack_vm_area;
     struct uprobe_task *utask;
+    struct task_struct *parent; /* its tracer, if it has one */
+    struct sigset blocked;
     struct thread_struct thread;
 };
 

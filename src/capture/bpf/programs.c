@@ -109,6 +109,7 @@ static BpfSettings choose_settings(const Target *target)
 static void choose_trace_programs(BpfPrograms *programs, const BackendOptions *options)
 {
     bpf_program__set_autoload(programs->progs.hit_user, options->traces);
+    bpf_program__set_autoload(programs->progs.hold_mapper, options->traces);
     bpf_program__set_autoload(programs->progs.hit_kernel_entry, options->traces);
     bpf_program__set_autoload(programs->progs.hit_kernel_return, options->traces);
     bpf_program__set_autoload(programs->progs.begin_wait, options->records_waits);

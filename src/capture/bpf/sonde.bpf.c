@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /* All of Sonde's BPF programs: one object for every kernel from 5.10 on. */
+#include "capture/bpf/hold.bpf.h"
 #include "capture/bpf/sched_sleepers.bpf.h"
 #include "capture/bpf/sched_stalls.bpf.h"
 #include "capture/bpf/sched_switches.bpf.h"

@@ -17,12 +17,14 @@ typedef struct {
     int32_t tid;        /* the thread that the events are on */
     GHashTable *files;  /* a set of TracedFile */
     GHashTable *events; /* descriptors by SharedSite */
+    bool uses_ptrace;
 } Attachment;
 
 struct Attacher {
     const Target *target;
     Catalog *catalog;
-    int program_fd;
+    ProgramChooser choose;
+    void *data;
     Sink *sink;
     GThread *thread;
 
@@ -34,7 +36,7 @@ struct Attacher {
 
     GMutex lock; /* over what follows */
     GCond has_work;
-    GHashTable *changed_pids;
+    GHashTable *changed_pids; /* whether each is late */
     GPtrArray *over_budget;
     bool is_ending;
 };
@@ -63,8 +65,8 @@ static void attach_function(Attacher *attacher, Attachment *attachment, const Tr
         SharedSite *site = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(offset));
         if (g_hash_table_contains(attachment->events, site))
             continue;
-        int fd =
-            probe_event_open_user(file->binary->fd, offset, attachment->tid, attacher->program_fd);
+        int fd = probe_event_open_user(file->binary->fd, offset, attachment->tid,
+                                       attacher->choose(attacher->data, site));
         if (fd < 0) {
             if (errno != ESRCH)
                 sink_warn(attacher->sink, "cannot trace %s in %s: the kernel refused a probe (%s)",
@@ -146,14 +148,15 @@ static Attachment *find_attachment(Attacher *attacher, int32_t pid)
         g_hash_table_remove(attacher->attachments, GINT_TO_POINTER(pid));
         release(attachment, attacher->stale_fds);
     }
-    int32_t tid = is_left_alone(attacher, pid) ? 0 : find_live_thread(pid);
-    if (!tid)
+    int32_t tid = find_live_thread(pid);
+    if (tid)
+        g_hash_table_add(attacher->seen_pids, GINT_TO_POINTER(pid));
+    if (!tid || is_left_alone(attacher, pid))
         return NULL;
     attachment = g_new(Attachment, 1);
     *attachment =
-        (Attachment){pid, tid, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+        (Attachment){pid, tid, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), false};
     g_hash_table_insert(attacher->attachments, GINT_TO_POINTER(pid), attachment);
-    g_hash_table_add(attacher->seen_pids, GINT_TO_POINTER(pid));
     return attachment;
 }
 
@@ -174,6 +177,7 @@ static bool attach(Attacher *attacher, int32_t pid, bool is_late, GError **error
     }
     for (guint i = 0; i < binaries->len; i++) {
         const TracedFile *file = catalog_add(attacher->catalog, binaries->pdata[i], NULL);
+        attachment->uses_ptrace |= file->uses_ptrace;
         if (file->plan && g_hash_table_add(attachment->files, (void *)file))
             attach_file(&scan, attachment, file, is_late);
     }
@@ -186,13 +190,27 @@ bool attacher_attach(Attacher *attacher, int32_t pid, GError **error)
     return attach(attacher, pid, false, error);
 }
 
-static void attach_late(Attacher *attacher, int32_t pid)
+static void attach_or_warn(Attacher *attacher, int32_t pid, bool is_late)
 {
-    if (!g_hash_table_contains(attacher->seen_pids, GINT_TO_POINTER(pid)) && !find_live_thread(pid))
+    if (is_late && !g_hash_table_contains(attacher->seen_pids, GINT_TO_POINTER(pid)) &&
+        !find_live_thread(pid))
         sink_warn(attacher->sink, "some processes ended before --trace could attach to them, so "
                                   "their calls are missing");
-    for (GError *error = NULL; !attach(attacher, pid, true, &error); g_clear_error(&error))
+    for (GError *error = NULL; !attach(attacher, pid, is_late, &error); g_clear_error(&error))
         sink_warn(attacher->sink, "a file is not traced: %s", error->message);
+}
+
+void attacher_attach_or_warn(Attacher *attacher, int32_t pid)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+    attach_or_warn(attacher, pid, false);
+}
+
+bool attacher_sees_ptrace(Attacher *attacher, int32_t pid)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+    const Attachment *attachment = g_hash_table_lookup(attacher->attachments, GINT_TO_POINTER(pid));
+    return attachment && attachment->uses_ptrace;
 }
 
 static bool is_needed(const SharedSite *site)
@@ -252,7 +270,7 @@ static void check_threads(Attacher *attacher)
         TaskStatus status;
         if (g_hash_table_size(attachment->events) &&
             (!procfs_read_status(attachment->pid, attachment->tid, &status) || status.is_dead))
-            attach_late(attacher, attachment->pid);
+            attach_or_warn(attacher, attachment->pid, true);
     }
     if (attacher->stale_fds->len > MAX_STALE_EVENTS)
         probe_events_close(attacher->stale_fds);
@@ -267,9 +285,9 @@ static void *run(void *data)
             !g_hash_table_size(attacher->changed_pids))
             g_cond_wait_until(&attacher->has_work, &attacher->lock,
                               g_get_monotonic_time() + CHECK_INTERVAL_US);
-        g_autoptr(GList) pids = g_hash_table_get_keys(attacher->changed_pids);
+        g_autoptr(GHashTable) pids = attacher->changed_pids;
         g_autoptr(GPtrArray) functions = attacher->over_budget;
-        g_hash_table_remove_all(attacher->changed_pids);
+        attacher->changed_pids = g_hash_table_new(NULL, NULL);
         attacher->over_budget = g_ptr_array_new();
         is_ending = attacher->is_ending;
         g_mutex_unlock(&attacher->lock);
@@ -278,16 +296,19 @@ static void *run(void *data)
         check_threads(attacher);
         if (!is_ending)
             detach(attacher, functions);
-        for (const GList *pid = pids; pid; pid = pid->next)
-            attach_late(attacher, GPOINTER_TO_INT(pid->data));
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, pids);
+        for (void *pid, *is_late; g_hash_table_iter_next(&iterator, &pid, &is_late);)
+            attach_or_warn(attacher, GPOINTER_TO_INT(pid), is_late);
     }
     return NULL;
 }
 
-void attacher_notify(Attacher *attacher, int32_t pid)
+void attacher_notify(Attacher *attacher, int32_t pid, bool is_late)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->lock);
-    g_hash_table_add(attacher->changed_pids, GINT_TO_POINTER(pid));
+    is_late |= g_hash_table_lookup(attacher->changed_pids, GINT_TO_POINTER(pid)) != NULL;
+    g_hash_table_insert(attacher->changed_pids, GINT_TO_POINTER(pid), GINT_TO_POINTER(is_late));
     g_cond_signal(&attacher->has_work);
 }
 
@@ -298,12 +319,14 @@ void attacher_detach(Attacher *attacher, Function *function)
     g_cond_signal(&attacher->has_work);
 }
 
-Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink)
+Attacher *attacher_new(const Target *target, Catalog *catalog, ProgramChooser choose, void *data,
+                       Sink *sink)
 {
     Attacher *attacher = g_new(Attacher, 1);
     *attacher = (Attacher){.target = target,
                            .catalog = catalog,
-                           .program_fd = program_fd,
+                           .choose = choose,
+                           .data = data,
                            .sink = sink,
                            .binaries = binaries_new(),
                            .attachments = g_hash_table_new(NULL, NULL),

@@ -7,14 +7,26 @@
 
 typedef struct Attacher Attacher;
 
+/* The descriptor of the BPF program that is to run at a site, by its function and roles. Arguments
+ * are in their registers at an entry, and the result is in its own at a return. */
+typedef int (*ProgramChooser)(void *data, const SharedSite *site);
+
 /* Borrows all. */
-Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink);
+Attacher *attacher_new(const Target *target, Catalog *catalog, ProgramChooser choose, void *data,
+                       Sink *sink);
 
 /* Attaches to what a process has mapped, before returning. Fails past the limit of functions. */
 bool attacher_attach(Attacher *attacher, int32_t pid, GError **error);
 
-/* Does the same soon, for a process that is new, has ended or has mapped something. */
-void attacher_notify(Attacher *attacher, int32_t pid);
+/* The same, but a file that is past the limit is left out with a warning. */
+void attacher_attach_or_warn(Attacher *attacher, int32_t pid);
+
+/* Does that soon, for a process that is new, has ended or has mapped something. `is_late` if the
+ * new code may be running already, which gives a warning if it has matches. */
+void attacher_notify(Attacher *attacher, int32_t pid, bool is_late);
+
+/* Whether the process has mapped code that may need ptrace for itself. */
+bool attacher_sees_ptrace(Attacher *attacher, int32_t pid);
 
 /* Detaches a function soon, and describes it to the sink again if it was still attached. */
 void attacher_detach(Attacher *attacher, Function *function);

@@ -136,6 +136,7 @@ static bool fill(Catalog *catalog, TracedFile *file, Binary *binary, GError **er
         return true;
     }
     add_results(catalog, plan, binary);
+    file->uses_ptrace = plan->uses_ptrace;
     guint count = count_probed(plan);
     if (catalog->function_count + count > TRACE_MAX_FUNCTIONS) {
         const Function *example = plan->functions->pdata[plan->functions->len - 1];

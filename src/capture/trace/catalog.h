@@ -17,6 +17,7 @@ typedef struct {
     Binary *binary;
     Plan *plan;        /* NULL if nothing in it is traced */
     GHashTable *sites; /* SharedSite by offset */
+    bool uses_ptrace;
 } TracedFile;
 
 typedef struct Catalog Catalog;

@@ -5,11 +5,13 @@ if has_bpf
     'calls.c',
     'catalog.c',
     'events.c',
+    'follower.c',
     'kernel_functions.c',
     'loader.c',
     'plan.c',
     'source.c',
     'waits.c',
+    'watcher.c',
   )
 else
   sources += files('absent.c')

@@ -87,6 +87,7 @@ static Plan *decode(GBytes *bytes, const char *const *patterns)
     plan->functions = g_ptr_array_new_with_free_func((GDestroyNotify)function_free);
     plan->results = g_array_new(FALSE, FALSE, sizeof(PatternResult));
     plan->is_stripped_program = cursor_u8(&reply);
+    plan->uses_ptrace = cursor_u8(&reply);
     while (cursor_u8(&reply) && plan->functions->len <= TRACE_MAX_FUNCTIONS) {
         Function *function = function_new(cursor_string(&reply));
         g_ptr_array_add(plan->functions, function);

@@ -33,6 +33,7 @@ typedef struct {
     GPtrArray *functions; /* cut off at one more than TRACE_MAX_FUNCTIONS */
     GArray *results;      /* one for each pattern */
     bool is_stripped_program;
+    bool uses_ptrace; /* as debuggers do, and LeakSanitizer on its own process */
 } Plan;
 
 void plan_free(Plan *plan);

@@ -31,6 +31,7 @@ typedef struct {
     const char *path;
     GArray *patterns;
     GArray *matches;
+    bool names_ptrace;
 } Request;
 
 static char *longest_word(const char *pattern)
@@ -94,12 +95,14 @@ static void match_section(Request *request, Image *image, Elf_Scn *section, cons
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         int type = GELF_ST_TYPE(symbol.st_info);
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF)
+        if (type != STT_FUNC && type != STT_GNU_IFUNC)
             continue;
         const char *name = elf_strptr(image_elf(image), header->sh_link, symbol.st_name);
+        request->names_ptrace |=
+            !g_strcmp0(name, "ptrace") || !g_strcmp0(name, "__lsan_do_leak_check");
         Match match = {symbol.st_value, symbol.st_size, name, type == STT_GNU_IFUNC};
-        if (name && !strstr(name, ".cold") && !strstr(name, ".part.") &&
-            matches_any(request, name, match.is_chooser))
+        if (name && symbol.st_shndx != SHN_UNDEF && !strstr(name, ".cold") &&
+            !strstr(name, ".part.") && matches_any(request, name, match.is_chooser))
             g_array_append_val(request->matches, match);
     }
 }
@@ -203,7 +206,7 @@ static void handle(Cursor *message, const int *fds, size_t fd_count, GByteArray 
     g_autoptr(Image) mini_debug = debug ? NULL : mini_debug_open(binary);
     g_autoptr(GArray) patterns = g_array_new(FALSE, FALSE, sizeof(Pattern));
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(Match));
-    Request request = {cursor_string(message), patterns, matches};
+    Request request = {cursor_string(message), patterns, matches, false};
     while (cursor_remaining(message) && !message->failed) {
         const char *text = cursor_string(message);
         Pattern pattern = {.text = text, .word = longest_word(text), .distance = UINT32_MAX};
@@ -218,6 +221,8 @@ static void handle(Cursor *message, const int *fds, size_t fd_count, GByteArray 
     protocol_put(reply, uint8_t,
                  !debug && !mini_debug && !image_has_section(binary, ".symtab") &&
                      !image_soname(binary));
+    protocol_put(reply, uint8_t,
+                 request.names_ptrace && !g_str_has_prefix(image_soname(binary) ?: "", "libc."));
     if (matches->len)
         put_functions(reply, images, matches);
     protocol_put(reply, uint8_t, 0);

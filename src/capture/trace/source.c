@@ -1,16 +1,13 @@
 #include "capture/trace/source.h"
 
-#include <signal.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "capture/bpf/session.h"
-#include "capture/trace/attacher.h"
 #include "capture/trace/calls.h"
 #include "capture/trace/events.h"
 #include "capture/trace/kernel_functions.h"
-#include "capture/trace/loader.h"
 #include "capture/trace/waits.h"
+#include "capture/trace/watcher.h"
 #include "capture/trace_pattern.h"
 
 #define SWEEP_INTERVAL_NS (250 * NS_PER_MS)
@@ -23,12 +20,12 @@ typedef struct {
     BpfPrograms *programs;
     GPtrArray *user_patterns; /* ending in NULL */
     GArray *measuring_fds;
-    bool is_watching_command;
     int64_t end_ns;
     Calls *calls;
     /* Each of these is NULL unless it was asked for. */
     Catalog *catalog;
     Attacher *attacher;
+    Watcher *watcher;
     KernelFunctions *kernel;
     Waits *waits;
     /* The drain thread's. */
@@ -125,19 +122,9 @@ static void carry_out_verdict(void *data, Function *function, uint32_t period)
         attacher_detach(tracer->attacher, function);
 }
 
-static int32_t command_pid(const Tracer *tracer)
+static int choose_program(void *data, G_GNUC_UNUSED const SharedSite *site)
 {
-    return g_array_index(tracer->capture->target->pids, int32_t, 0);
-}
-
-static void observe_tasks(void *data, int32_t pid, const Mapping *mapping)
-{
-    const Tracer *tracer = data;
-    if (__atomic_load_n(&tracer->is_watching_command, __ATOMIC_RELAXED) &&
-        pid == command_pid(tracer))
-        return;
-    if (!mapping || mapping->binary->kind == BINARY_ELF)
-        attacher_notify(tracer->attacher, pid);
+    return bpf_program__fd(((const Tracer *)data)->programs->progs.hit_user);
 }
 
 static bool start_uprobes(Tracer *tracer, GError **error)
@@ -153,37 +140,16 @@ static bool start_uprobes(Tracer *tracer, GError **error)
         catalog_new((const char *const *)tracer->user_patterns->pdata,
                     tracer->kernel ? kernel_functions_count(tracer->kernel) : 0,
                     probe_events_measure_user_ns(program_fd, tracer->measuring_fds), capture->sink);
-    tracer->attacher = attacher_new(capture->target, tracer->catalog, program_fd, capture->sink);
-    tasks_observe(capture->tasks, observe_tasks, tracer);
-    if (capture->target->kind == TARGET_COMMAND) {
-        tracer->is_watching_command = loader_watch(command_pid(tracer));
-        if (!tracer->is_watching_command)
-            sink_warn(capture->sink, "the command cannot wait for its probes (ptrace: %s)",
-                      g_strerror(errno));
-        return true;
-    }
-    g_autoptr(GArray) pids = target_list_processes(capture->target);
-    for (guint i = 0; i < pids->len; i++) {
-        if (!attacher_attach(tracer->attacher, g_array_index(pids, int32_t, i), error))
-            return false;
-    }
-    return true;
+    tracer->attacher =
+        attacher_new(capture->target, tracer->catalog, choose_program, tracer, capture->sink);
+    tracer->watcher = watcher_new(capture, tracer->attacher, tracer->options->budget, error);
+    return tracer->watcher;
 }
 
 bool trace_source_meet_command(Source *source, GError **error)
 {
     Tracer *tracer = (Tracer *)source;
-    if (!tracer->is_watching_command)
-        return true;
-    int32_t pid = command_pid(tracer);
-    if (!loader_wait(pid))
-        return true;
-    bool is_attached = attacher_attach(tracer->attacher, pid, error);
-    if (!is_attached)
-        kill(pid, SIGKILL);
-    __atomic_store_n(&tracer->is_watching_command, false, __ATOMIC_RELAXED);
-    loader_release(pid);
-    return is_attached;
+    return !tracer->watcher || watcher_meet_command(tracer->watcher, error);
 }
 
 static bool start_waits(Tracer *tracer, GError **error)
@@ -239,6 +205,7 @@ static void free_source(Source *source)
 {
     Tracer *tracer = (Tracer *)source;
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+    g_clear_pointer(&tracer->watcher, watcher_free);
     if (tracer->attacher)
         attacher_free(tracer->attacher, fds);
     if (tracer->calls)
