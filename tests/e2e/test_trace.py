@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from probe_support import Puppet, attached, query, span_counts
 from support import SONDE, compile_program, record, run, sonde, started, total, wait_until
-from trace_support import AT_ONCE, COUNTED, assert_counts, assert_waits
+from trace_support import AT_ONCE, COUNTED, PATTERNS, assert_counts, assert_waits
 
 pytestmark = pytest.mark.needs_root
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -29,8 +29,7 @@ def test_counts_and_durations_are_the_planted_ones(compiler, flags):
                       traced(*flags, compiler=compiler), "counts")
     assert_counts(recording)
     assert set(span_counts(recording)) == {"main", *COUNTED}
-    assert span_counts(recording, "is_open") == {}
-    assert "t_tail_to_library ends in a tail call" in recording.stderr
+    assert "t_tail_to_library made tail calls" in recording.stderr
     assert "may be missing" not in recording.stderr
     assert query(recording, "SELECT max(depth) FROM spans WHERE name = 't_recurse'") == [(5,)]
     assert query(recording, "SELECT sum(self_ns) FROM spans WHERE name != 't_tiny'") == query(
@@ -94,7 +93,7 @@ def test_a_command_outlives_a_killed_recorder():
 
 
 def test_leak_sanitizer_can_still_use_ptrace():
-    assert_counts(trace(" ".join(COUNTED), traced("-fsanitize=leak"), "counts"))
+    assert_counts(trace(" ".join(PATTERNS), traced("-fsanitize=leak"), "counts"))
 
 
 def test_only_the_target_and_its_children_get_breakpoints_and_lose_them_after():
@@ -113,9 +112,9 @@ def test_only_the_target_and_its_children_get_breakpoints_and_lose_them_after():
 
 
 def test_a_storm_is_detached_and_the_rest_goes_on():
-    recording = trace("t_tiny t_nap", traced(), "storm", flags=("--no-cpu",))
+    recording = trace("t_tiny t_nap main", traced(), "storm", flags=("--no-cpu",))
     assert dict(query(recording, "SELECT name, governed FROM probes WHERE cost_ns > 0")) == {
-        "t_tiny": "off", "t_nap": "no"}
+        "t_tiny": "off", "t_nap": "no", "main": "no"}
     assert span_counts(recording)["t_nap"] == 1
 
 

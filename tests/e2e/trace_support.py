@@ -4,14 +4,16 @@ from probe_support import query, span_counts
 
 MS = 1_000_000
 COUNTED = {"t_tiny": 30, "t_outer": 4, "t_nap": 12, "t_tail_to_hidden": 4, "t_tail_to_traced": 4,
-           "t_tail_to_library": 4, "t_recurse": 20, "t_loop": 4, "t_split": 4}
+           "t_recurse": 20, "t_loop": 4, "t_split": 4}
+PATTERNS = (*COUNTED, "t_tail_to_library")
 AT_ONCE = {"t_tiny": 15, "fegetround": 21}
 
 
 def assert_counts(recording):
-    """The scenario "counts", with all of COUNTED traced."""
+    """The scenario "counts", with all of PATTERNS traced."""
     counts = span_counts(recording)
     assert {name: counts.get(name) for name in COUNTED} == COUNTED
+    assert span_counts(recording, "is_open") == {"t_tail_to_library": 4}
     least = dict(query(recording, "SELECT name, min(duration_ns) FROM spans GROUP BY 1"))
     assert least["t_outer"] >= 4 * MS and least["t_nap"] >= 2 * MS
     assert least["t_tail_to_hidden"] >= 3 * MS and least["t_tail_to_traced"] >= 3 * MS

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "capture/bpf/scheduler_programs.h"
+#include "capture/trace/events.h"
 #include "unwind/machine.h"
 
 #define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -109,6 +110,7 @@ static BpfSettings choose_settings(const Target *target)
 static void choose_trace_programs(BpfPrograms *programs, const BackendOptions *options)
 {
     bpf_program__set_autoload(programs->progs.hit_user, options->traces);
+    bpf_program__set_expected_attach_type(programs->progs.hit_user, UPROBE_LINK_ATTACH_TYPE);
     bpf_program__set_autoload(programs->progs.hold_mapper, options->traces);
     bpf_program__set_autoload(programs->progs.hit_kernel_entry, options->traces);
     bpf_program__set_autoload(programs->progs.hit_kernel_return, options->traces);

@@ -1,8 +1,11 @@
 #include "capture/trace/calls.h"
 
+#include "base/clock.h"
 #include "capture/governor.h"
 
 #define MAX_STRAYS 65536
+/* Detaching is for good, so a thread may spend this long's budget in one burst. */
+#define WINDOW_NS NS_PER_S
 /* At a kernel function's return, x86 has popped the return address. */
 #define KERNEL_RETURN_SLACK_BYTES 8
 
@@ -109,11 +112,12 @@ static void pop_at(const Calls *calls, CallingThread *thread, const BpfHit *hit)
 
 static void warn_of_tail_call(const Calls *calls, const Call *call)
 {
-    sink_warn(calls->capture->sink,
-              "%s ends in a tail call through a pointer or to another file, and its spans leave "
-              "out the function that it calls. Trace that too, or compile with "
-              "-fno-optimize-sibling-calls",
-              call->function->name);
+    sink_warn(
+        calls->capture->sink,
+        "%s made tail calls through a pointer or to another file, which hid its end, so those "
+        "spans are open. Trace its caller or its callee, or compile with "
+        "-fno-optimize-sibling-calls",
+        call->function->name);
 }
 
 /* Ends the strays that `hit` returns from, and gives up on the others at its stack pointer. */
@@ -158,7 +162,7 @@ static void abandon(const Calls *calls, CallingThread *thread)
     if (call->may_have_left)
         warn_of_tail_call(calls, call);
     if (call->may_have_left || is_in_kernel(call)) {
-        pop(calls, thread, call->seen_ns, call->may_have_left ? 0 : SPAN_OPEN);
+        pop(calls, thread, call->seen_ns, SPAN_OPEN);
         return;
     }
     thread->top = call->outer;
@@ -185,7 +189,8 @@ static void judge(const Calls *calls, CallingThread *thread)
         loads[i] = (ProbeLoad){i, probe->sample_period, (double)hits / 2, (double)probe->cost_ns,
                                probe->origin == ORIGIN_WAIT ? 0 : (double)probe->cost_ns};
     }
-    governor_judge(calls->budget, thread->key.time_ns - thread->window_start_ns, loads, count);
+    governor_judge(calls->budget, MAX(thread->key.time_ns - thread->window_start_ns, WINDOW_NS),
+                   loads, count);
     for (const ProbeLoad *load = loads; load < loads + count; load++) {
         if (load->period > functions[load->probe]->probe.sample_period)
             calls->handle_verdict(calls->data, functions[load->probe], load->period);
@@ -203,8 +208,8 @@ static void charge(const Calls *calls, CallingThread *thread, Function *function
     size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(thread->hit_counts, function));
     g_hash_table_insert(thread->hit_counts, function, GSIZE_TO_POINTER(before + hits));
     thread->spent_ns += (double)function->probe.cost_ns * (hits > 1 ? 1 : 0.5);
-    if (governor_is_due(calls->budget, thread->key.time_ns - thread->window_start_ns,
-                        thread->spent_ns))
+    if (thread->key.time_ns - thread->window_start_ns >= WINDOW_NS ||
+        thread->spent_ns > calls->budget * WINDOW_NS)
         judge(calls, thread);
 }
 
@@ -255,17 +260,14 @@ void calls_hit_site(Calls *calls, TaskThread *task, const SharedSite *site, cons
     if (site->entered)
         enter(calls, thread, site, hit);
 
-    for (Call *call = thread->top; site->roles & SITE_MAY_LEAVE && is_within(call, site, hit);
+    for (Call *call = thread->top; site->roles & SITE_LEAVES && is_within(call, site, hit);
          call = call->outer) {
         call->may_have_left = true;
         call->seen_ns = (int64_t)hit->header.time_ns;
     }
-    if (site->roles & (SITE_RETURN | SITE_LEAVES) && !(site->roles & SITE_MAY_LEAVE)) {
-        while (is_within(thread->top, site, hit)) {
-            if (site->roles & SITE_LEAVES)
-                warn_of_tail_call(calls, thread->top);
+    if (site->roles & SITE_RETURN) {
+        while (is_within(thread->top, site, hit))
             pop_at(calls, thread, hit);
-        }
         end_strays(calls, thread, take_strays(thread, hit->stack_pointer), site, hit);
     }
     for (guint i = 0; i < site->functions->len; i++)

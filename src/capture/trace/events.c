@@ -1,8 +1,11 @@
 #include "capture/trace/events.h"
 
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -14,6 +17,7 @@
 #define RETURN_PROBE_CONFIG 1
 #define MEASURED_ROUNDS 8
 #define CALLS_PER_ROUND 32
+#define CLOSING_THREADS 64
 
 static int read_type(const char *pmu)
 {
@@ -40,10 +44,37 @@ static int open_event(const char *pmu, struct perf_event_attr attributes, int32_
                                                                          : -1;
 }
 
+/* Debian 12's headers are older than this form of BPF_LINK_CREATE. */
+static int open_link(const char *path, uint64_t offset, int32_t pid, int program_fd)
+{
+    struct {
+        uint32_t program_fd, target_fd, attach_type, link_flags;
+        uint64_t path, offsets, counter_offsets, cookies;
+        uint32_t count, flags;
+        int32_t pid, padding;
+    } request = {.program_fd = program_fd,
+                 .attach_type = UPROBE_LINK_ATTACH_TYPE,
+                 .path = (uintptr_t)path,
+                 .offsets = (uintptr_t)&offset,
+                 .count = 1,
+                 .pid = pid};
+    return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
+}
+
+/* From 6.6 to 6.9, a link ran for one thread of its process only. The fix also made a negative PID
+ * invalid; before it, the complaint is that "/" is no file. */
+static bool links_miss_threads(int program_fd)
+{
+    return open_link("/", 0, -1, program_fd) < 0 && errno != EINVAL;
+}
+
 int probe_event_open_user(int file_fd, uint64_t offset, int32_t tid, int program_fd)
 {
     g_assert(tid > 0);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file_fd);
+    int link = links_miss_threads(program_fd) ? -1 : open_link(path, offset, tid, program_fd);
+    if (link >= 0)
+        return link;
     struct perf_event_attr attributes = {.uprobe_path = (uintptr_t)path, .probe_offset = offset};
     return open_event("uprobe", attributes, tid, program_fd);
 }
@@ -122,6 +153,34 @@ static void close_all(const GArray *fds)
         close(g_array_index(fds, int, i));
 }
 
+typedef struct {
+    const GArray *fds;
+    guint next; /* atomic */
+} Closing;
+
+static void *close_some(void *data)
+{
+    Closing *closing = data;
+    for (guint i;
+         (i = __atomic_fetch_add(&closing->next, 1, __ATOMIC_RELAXED)) < closing->fds->len;)
+        close(g_array_index(closing->fds, int, i));
+    return NULL;
+}
+
+/* Each close waits for grace periods, which links can share. */
+static void close_together(const GArray *fds)
+{
+    Closing closing = {fds, 0};
+    pthread_t threads[CLOSING_THREADS];
+    guint count = 0;
+    while (count < MIN(fds->len - 1, CLOSING_THREADS) &&
+           pthread_create(&threads[count], NULL, close_some, &closing) == 0)
+        count++;
+    close_some(&closing);
+    while (count > 0)
+        pthread_join(threads[--count], NULL);
+}
+
 static bool contains(const GArray *fds, int fd)
 {
     for (guint i = 0; i < fds->len; i++) {
@@ -144,9 +203,10 @@ static _Noreturn void run_closer(const GArray *fds, int gate)
     }
     syscall(SYS_close_range, highest + 1, ~0u, 0);
     setsid();
+    prctl(PR_SET_NAME, "sonde-detach");
     while (read(gate, &(char){0}, 1) < 0 && errno == EINTR) {
     }
-    close_all(fds);
+    close_together(fds);
     _exit(0);
 }
 

@@ -186,16 +186,16 @@ static void add_jump(Search *search, uint64_t address, const Instruction *instru
 {
     const Code *code = search->code;
     uint64_t target = address + instruction->distance;
-    bool is_sure = instruction->control == CONTROL_JUMP;
     if (!is_in_pieces(search, target) && is_stub(code, target)) {
         /* A library calls its own functions through stubs, unless another file overrides them. */
         const char *name = plt_target(code->plt, target);
         uint64_t own = name ? symbol_table_address(code->symbols, name) : 0;
-        is_sure &= !(own && follow(search, own));
+        if (own)
+            follow(search, own);
     } else if (follow(search, target)) {
         return;
     }
-    add_site(search, address, is_sure ? SITE_LEAVES : SITE_MAY_LEAVE);
+    add_site(search, address, SITE_LEAVES);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -222,7 +222,7 @@ static const char *add_piece(Search *search, Piece piece)
                      is_plain_return(bytes, &instruction) ? SITE_RETURN : SITE_LEAVES);
         else if (instruction.control == CONTROL_INDIRECT_JUMP && !is_table_jump(bytes) &&
                  may_be_frameless(search->code, address))
-            add_site(search, address, SITE_MAY_LEAVE);
+            add_site(search, address, SITE_LEAVES);
         else if (instruction.control == CONTROL_CALL && piece.start == search->start &&
                  is_hook(search->code, address + instruction.distance))
             search->exits->traits |= FUNCTION_CALLS_HOOKS;

@@ -16,8 +16,8 @@
 typedef enum {
     SITE_ENTRY = 1 << 0,
     SITE_RETURN = 1 << 1,
-    SITE_LEAVES = 1 << 2,    /* a tail call to code that has no probes */
-    SITE_MAY_LEAVE = 1 << 3, /* the same, unless the function is then seen to return */
+    /* A tail call to code that has no probes, unless the function is then seen to return. */
+    SITE_LEAVES = 1 << 2,
 } SiteRoles;
 
 /* An instruction to probe. A function's first site is its entry. */
