@@ -161,18 +161,44 @@ def measure_burst(results: Results, runs: int, timestamps_ns: float) -> None:
     results.show("  the report", time.monotonic() - start, "s", 1)
 
 
+def measure_kernel_probes(results: Results, rounds: int) -> None:
+    program = compile_program("traced.c", "traced")
+    uprobe_type = Path("/sys/bus/event_source/devices/uprobe/type").read_text()
+    with timer([*RECORD, "-o", "traced.sonde", "--trace", "traced", "--waits", "--budget", "100",
+                "--", program]) as ours, timer([program, uprobe_type]) as floor, \
+            timer([program]) as bare:
+        batches = interleave({"call": (ours, "call"), "floor": (floor, "call"),
+                              "wait": (ours, "wait"), "bare wait": (bare, "wait")}, rounds)
+    median = {label: statistics.median(values) for label, values in batches.items()}
+    results.show("a call under --trace's uprobes", median["call"], "ns")
+    results.show("  against the kernel's bare entry and return probes",
+                 median_ratio(batches["call"], batches["floor"]), "x")
+    results.show("  the report's estimate of it", sql(
+        "traced.sonde", "SELECT cost_ns FROM probes WHERE name = 'traced'"), "ns")
+    results.show("added to a wait by --waits", median["wait"] - median["bare wait"], "ns")
+    results.show("records lost in those",
+                 sql("traced.sonde", "SELECT total(count) FROM losses"), "", 0)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=60, help="batches of each case")
     parser.add_argument("--runs", type=int, default=5, help="recordings of five million spans")
     parser.add_argument("--tracy", metavar="PROGRAM", type=lambda path: str(Path(path).resolve()),
                         help="costs.c, built with Tracy's zones in place of SONDE_SCOPE")
+    parser.add_argument("--kernel-only", action="store_true",
+                        help="only --trace's uprobes and --waits, which need root")
     arguments = parser.parse_args()
     results = Results()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        timestamps_ns = measure_costs(results, arguments.rounds, arguments.tracy)
-        measure_burst(results, arguments.runs, timestamps_ns)
+        if not arguments.kernel_only:
+            timestamps_ns = measure_costs(results, arguments.rounds, arguments.tracy)
+            measure_burst(results, arguments.runs, timestamps_ns)
+        if os.geteuid() == 0:
+            measure_kernel_probes(results, arguments.rounds)
+        else:
+            print("--trace's uprobes and --waits were not measured: they need root")
     return 1 if results.missed else 0
 
 

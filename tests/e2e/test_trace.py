@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from probe_support import Puppet, attached, query, span_counts
 from support import SONDE, compile_program, record, run, sonde, started, total, wait_until
-from trace_support import AT_ONCE, COUNTED, PATTERNS, assert_counts, assert_waits
+from trace_support import AT_ONCE, COUNTED, assert_counts, assert_waits
 
 pytestmark = pytest.mark.needs_root
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -34,6 +34,12 @@ def test_counts_and_durations_are_the_planted_ones(compiler, flags):
     assert query(recording, "SELECT max(depth) FROM spans WHERE name = 't_recurse'") == [(5,)]
     assert query(recording, "SELECT sum(self_ns) FROM spans WHERE name != 't_tiny'") == query(
         recording, "SELECT duration_ns FROM spans WHERE name = 'main'")
+
+
+def test_a_traced_callee_in_another_file_nests_in_its_tail_caller():
+    recording = trace("t_tail_to_library libc:usleep", traced(), "counts")
+    assert span_counts(recording, "NOT is_open AND depth = 0")["t_tail_to_library"] == 4
+    assert span_counts(recording, "depth = 1") == {"usleep": 4}
 
 
 def test_jumps_coroutines_and_ending_threads_survive():
@@ -93,7 +99,7 @@ def test_a_command_outlives_a_killed_recorder():
 
 
 def test_leak_sanitizer_can_still_use_ptrace():
-    assert_counts(trace(" ".join(PATTERNS), traced("-fsanitize=leak"), "counts"))
+    assert_counts(trace(" ".join(COUNTED), traced("-fsanitize=leak"), "counts"))
 
 
 def test_only_the_target_and_its_children_get_breakpoints_and_lose_them_after():
@@ -105,9 +111,9 @@ def test_only_the_target_and_its_children_get_breakpoints_and_lose_them_after():
             wait_until(target.send)
             assert bystander.send() == 0
             target.send("c")
-        own, childs = query("recording.sonde", "SELECT count(*) FROM spans GROUP BY pid "
-                                               "ORDER BY min(start_ns)")
-        assert own == (20,) and childs >= (10,)
+            wait_until(lambda: query("recording.sonde",
+                                     "SELECT count(DISTINCT pid) FROM spans") == [(2,)])
+        assert span_counts("recording.sonde", f"pid = {one.pid}") == {"t_tiny": 20}
         wait_until(lambda: not target.send())
 
 

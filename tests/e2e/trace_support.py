@@ -4,19 +4,19 @@ from probe_support import query, span_counts
 
 MS = 1_000_000
 COUNTED = {"t_tiny": 30, "t_outer": 4, "t_nap": 12, "t_tail_to_hidden": 4, "t_tail_to_traced": 4,
-           "t_recurse": 20, "t_loop": 4, "t_split": 4}
-PATTERNS = (*COUNTED, "t_tail_to_library")
+           "t_tail_to_library": 4, "t_recurse": 20, "t_loop": 4, "t_split": 4}
 AT_ONCE = {"t_tiny": 15, "fegetround": 21}
 
 
 def assert_counts(recording):
-    """The scenario "counts", with all of PATTERNS traced."""
+    """The scenario "counts", with all of COUNTED traced."""
     counts = span_counts(recording)
     assert {name: counts.get(name) for name in COUNTED} == COUNTED
-    assert span_counts(recording, "is_open") == {"t_tail_to_library": 4}
-    least = dict(query(recording, "SELECT name, min(duration_ns) FROM spans GROUP BY 1"))
+    assert span_counts(recording, "is_open") == {"t_tail_to_library": 4}  # through a pointer
+    least = dict(query(recording, "SELECT name, min(duration_ns) FROM spans "
+                                  "WHERE NOT is_open GROUP BY 1"))
     assert least["t_outer"] >= 4 * MS and least["t_nap"] >= 2 * MS
-    assert least["t_tail_to_hidden"] >= 3 * MS and least["t_tail_to_traced"] >= 3 * MS
+    assert all(least[name] >= 3 * MS for name in COUNTED if name.startswith("t_tail"))
 
 
 def assert_waits(recording, mutex_address):

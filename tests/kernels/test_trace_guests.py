@@ -4,13 +4,13 @@ from job import RECORD
 from probe_support import query, span_counts
 from scenario import Program, Scenario
 from test_guests import GUESTS, in_guests
-from trace_support import AT_ONCE, MS, PATTERNS, assert_counts, assert_waits
+from trace_support import AT_ONCE, COUNTED, MS, assert_counts, assert_waits
 
 OLDEST = tuple(guest for guest in GUESTS if guest.version == "5.10")
 PROGRAMS = (Scenario("traced", Program("traced.c", "-O2 -pthread"), {}),
             Scenario("waits", Program("waits.c", "-O2 -pthread"), {}))
 TRACE = f"{RECORD} --no-cpu --budget 100"
-TRACED = " ".join(f"--trace {name}" for name in PATTERNS)
+TRACED = " ".join(f"--trace {name}" for name in COUNTED)
 
 
 @in_guests("trace", f"{TRACE} {TRACED} --trace kernel:hrtimer_nanosleep -- ./traced counts",
@@ -20,7 +20,7 @@ def test_user_and_kernel_functions_are_timed_and_nest(outcome):
     assert_counts(outcome.recording)
     [(count, least_ns, least_depth)] = query(outcome.recording, """
         SELECT count(*), min(duration_ns), min(depth) FROM spans WHERE name = 'hrtimer_nanosleep'""")
-    assert count == 16 and least_ns >= 2 * MS and least_depth == 1
+    assert count == 24 and least_ns >= 2 * MS and least_depth == 1
 
 
 @in_guests("trace-children", f"{TRACE} --trace t_tiny --trace fegetround -- env ./traced at-once",

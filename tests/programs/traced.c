@@ -58,7 +58,7 @@ KEPT void t_tail_to_traced(void)
 
 KEPT void t_tail_to_library(void)
 {
-    getppid();
+    usleep(3000);
 }
 
 KEPT void t_recurse(int depth)
@@ -146,6 +146,7 @@ static void *call_tiny(void *count)
 
 static void counts(void)
 {
+    void (*volatile through_pointer)(void) = t_tail_to_library;
     pthread_t thread;
     pthread_create(&thread, NULL, call_tiny, (void *)30);
     pthread_join(thread, NULL);
@@ -154,6 +155,7 @@ static void counts(void)
         t_tail_to_hidden();
         t_tail_to_traced();
         t_tail_to_library();
+        through_pointer();
         t_recurse(5 + (sink < 0));
         t_loop(&(int){7});
         sink = t_split(i) & 1;
@@ -201,8 +203,6 @@ static int is_probed(void (*function)(void))
 #endif
 }
 
-/* A forked child drops the breakpoints that it inherits at its first hit, unless they are its own.
- */
 static void call_once_probed(void (*function)(void))
 {
     for (function(); !is_probed(function); function())
@@ -211,13 +211,12 @@ static void call_once_probed(void (*function)(void))
         function();
 }
 
-static void later(void)
+static void start_ticking_child(void)
 {
-    if (fork() == 0) {
-        call_once_probed(t_tiny);
-        _exit(0);
-    }
-    wait(NULL);
+    if (fork() != 0)
+        return;
+    for (prctl(PR_SET_PDEATHSIG, SIGKILL);; usleep(10000))
+        t_tiny();
 }
 
 static void load_and_call(void)
@@ -275,13 +274,12 @@ static void confined(void)
     syscall(SYS_exit, 0);
 }
 
-/* For each line of input: says whether it is probed, after ten calls. A "c" first has a child make
- * ten. */
+/* For each line of input: says whether it is probed, after ten calls. A "c" starts a child. */
 static void on_demand(void)
 {
     for (int order; (order = getchar()) != EOF;) {
         if (order == 'c') {
-            later();
+            start_ticking_child();
             continue;
         }
         int was_probed = is_probed(t_tiny);

@@ -8,6 +8,11 @@
 #define WINDOW_NS NS_PER_S
 /* At a kernel function's return, x86 has popped the return address. */
 #define KERNEL_RETURN_SLACK_BYTES 8
+#ifdef __x86_64__
+#define RETURN_ADDRESS_BYTES 8 /* that a return takes off the stack */
+#else
+#define RETURN_ADDRESS_BYTES 0
+#endif
 
 typedef struct Call Call;
 struct Call {
@@ -112,12 +117,10 @@ static void pop_at(const Calls *calls, CallingThread *thread, const BpfHit *hit)
 
 static void warn_of_tail_call(const Calls *calls, const Call *call)
 {
-    sink_warn(
-        calls->capture->sink,
-        "%s made tail calls through a pointer or to another file, which hid its end, so those "
-        "spans are open. Trace its caller or its callee, or compile with "
-        "-fno-optimize-sibling-calls",
-        call->function->name);
+    sink_warn(calls->capture->sink,
+              "%s made tail calls that hid its end, so those spans are open. Trace its caller or "
+              "its callee, or compile with -fno-optimize-sibling-calls",
+              call->function->name);
 }
 
 /* Ends the strays that `hit` returns from, and gives up on the others at its stack pointer. */
@@ -236,12 +239,44 @@ static bool is_within(const Call *call, const SharedSite *site, const BpfHit *hi
            function_contains(call->function, site->offset);
 }
 
+/* Whether it has left by a tail call, and will be seen to end where it returns to. */
+static bool will_land(const Call *call)
+{
+    const Site *sites = (const Site *)call->function->sites->data;
+    for (guint i = 0; call->may_have_left && i < call->function->sites->len; i++) {
+        if (sites[i].roles & SITE_LANDING &&
+            sites[i].offset - sites[0].offset == call->entry.return_address - call->entry.address)
+            return true;
+    }
+    return false;
+}
+
+static void abandon_beneath(const Calls *calls, CallingThread *thread, uint64_t stack_pointer)
+{
+    while (thread->top &&
+           (is_in_kernel(thread->top) || thread->top->entry.stack_pointer < stack_pointer))
+        abandon(calls, thread);
+}
+
+static void land(const Calls *calls, CallingThread *thread, const BpfHit *hit)
+{
+    uint64_t stack_pointer = hit->stack_pointer - RETURN_ADDRESS_BYTES;
+    abandon_beneath(calls, thread, stack_pointer);
+    while (thread->top && thread->top->may_have_left &&
+           thread->top->entry.stack_pointer == stack_pointer &&
+           thread->top->entry.return_address == hit->address)
+        pop_at(calls, thread, hit);
+}
+
 static void enter(const Calls *calls, CallingThread *thread, const SharedSite *site,
                   const BpfHit *hit)
 {
     while (thread->top && thread->top->entry.stack_pointer == hit->stack_pointer) {
         bool is_same = thread->top->function == site->entered;
-        if (is_within(thread->top, site, hit) && !is_same)
+        bool is_callee =
+            is_within(thread->top, site, hit) ||
+            (thread->top->entry.return_address == hit->return_address && will_land(thread->top));
+        if (is_callee && !is_same)
             break; /* a tail call */
         if (is_within(thread->top, site, hit) && site->entered->traits & FUNCTION_LOOPS_TO_ENTRY)
             return;
@@ -254,9 +289,9 @@ static void enter(const Calls *calls, CallingThread *thread, const SharedSite *s
 void calls_hit_site(Calls *calls, TaskThread *task, const SharedSite *site, const BpfHit *hit)
 {
     CallingThread *thread = find_thread(calls, task, hit);
-    while (thread->top &&
-           (is_in_kernel(thread->top) || thread->top->entry.stack_pointer < hit->stack_pointer))
-        abandon(calls, thread);
+    if (site->roles & SITE_LANDING)
+        land(calls, thread, hit);
+    abandon_beneath(calls, thread, hit->stack_pointer);
     if (site->entered)
         enter(calls, thread, site, hit);
 

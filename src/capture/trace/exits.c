@@ -42,6 +42,16 @@ static bool is_authenticated(G_GNUC_UNUSED Cursor code)
     return false;
 }
 
+#define CALL_BYTES 5
+#define CALL_ALIGNMENT 1
+
+static bool looks_like_call(const uint8_t *bytes, int64_t distance)
+{
+    int32_t operand;
+    memcpy(&operand, bytes + 1, sizeof operand);
+    return bytes[0] == 0xe8 && operand == distance - CALL_BYTES;
+}
+
 #else
 
 static bool is_passed_over(G_GNUC_UNUSED Cursor code)
@@ -64,6 +74,16 @@ static bool is_authenticated(Cursor code)
 {
     uint32_t word = cursor_u32(&code);
     return word >> 25 == 0x6b && word >> 11 & 1;
+}
+
+#define CALL_BYTES 4
+#define CALL_ALIGNMENT 4
+
+static bool looks_like_call(const uint8_t *bytes, int64_t distance)
+{
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word >> 26 == 0x25 && (int64_t)((int32_t)(word << 6) >> 4) == distance;
 }
 
 #endif
@@ -232,6 +252,49 @@ static const char *add_piece(Search *search, Piece piece)
     return NULL;
 }
 
+/* Whether a call really starts at `address`, and a probe can go on the instruction after it. */
+static bool can_land_after(const Code *code, uint64_t address)
+{
+    FrameEntry caller;
+    ImageRange range;
+    if (!find_frame(code, address, &caller) || address + CALL_BYTES >= caller.end ||
+        caller.end - caller.start > MAX_PIECE_BYTES || !image_at(code->image, caller.start, &range))
+        return false;
+    Cursor bytes = cursor_slice(&range.bytes, caller.end - caller.start);
+    if (range.bytes.failed || check_piece(bytes))
+        return false;
+    for (Instruction instruction; caller.start + bytes.position < address;
+         cursor_take(&bytes, instruction.size))
+        instruction_decode(bytes, &instruction);
+    return caller.start + bytes.position == address && cursor_take(&bytes, CALL_BYTES) &&
+           !is_passed_over(bytes);
+}
+
+static bool may_leave(const Exits *exits)
+{
+    for (guint i = 0; i < exits->sites->len; i++) {
+        if (g_array_index(exits->sites, Site, i).roles & SITE_LEAVES)
+            return true;
+    }
+    return false;
+}
+
+/* Finds the file's direct calls of the function, as far as there is room for their sites. */
+static void add_landings(Search *search)
+{
+    ImageRange text;
+    if (!image_section(search->code->image, ".text", &text))
+        return;
+    size_t size = cursor_remaining(&text.bytes);
+    const uint8_t *bytes = cursor_take(&text.bytes, size);
+    for (size_t i = 0; i + CALL_BYTES <= size; i += CALL_ALIGNMENT) {
+        uint64_t address = text.address + i;
+        if (looks_like_call(bytes + i, (int64_t)(search->start - address)) &&
+            search->exits->sites->len < TRACE_MAX_SITES && can_land_after(search->code, address))
+            add_site(search, address + CALL_BYTES, SITE_LANDING);
+    }
+}
+
 static uint64_t find_entry(const Code *code, uint64_t start, uint64_t size)
 {
     ImageRange range;
@@ -266,6 +329,8 @@ const char *exits_find(const Code *code, uint64_t start, uint64_t size, Exits *e
         return "its end is unknown";
     g_array_append_vals(exits->sites, &(Site){search.entry, SITE_ENTRY}, 1);
     const char *refusal = add_piece(&search, (Piece){start, start + size});
+    if (!refusal && may_leave(exits))
+        add_landings(&search);
 
     bool is_code = true;
     for (guint i = 0; i < exits->sites->len; i++)

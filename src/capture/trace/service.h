@@ -18,6 +18,8 @@ typedef enum {
     SITE_RETURN = 1 << 1,
     /* A tail call to code that has no probes, unless the function is then seen to return. */
     SITE_LEAVES = 1 << 2,
+    /* Follows a call of a function that may leave so: such calls are seen to end here. */
+    SITE_LANDING = 1 << 3,
 } SiteRoles;
 
 /* An instruction to probe. A function's first site is its entry. */
