@@ -23,11 +23,27 @@ static json_t *stack_json(const Recording *recording, uint32_t stack_id)
     return list;
 }
 
-static json_t *part_json(const Recording *recording, const Part *part)
+/* Many misses share a few stacks. */
+typedef struct {
+    const Recording *recording;
+    GHashTable *by_id; /* json_t */
+} Stacks;
+
+static json_t *shared_stack(Stacks *stacks, uint32_t stack_id)
+{
+    json_t *list = g_hash_table_lookup(stacks->by_id, GUINT_TO_POINTER(stack_id));
+    if (!list) {
+        list = stack_json(stacks->recording, stack_id);
+        g_hash_table_insert(stacks->by_id, GUINT_TO_POINTER(stack_id), list);
+    }
+    return json_incref(list);
+}
+
+static json_t *part_json(Stacks *stacks, const Part *part)
 {
     json_t *object = json_pack(
         "{ss sI ss so sI sI ss sb}", "cause", cause_name(part->cause), "ns", (json_int_t)part->ns,
-        "culprit", part->culprit, "stack", stack_json(recording, part->stack_id), "usual_ns",
+        "culprit", part->culprit, "stack", shared_stack(stacks, part->stack_id), "usual_ns",
         (json_int_t)part->usual_ns, "culprit_ns", (json_int_t)part->culprit_ns, "summary",
         part->summary, "inferred", part->is_inferred);
     if (part->hint)
@@ -35,22 +51,23 @@ static json_t *part_json(const Recording *recording, const Part *part)
     if (part->meanwhile) {
         json_object_set_new(object, "meanwhile",
                             json_pack("{ss so}", "summary", part->meanwhile, "stack",
-                                      stack_json(recording, part->meanwhile_stack_id)));
+                                      shared_stack(stacks, part->meanwhile_stack_id)));
     }
     return object;
 }
 
-static json_t *miss_json(const Recording *recording, const Series *series, const Miss *miss)
+static json_t *miss_json(Stacks *stacks, const Series *series, const Miss *miss)
 {
     json_t *parts = json_array();
     for (guint i = 0; i < miss->part_count; i++)
-        json_array_append_new(parts, part_json(recording, &miss->parts[i]));
+        json_array_append_new(parts, part_json(stacks, &miss->parts[i]));
     return json_pack("{so sI sI ss ss ss sI sb so si so}", "span", json_text(series->name),
-                     "start_ns", (json_int_t)(miss->start_ns - recording->start_ns), "duration_ns",
-                     (json_int_t)miss->duration_ns, "cause", cause_name(miss->parts->cause),
-                     "culprit", miss->parts->culprit, "kind", kind_names[miss->kind], "late_by_ns",
-                     (json_int_t)miss->late_by_ns, "open", miss->is_open, "thread",
-                     json_text(miss->thread->name), "tid", miss->thread->tid, "parts", parts);
+                     "start_ns", (json_int_t)(miss->start_ns - stacks->recording->start_ns),
+                     "duration_ns", (json_int_t)miss->duration_ns, "cause",
+                     cause_name(miss->parts->cause), "culprit", miss->parts->culprit, "kind",
+                     kind_names[miss->kind], "late_by_ns", (json_int_t)miss->late_by_ns, "open",
+                     miss->is_open, "thread", json_text(miss->thread->name), "tid",
+                     miss->thread->tid, "parts", parts);
 }
 
 static json_t *integer_or_null(int64_t value)
@@ -98,12 +115,14 @@ static json_t *series_json(const Recording *recording, const Series *series)
 /* There may be millions, so they are built and printed one at a time, each on a line. */
 static void print_misses(const Why *why, FILE *stream)
 {
+    g_autoptr(GHashTable) by_id =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+    Stacks stacks = {why->recording, by_id};
     const char *separator = "";
     for (guint i = 0; i < why->series->len; i++) {
         const Series *series = &g_array_index(why->series, Series, i);
         for (guint j = 0; j < series->misses->len; j++, separator = ",") {
-            json_t *miss =
-                miss_json(why->recording, series, &g_array_index(series->misses, Miss, j));
+            json_t *miss = miss_json(&stacks, series, &g_array_index(series->misses, Miss, j));
             char *text = json_dumps(miss, 0);
             fprintf(stream, "%s\n    %s", separator, text);
             free(text);

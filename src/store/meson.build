@@ -19,6 +19,7 @@ sources += files(
   'schema.c',
   'span_columns.c',
   'slices.c',
+  'sorted_rows.c',
   'sql.c',
   'sql_schedule.c',
   'sql_stacks.c',

@@ -11,17 +11,9 @@ static inline int rows_compare_times(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Quick for an array that is in order already, as most are. */
-static inline void rows_sort(GArray *rows, GCompareFunc compare)
-{
-    size_t size = g_array_get_element_size(rows);
-    for (size_t i = 1; i < rows->len; i++) {
-        if (compare(rows->data + (i - 1) * size, rows->data + i * size) > 0) {
-            g_array_sort(rows, compare);
-            return;
-        }
-    }
-}
+/* Stable, and quick for an array whose rows are near their places, as most are: spans come as they
+ * end, so each is only behind those inside it. */
+void rows_sort(GArray *rows, GCompareFunc compare);
 
 /* The position of the first row whose time at `offset` is past `time_ns`. */
 static inline guint rows_first_after(GArray *rows, size_t offset, int64_t time_ns)
@@ -38,9 +30,5 @@ static inline guint rows_first_after(GArray *rows, size_t offset, int64_t time_n
     return low;
 }
 
-/* Sorts an array of int64_t, and gives its median; 0 if it is empty. */
-static inline int64_t rows_median(GArray *times)
-{
-    rows_sort(times, rows_compare_times);
-    return times->len ? g_array_index(times, int64_t, (times->len - 1) / 2) : 0;
-}
+/* Reorders an array of int64_t, and gives its lower median; 0 if it is empty. */
+int64_t rows_median(GArray *times);
