@@ -175,6 +175,7 @@ STALLS = {
     "job": ("lock", ["Worker::finish()", "woken by physics"], r"physics ran .*solve_contacts"),
     "chain": ("lock", ["Worker::finish()", "woken by physics"],
               r"physics waited .*TextureCache::lookup.*; loader slept .*TextureCache::download"),
+    "retry": ("lock", ["finish_impatiently()", "woken by loader"], r"loader slept for 2\d\.\d ms"),
     "timeout": ("sleep", ["await_gamepad()"], None),
     "future": ("lock", ["compile_shader()"], r"ran .*solve_contacts"),
     "pipe": ("io", ["ask_server(", "woken by loader"], r"loader slept"),
@@ -185,7 +186,7 @@ STALLS = {
 @pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("clang++", "-O0")])
 def test_outliers_of_a_cpp_program_are_blamed_on_its_code_and_not_the_librarys(compiler, level):
     program = build("late_frames.cpp", "-g", level, compiler=compiler)
-    recording = record("taskset", "-c", max(os.sched_getaffinity(0)), "chrt", "-f", 50, program, 4,
+    recording = record("taskset", "-c", max(os.sched_getaffinity(0)), "chrt", "-f", 50, program, 3,
                        flags=("--sched",), backend="bpf")
     answer = why(recording)
     assert [(span["name"], span["deadline_ns"]) for span in answer["spans"]] == [("frame", None)]

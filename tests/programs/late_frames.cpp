@@ -49,6 +49,13 @@ class Worker
         changed.wait(lock, [this] { return !job; });
     }
 
+    void finish_impatiently()
+    {
+        std::unique_lock<std::mutex> lock(mutex);
+        while (job)
+            changed.wait_for(lock, 4ms);
+    }
+
   private:
     void serve()
     {
@@ -158,6 +165,10 @@ struct Engine {
         });
         physics.finish();
         textures.lookup();
+        if (way == "retry") {
+            loader.submit([] { std::this_thread::sleep_for(stall); });
+            loader.finish_impatiently();
+        }
         if (way == "timeout")
             await_gamepad();
         if (way == "future")
@@ -176,7 +187,8 @@ int main(int, char **argv)
     alarm(60);
     auto &engine = *new game::Engine;
     for (int round = std::atoi(argv[1]); round > 0; round--) {
-        for (std::string way : {"mutex", "job", "chain", "timeout", "future", "pipe", "sort"}) {
+        for (std::string way :
+             {"mutex", "job", "chain", "retry", "timeout", "future", "pipe", "sort"}) {
             for (int frame = 1; frame <= 8; frame++) {
                 engine.loader.finish();
                 if (frame == 8 && (way == "mutex" || way == "chain"))

@@ -27,6 +27,7 @@ struct Blamer {
     GHashTable *actors;  /* the last that each thread of the target became, by thread id */
     bool is_jitter;      /* its spans start when a sleep should have ended */
     bool sees_wake_ups;
+    bool sees_holders;
 };
 
 const char *intern_printf(GStringChunk *strings, const char *format, ...)
@@ -55,8 +56,7 @@ static int rank(const Actor *thread)
 /* `waiter` is NULL where its priority is not known. */
 static Situation waiting_for_cpu(const Actor *waiter, const Actor *holder)
 {
-    if (!holder)
-        return SITUATION_BEHIND_UNSEEN;
+
     switch (holder->kind) {
     case ACTOR_IDLE:
         return SITUATION_LEAVING_IDLE;
@@ -92,6 +92,8 @@ static Situation situation_of(const Blamer *blamer, const Turn *turn, const Slic
     case SLICE_RUNNING:
         return SITUATION_COMPUTING;
     case SLICE_PREEMPTED:
+        if (!slice->actor)
+            return blamer->sees_holders ? SITUATION_BEHIND_CROWD : SITUATION_BEHIND_UNSEEN;
         return waiting_for_cpu(
             g_hash_table_lookup(blamer->actors, GUINT_TO_POINTER(turn->thread_id)), slice->actor);
     case SLICE_THROTTLED:
@@ -142,6 +144,7 @@ static char *describe(const Key *key, bool as_family)
     case SITUATION_BEHIND_REALTIME:
     case SITUATION_BEHIND_KERNEL:
     case SITUATION_BEHIND_RECORDER:
+    case SITUATION_BEHIND_CROWD:
     case SITUATION_BEHIND_UNSEEN:
         return g_strconcat(actor ? actor : "something that was not recorded", cpu, NULL);
     case SITUATION_HARD_IRQ:
@@ -251,6 +254,7 @@ Blamer *blamer_new(const Schedule *schedule, OwnCode *code, GStringChunk *string
         .actors = g_hash_table_new(NULL, NULL),
         .is_jitter = recording_is_jitter(recording),
         .sees_wake_ups = g_strcmp0(recording_property(recording, "backend"), "perf") != 0,
+        .sees_holders = g_strcmp0(recording_property(recording, "sched"), "bpf") == 0,
     };
     for (guint i = 0; i < schedule->actors->len; i++) {
         Actor *actor = &g_array_index(schedule->actors, Actor, i);

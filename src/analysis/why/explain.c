@@ -107,7 +107,7 @@ static void describe(Explainer *explainer, const Subject *subject, Cause cause, 
 {
     Inquiry *inquiry = explainer->inquiry;
     PartOrigin origin = part_describe(part, subject, cause);
-    StoryEnd end = meanwhile_tell(part, inquiry, &origin.entry->slice);
+    StoryEnd end = meanwhile_tell(part, inquiry, origin.entry);
     if (is_main && cause == CAUSE_RUNNING) {
         Pool *pool = join_pool(inquiry, explainer->running, origin.inner_span, subject->turn);
         pool->extra_ns += part->ns - part->usual_ns;

@@ -6,8 +6,10 @@
 typedef struct {
     const char *name;
     int64_t ns;
-    int64_t count; /* of faults or samples */
-    /* Of the longest slice, or the first sample. */
+    int64_t count;    /* of faults or samples */
+    int64_t first_ns; /* where its slices begin and end */
+    int64_t last_ns;
+    /* Of the longest slice. */
     int situation;
     const char *family;
     Slice slice;

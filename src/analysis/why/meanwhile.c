@@ -68,11 +68,22 @@ void meanwhile_name_function(Part *part, Inquiry *inquiry, const char *lead, con
     conclude(part, inquiry, lead, &activity);
 }
 
-StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait)
+/* Slices with little between them are one wait. Otherwise the longest stands for all. */
+static Slice whole_wait(const Entry *entry)
+{
+    Slice slice = entry->slice;
+    if (2 * entry->ns >= entry->last_ns - entry->first_ns) {
+        slice.start_ns = entry->first_ns;
+        slice.end_ns = entry->last_ns;
+    }
+    return slice;
+}
+
+StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Entry *wait)
 {
     static const Baseline no_baseline;
     StoryEnd end = {0};
-    Slice slice = *wait;
+    Slice slice = whole_wait(wait);
     const Actor *other;
     for (int hops = 0; hops < MAX_THREADS && (other = awaited_thread(&slice)); hops++) {
         Turn turn = {
@@ -94,7 +105,7 @@ StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait)
             end = (StoryEnd){turn, g_string_chunk_insert_const(inquiry->strings, lead),
                              origin.lacks_function && !origin.inner_span};
         }
-        slice = origin.entry->slice;
+        slice = whole_wait(origin.entry);
     }
     return end;
 }

@@ -10,8 +10,8 @@ typedef struct {
     bool lacks_function;
 } StoryEnd;
 
-/* Sets the part's `meanwhile`, if the slice waited for a thread of the target. */
-StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Slice *wait);
+/* Sets the part's `meanwhile`, if its culprit is a thread of the target. */
+StoryEnd meanwhile_tell(Part *part, Inquiry *inquiry, const Entry *wait);
 
 /* Ends a story that lacked a function with one that other samples gave. */
 void meanwhile_name_function(Part *part, Inquiry *inquiry, const char *lead, const Growth *growth);

@@ -35,6 +35,10 @@ const SituationFacts situations[SITUATION_COUNT] = {
     [SITUATION_BEHIND_RECORDER] = {CAUSE_PREEMPTED, "by ",
                                    "That is the recorder itself. Keep it off the program's CPUs: "
                                    "taskset -c CPU sonde record -p PID."},
+    [SITUATION_BEHIND_CROWD] =
+        {CAUSE_PREEMPTED, "by ",
+         "Only the first holders of a crowded CPU are recorded. Give the late thread a real-time "
+         "priority (chrt -f -p 50 TID), or a CPU of its own (taskset)."},
     [SITUATION_BEHIND_UNSEEN] = {CAUSE_PREEMPTED, "by ",
                                  "Record with --sched on the bpf back end to see what held the "
                                  "CPU, or whether a quota ran out."},

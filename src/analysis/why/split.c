@@ -26,6 +26,8 @@ static void charge(Split *split, Blame blame, const Slice *slice)
     int64_t ns = slice->end_ns - slice->start_ns;
     Ledger *ledger = &split->causes[situations[blame.situation].cause];
     Entry *entry = ledger_add(ledger, blame.culprit, ns, slice->fault_count);
+    entry->first_ns = entry->last_ns ? entry->first_ns : slice->start_ns;
+    entry->last_ns = slice->end_ns;
     if (ns > entry->slice.end_ns - entry->slice.start_ns) {
         entry->situation = blame.situation;
         entry->family = blame.family;
@@ -47,11 +49,28 @@ static void charge_spans(Inquiry *inquiry, const Turn *turn, const Slice *slice,
     }
 }
 
+/* A timed wait that is repeated until a thread ends it, as for Python's GIL, was all for that
+ * thread. */
+static void join_retries(GArray *slices)
+{
+    const Slice *last = NULL;
+    for (guint i = slices->len; i-- > 0;) {
+        Slice *slice = &g_array_index(slices, Slice, i);
+        if (slice->cause != SLICE_BLOCKED || slice->reason == WAIT_LOCK || !slice->actor)
+            continue;
+        if (slice->actor->kind == ACTOR_TIMER && last && last->stack_id == slice->stack_id)
+            slice->actor = last->actor;
+        else
+            last = slice->actor->kind == ACTOR_THREAD && slice->stack_id ? slice : NULL;
+    }
+}
+
 /* Cuts the turn into inquiry->slices. False, with the reason, if they must not be believed. */
 static bool cut(Inquiry *inquiry, const Turn *turn, Blame *obstacle)
 {
     const Evidence *evidence = inquiry->evidence;
     slices_cut(evidence->schedule, turn->thread_id, turn->start_ns, turn->end_ns, inquiry->slices);
+    join_retries(inquiry->slices);
     bool is_lost = turn->flags & SPAN_INNER_LOST ||
                    losses_touch(evidence->kernel_losses, turn->start_ns, turn->end_ns);
     bool has_hole = false;
