@@ -47,11 +47,13 @@ typedef enum {
 } SchedWait;
 
 typedef enum {
-    SCHED_SWITCH,      /* `subject` leaves the CPU to `other`, for `wait` */
-    SCHED_WAKE,        /* `other` wakes `subject`, which then has `wait` on `cpu` */
-    SCHED_MIGRATION,   /* `subject`, waiting for a CPU that `other` holds, moves to `cpu` */
-    SCHED_RELEASE,     /* `quota` throttles no longer */
-    SCHED_INTERRUPT,   /* `other` has interrupted `subject` since `start_ns` */
+    SCHED_SWITCH,    /* `subject` leaves the CPU to `other`, for `wait` */
+    SCHED_WAKE,      /* `other` wakes `subject`, which then has `wait` on `cpu` */
+    SCHED_MIGRATION, /* `subject`, waiting for a CPU that `other` holds, moves to `cpu` */
+    SCHED_RELEASE,   /* `quota` throttles no longer */
+    /* `other` has interrupted `subject` since `start_ns`; with SCHED_WAIT_CPU, a target waits too
+     */
+    SCHED_INTERRUPT,
     SCHED_MINOR_FAULT, /* of `subject`, since `start_ns`, with the stack taken at `stack_ns` */
     SCHED_MAJOR_FAULT,
     SCHED_READ, /* `other` has served `amount` bytes, which `subject` asked for at `start_ns` */

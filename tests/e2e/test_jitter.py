@@ -1,11 +1,14 @@
 """`sonde jitter`, beside a real-time thread that takes the CPU at known moments."""
 
+import contextlib
 import json
 import math
 import os
 import re
 import signal
+import socket
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -114,3 +117,34 @@ def test_it_measures_each_cpu_ends_by_itself_and_leaves_no_file(tmp_path):
     ("-d 7d", "wake-ups"), ("-i some.sonde -d 1s", "measures nothing")])
 def test_bad_options_are_refused_before_measuring(flags, words):
     assert words in sonde("jitter", *flags.split(), status=2).stderr
+
+
+def flood(stop):
+    """One softirq copies each broadcast to every listener, which takes a long time."""
+    os.sched_setaffinity(0, {0})
+    with contextlib.ExitStack() as sockets:
+        address = ("127.255.255.255", 0)
+        for _ in range(900):
+            listener = sockets.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+            listener.bind(address)
+            address = listener.getsockname()
+        while not stop.is_set():
+            listener.sendto(b"x", address)
+
+
+@pytest.mark.needs_root
+def test_a_softirq_that_holds_up_a_wake_up_is_blamed_and_not_the_thread_it_ran_on():
+    stop = threading.Event()
+    sender = threading.Thread(target=flood, args=(stop,), daemon=True)
+    sender.start()
+    try:
+        result = sonde("jitter", "-d", "1s", "--cpu", 0, "--deadline", "50us", "--json")
+    finally:
+        stop.set()
+        sender.join()
+    culprits = [miss["culprit"] for miss in json.loads(result.stdout)["late"]]
+    by_softirq = culprits.count("NET_RX softirq on CPU 0")
+    assert by_softirq >= 5
+    assert by_softirq > 2 * sum(f"(tid {sender.native_id}" in culprit for culprit in culprits)

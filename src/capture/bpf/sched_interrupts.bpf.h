@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /* Interrupts, timers and power states. Every interrupt is noted for as long as it lasts, so that a
- * wake-up is credited to it and not to the thread it landed on. Only a target's are sent. */
+ * wake-up is credited to it and not to the thread it landed on. Only a target's are sent, and
+ * long ones that keep a target waiting for their CPU. */
 #pragma once
 
 #include "capture/bpf/sched_state.bpf.h"
 
 #define TIMER_SOFTIRQ 1
 #define HRTIMER_SOFTIRQ 8
+#define LEAST_DELAYING_INTERRUPT_NS 20000
 #define LEAVING_IDLE ((uint32_t)-1)
 
 struct irqaction___sched {
@@ -45,7 +47,8 @@ __noinline int begin_interrupt(uint32_t is_hard, int32_t number, uint64_t name)
     CpuState *cpu = this_cpu_state();
     if (!cpu)
         return 0;
-    Interrupt interrupt = {is_target ? bpf_ktime_get_ns() : 0, (const char *)name, number, true};
+    bool is_timed = is_target || !is_hard || cpu->waiting_count > 0;
+    Interrupt interrupt = {is_timed ? bpf_ktime_get_ns() : 0, (const char *)name, number, true};
     if (is_hard)
         cpu->hard = interrupt;
     else
@@ -63,9 +66,15 @@ __noinline int end_interrupt(uint32_t is_hard)
         Task *task = current_task(PROBED);
         SchedRecord record = sched_record(SCHED_INTERRUPT, bpf_ktime_get_ns());
         record.start_ns = interrupt->start_ns;
-        identify(PROBED, &record.subject, task, task_target_pid(PROBED, task));
-        describe_interrupt(&record.other, cpu, is_hard);
-        sched_submit(&record);
+        uint32_t pid = task_target_pid(PROBED, task);
+        if (cpu->waiting_count > 0 && !(is_hard && cpu->soft.is_active) &&
+            record.header.time_ns - record.start_ns >= LEAST_DELAYING_INTERRUPT_NS)
+            record.wait = SCHED_WAIT_CPU;
+        if (pid || record.wait) {
+            describe(PROBED, &record.subject, task, pid, cpu);
+            describe_interrupt(&record.other, cpu, is_hard);
+            sched_submit(&record);
+        }
     }
     interrupt->is_active = false;
     return cpu->throttled ? notice_release() : 0;

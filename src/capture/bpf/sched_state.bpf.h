@@ -75,7 +75,7 @@ const volatile SchedSettings sched_settings = {0};
 
 /* An interrupt that a CPU is handling. */
 typedef struct {
-    uint64_t start_ns; /* 0 unless it landed on a target */
+    uint64_t start_ns; /* 0 where it cannot concern a target */
     const char *name;  /* a device's, in the kernel's memory */
     int32_t number;
     uint32_t is_active;

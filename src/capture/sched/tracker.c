@@ -169,6 +169,27 @@ static void charge_holder(Tracker *tracker, const SchedRecord *record, int64_t t
     }
 }
 
+/* An interrupt holds a CPU as a thread does. A tick late in a long wait is not worth a row. */
+static void charge_interrupt(Tracker *tracker, const SchedRecord *record, int64_t time_ns)
+{
+    GQueue *queue = queue_of(tracker, record->cpu);
+    int64_t start_ns = (int64_t)record->start_ns;
+    GList *link = queue->head;
+    for (guint count = queue->length; count--;) {
+        Track *track = link->data;
+        link = link->next;
+        if (track->state != STATE_WOKEN || start_ns - track->since_ns > time_ns - start_ns)
+            continue;
+        if (start_ns > track->since_ns) {
+            change(tracker, track, STATE_WOKEN, track->cpu, start_ns,
+                   actors_id(tracker->actors, &record->subject, time_ns));
+        }
+        track->holder_count++;
+        change(tracker, track, STATE_WOKEN, track->cpu, time_ns,
+               actors_id(tracker->actors, &record->other, time_ns));
+    }
+}
+
 static void wake(Tracker *tracker, Track *track, const SchedRecord *record, int64_t time_ns)
 {
     decide(tracker, track, STATE_SLEEPING);
@@ -254,6 +275,8 @@ void tracker_handle(Tracker *tracker, const SchedRecord *record)
         sink->cpu_frequency(sink, &(CpuFrequency){time_ns, record->cpu, record->amount});
     if (time_ns < tracker->blind_until_ns)
         return;
+    if (record->kind == SCHED_INTERRUPT && record->wait == SCHED_WAIT_CPU)
+        charge_interrupt(tracker, record, time_ns);
     Track *track = find_track(tracker, record->subject.pid, record->subject.number, time_ns);
     if (record->kind == SCHED_SWITCH) {
         charge_holder(tracker, record, time_ns);
