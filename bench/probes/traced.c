@@ -1,6 +1,6 @@
 /* Like costs.c, for probes that the kernel takes. With an argument, it sets the kernel's own entry
  * and return probes on itself, which only count: the least that a tool built on those can cost. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <linux/futex.h>
 #include <linux/perf_event.h>
 #include <stdint.h>

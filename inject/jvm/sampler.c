@@ -138,8 +138,8 @@ JavaRefusal sampler_start(JavaVM *vm, JNIEnv *jni, uint32_t depth, uint32_t ring
     if (!java_vm && !(find_walker(vm) && find_thread_key(jni)))
         return JAVA_REFUSAL_NOT_HOTSPOT;
     java_vm = vm;
-    struct sigaction present, ours = {.sa_sigaction = on_signal,
-                                      .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction present,
+        ours = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (sigaction(SIGPROF, NULL, &present) != 0 ||
         (present.sa_sigaction != on_signal && present.sa_handler != SIG_DFL &&
          present.sa_handler != SIG_IGN) ||

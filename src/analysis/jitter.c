@@ -23,6 +23,7 @@ static int64_t percentile(const GArray *sorted, int64_t per_mille)
 
 static CpuJitter summarise(int32_t cpu, GArray *latencies, int64_t deadline_ns)
 {
+    g_assert(latencies->len > 0);
     rows_sort(latencies, rows_compare_times);
     CpuJitter result = {.cpu = cpu,
                         .count = latencies->len,

@@ -150,7 +150,8 @@ bool procfs_catches_signal(int32_t pid, int signal_number)
 {
     g_autofree char *text = read_text("/proc/%d/status", pid);
     const char *line = text ? strstr(text, "\nSigCgt:") : NULL;
-    return line && g_ascii_strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (signal_number - 1) & 1;
+    return line &&
+           g_ascii_strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (signal_number - 1) & 1;
 }
 
 char *procfs_command_line(int32_t tid)

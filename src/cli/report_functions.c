@@ -80,7 +80,8 @@ static void add_functions(const Report *report, json_t *root)
         const HotFunction *hot = &g_array_index(report->functions, HotFunction, i);
         json_array_append_new(
             list, json_pack("{ss ss so so so sb sI sI sf sf}", "name", hot->function.name, "binary",
-                            hot->function.binary, "language", json_text(language_name(language_of_path(hot->function.binary))),
+                            hot->function.binary, "language",
+                            json_text(language_name(language_of_path(hot->function.binary))),
                             "file", json_text(hot->file), "line",
                             hot->line ? json_integer(hot->line) : json_null(), "inlined",
                             hot->function.kind == FUNCTION_INLINED, "self", (json_int_t)hot->self,

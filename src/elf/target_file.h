@@ -9,6 +9,7 @@ int target_file_open(int root_fd, const char *path);
 /* The same for a folder, as an O_PATH descriptor. */
 int target_folder_open(int root_fd, const char *path);
 
-/* As target_file_open(), for one of the kernel's own links, such as /proc/PID/map_files/RANGE or /proc/PID/exe.
+/* As target_file_open(), for one of the kernel's own links, such as /proc/PID/map_files/RANGE or
+ * /proc/PID/exe.
  */
 int target_file_open_link(const char *link_path);

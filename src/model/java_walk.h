@@ -6,6 +6,7 @@
 
 /* By the negative of its result. */
 static const char *const java_failure_names[JAVA_FAILURE_COUNT] = {
-    "no-java-frames",   "no-class-events", "gc-active",    "outside-java",   "outside-java-unwalkable",
-    "unknown-frame",    "unwalkable",      "unknown-state", "thread-exiting", "deoptimising",
+    "no-java-frames",          "no-class-events", "gc-active",  "outside-java",
+    "outside-java-unwalkable", "unknown-frame",   "unwalkable", "unknown-state",
+    "thread-exiting",          "deoptimising",
 };

@@ -26,7 +26,9 @@ static const struct {
     [STACK_NOT_TAKEN] = {"not-taken", "no stack was asked for, or none could be had"},
     [STACK_JAVA_FRAME] = {"java-frame", "a JVM's frame that was changing, or whose code was gone"},
     [STACK_JAVA_WALK_FAILED] = {"java-walk-failed", "the Java agent got no frames from the JVM"},
-    [STACK_JAVA_TOO_DEEP] = {"java-too-deep", "deeper than the Java agent's max_depth; without --java there is no such limit"},
+    [STACK_JAVA_TOO_DEEP] =
+        {"java-too-deep",
+         "deeper than the Java agent's max_depth; without --java there is no such limit"},
 };
 
 const char *stack_end_name(StackEnd end)

@@ -64,8 +64,9 @@ static const char *keep_text(ScriptNames *names, const char *text)
 static guint add_name(ScriptNames *names, const FrameName *name)
 {
     FrameName *entry = g_new(FrameName, 1);
-    *entry =
-        (FrameName){.function = keep_text(names, name->function), .file = keep_text(names, name->file), .line = name->line};
+    *entry = (FrameName){.function = keep_text(names, name->function),
+                         .file = keep_text(names, name->file),
+                         .line = name->line};
     guint offset = names->entries->len;
     g_ptr_array_add(names->entries, entry);
     g_hash_table_insert(names->offsets, entry, GUINT_TO_POINTER(offset));

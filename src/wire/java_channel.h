@@ -59,8 +59,8 @@ enum {
 typedef struct {
     uint64_t pc;
     uint64_t registers[5]; /* the stack pointer, the frame pointer, and those */
-    uint32_t periods; /* more than 1 where the kernel's tick is longer than a period */
-    int16_t result;   /* AsyncGetCallTrace's: a count of frames, or why there are none */
+    uint32_t periods;      /* more than 1 where the kernel's tick is longer than a period */
+    int16_t result;        /* AsyncGetCallTrace's: a count of frames, or why there are none */
     int16_t cpu;
 } JavaSample;
 

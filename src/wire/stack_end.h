@@ -14,9 +14,9 @@ typedef enum {
     STACK_UNKNOWN_CODE = 7,     /* an address in no known mapping */
     STACK_STALE_MAPPING = 8,    /* the kernel used a mapping that had just been replaced */
     STACK_32_BIT_TASK = 9,
-    STACK_NOT_TAKEN = 10, /* none was asked for or allowed, or there was no room for it */
-    STACK_JAVA_FRAME = 11, /* a JVM's frame whose caller cannot be told */
+    STACK_NOT_TAKEN = 10,        /* none was asked for or allowed, or there was no room for it */
+    STACK_JAVA_FRAME = 11,       /* a JVM's frame whose caller cannot be told */
     STACK_JAVA_WALK_FAILED = 12, /* AsyncGetCallTrace gave no frames */
-    STACK_JAVA_TOO_DEEP = 13, /* more frames than the agent's limit */
+    STACK_JAVA_TOO_DEEP = 13,    /* more frames than the agent's limit */
     STACK_END_COUNT,
 } StackEnd;

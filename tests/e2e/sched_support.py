@@ -25,7 +25,8 @@ def number(recording, query):
 
 def through(function):
     """An SQL condition on a row's stack."""
-    return f"EXISTS (SELECT 1 FROM stack_frames f WHERE f.stack_id = s.stack_id AND f.function = '{function}')"
+    return ("EXISTS (SELECT 1 FROM stack_frames f "
+            f"WHERE f.stack_id = s.stack_id AND f.function = '{function}')")
 
 
 def waited_us(recording, function, label=None, *flags):

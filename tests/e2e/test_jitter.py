@@ -24,7 +24,8 @@ BURSTS = 10
 
 def interrupt_totals():
     rows = (line.split() for line in Path("/proc/interrupts").read_text().splitlines()[1:])
-    return {row[0].rstrip(":"): sum(int(word) for word in row[1:] if word.isdigit()) for row in rows}
+    return {row[0].rstrip(":"): sum(int(word) for word in row[1:] if word.isdigit())
+            for row in rows}
 
 
 def measuring_threads(jitter):

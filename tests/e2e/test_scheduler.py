@@ -113,7 +113,8 @@ def test_a_lock_is_released_by_its_holder():
     (wait,) = rows(recording, f"""SELECT a.name, a.thread_id FROM thread_states s
         JOIN actors a ON a.id = actor_id WHERE state = 'sleeping'
         AND {through('wait_for_lock')} AND duration_ns > {50 * MS} AND a.kind = 'thread'""")
-    assert wait == rows(recording, "SELECT name, id AS thread_id FROM threads WHERE name = 'holder'")[0]
+    assert wait == rows(recording,
+                        "SELECT name, id AS thread_id FROM threads WHERE name = 'holder'")[0]
 
 
 def test_a_preempted_thread_knows_who_had_its_cpu(backend):
@@ -128,7 +129,8 @@ def test_a_preempted_thread_knows_who_had_its_cpu(backend):
 def test_an_outsider_is_named_but_never_sampled():
     with started(program("outsider"), "hog", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as hog:
         tid = json.loads(hog.stdout.readline())["tid"]
-        recording = record(program(), "provoke", backend="bpf", flags=("--sched",), stdout=hog.stdin)
+        recording = record(program(), "provoke", backend="bpf", flags=("--sched",),
+                           stdout=hog.stdin)
     assert_preemption(recording, "bpf")
     assert rows(recording, "SELECT DISTINCT number, thread_id FROM actors WHERE name = 'hog'") == [
         {"number": tid, "thread_id": None}]
@@ -160,11 +162,13 @@ def test_a_burst_of_page_faults_is_counted_and_placed(backend):
 
 @needs_root
 def test_block_requests_and_a_major_fault_are_seen(tmp_path):
-    device = Path(f"/sys/dev/block/{os.major(tmp_path.stat().st_dev)}:{os.minor(tmp_path.stat().st_dev)}")
+    numbers = tmp_path.stat().st_dev
+    device = Path(f"/sys/dev/block/{os.major(numbers)}:{os.minor(numbers)}")
     if not device.exists():
         pytest.skip("needs a folder on a block device")
     recording = record(program(), "disk", "file", backend="bpf", flags=SCHED)
-    reads = rows(recording, "SELECT device FROM block_requests WHERE size_bytes = 8192 AND NOT is_write")
+    reads = rows(recording,
+                 "SELECT device FROM block_requests WHERE size_bytes = 8192 AND NOT is_write")
     assert len(reads) >= 20 and all(Path("/sys/block", row["device"]).exists() for row in reads)
     assert number(recording, f"""SELECT count(*) FROM thread_states s
                                  WHERE state = 'io-wait' AND {through('read_blocks')}""") > 0
@@ -195,7 +199,8 @@ def test_it_works_inside_a_pid_namespace():
         tid = json.loads(recorder.communicate()[0])["tid"]
     recording = Recording(Path("recording.sonde"))
     assert_preemption(recording, "bpf")
-    assert rows(recording, "SELECT DISTINCT number FROM actors WHERE name = 'hog'") == [{"number": tid}]
+    hogs = rows(recording, "SELECT DISTINCT number FROM actors WHERE name = 'hog'")
+    assert hogs == [{"number": tid}]
 
 
 def test_lost_events_leave_states_unknown_and_are_counted(backend):
@@ -209,10 +214,12 @@ def test_lost_events_leave_states_unknown_and_are_counted(backend):
         recorder.send_signal(signal.SIGSTOP)
         play(40_000)
         recorder.send_signal(signal.SIGCONT)
-        wait_until(lambda: play(1) or number("recording.sonde", "SELECT count(*) FROM losses WHERE source = 'sched'"))
+        wait_until(lambda: play(1) or number(
+            "recording.sonde", "SELECT count(*) FROM losses WHERE source = 'sched'"))
         recorder.communicate()
     recording = Recording(Path("recording.sonde"))
-    assert number(recording, "SELECT sum(duration_ns) FROM thread_states WHERE state = 'unknown'") > 0
+    assert number(recording,
+                  "SELECT sum(duration_ns) FROM thread_states WHERE state = 'unknown'") > 0
 
 
 def test_every_recording_stores_its_environment():
@@ -235,7 +242,8 @@ def test_the_governor_frequency_and_isolated_cpus_are_read_from_stand_in_files()
     report = Recording(Path("recording.sonde")).report()
     assert "performance" in report["recording"]["governor"]
     assert report["recording"]["isolated_cpus"] == "2-3"
-    assert rows("recording.sonde", "SELECT frequency_khz FROM cpu_frequencies WHERE cpu = 0")[0] == {
+    readings = rows("recording.sonde", "SELECT frequency_khz FROM cpu_frequencies WHERE cpu = 0")
+    assert readings[0] == {
         "frequency_khz": 1728000}
 
 

@@ -176,7 +176,8 @@ def test_perfetto_samples_have_their_stacks():
     packets = decode_trace(ROOT / "tests" / "fixtures" / "format-1.sonde", "--thread", "worker")
     names = {text[1][0]: text[2][0] for text in fields(packets, 12, 5)}
     frames = {frame[1][0]: names[frame[2][0]] for frame in fields(packets, 12, 6)}
-    stacks = {stack[1][0]: ";".join(frames[i] for i in stack[2]) for stack in fields(packets, 12, 7)}
+    stacks = {stack[1][0]: ";".join(frames[i] for i in stack[2])
+              for stack in fields(packets, 12, 7)}
     assert collections.Counter(stacks[i] for i in fields(packets, 66, 4)) == {
         "start;read;vfs_read_[k]": 200, "[truncated];app+0x1006;decode": 100, "do_exit_[k]": 49}
 

@@ -16,7 +16,8 @@ SMOKE = """
     until grep -q ready asleep; do sleep 0.1; done
     mkfifo gate
     sh -c 'cat gate; for mode in nap preempted fault; do ./scheduling $mode; done' &
-    {record} -p $(pidof scheduling),$! -- sh -c "echo >gate; while [ -e /proc/$!/exe ]; do sleep 0.1; done"
+    {record} -p $(pidof scheduling),$! -- \\
+        sh -c "echo >gate; while [ -e /proc/$!/exe ]; do sleep 0.1; done"
     kill $(pidof scheduling)"""
 
 

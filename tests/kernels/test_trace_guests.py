@@ -19,7 +19,8 @@ def test_user_and_kernel_functions_are_timed_and_nest(outcome):
     assert outcome.status == 0, outcome.stderr[-3000:]
     assert_counts(outcome.recording)
     [(count, least_ns, least_depth)] = query(outcome.recording, """
-        SELECT count(*), min(duration_ns), min(depth) FROM spans WHERE name = 'hrtimer_nanosleep'""")
+        SELECT count(*), min(duration_ns), min(depth) FROM spans
+        WHERE name = 'hrtimer_nanosleep'""")
     assert count == 24 and least_ns >= 2 * MS and least_depth == 1
 
 

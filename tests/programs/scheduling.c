@@ -1,10 +1,11 @@
 /* Does one thing to the scheduler, named by its first argument, and prints what it measured itself
  * as JSON. Real-time threads are pinned to one CPU, and spin for a bounded time. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,15 @@
 #define STEP __attribute__((noinline))
 #define MS 1000000L
 #define PAGES 3000
+
+static bool read_count(long *count)
+{
+    char line[32];
+    if (!fgets(line, sizeof line, stdin))
+        return false;
+    *count = strtol(line, NULL, 10);
+    return true;
+}
 
 static long read_ns(clockid_t clock)
 {
@@ -219,7 +229,7 @@ static STEP void ping_pong(int cpu)
     pin(cpu);
     check(pipe(ends) == 0 && pipe(ends + 2) == 0, "pipe");
     pthread_create(&partner, NULL, answer, ends);
-    for (long rounds; scanf("%ld", &rounds) == 1; fflush(stdout)) {
+    for (long rounds; read_count(&rounds); fflush(stdout)) {
         long start_ns = read_ns(CLOCK_PROCESS_CPUTIME_ID);
         for (char byte = 0; rounds--;)
             check(write(ends[1], &byte, 1) == 1 && read(ends[2], &byte, 1) == 1, "ping");
@@ -230,7 +240,7 @@ static STEP void ping_pong(int cpu)
 /* For each line of input, makes that many turns at 1 kHz. */
 static STEP void loop(void)
 {
-    for (long turns; scanf("%ld", &turns) == 1; fflush(stdout)) {
+    for (long turns; read_count(&turns); fflush(stdout)) {
         long start_ns = read_ns(CLOCK_PROCESS_CPUTIME_ID);
         for (long due_ns = now_ns() + MS; turns--; due_ns += MS) {
             struct timespec due = {due_ns / (1000 * MS), due_ns % (1000 * MS)};
@@ -257,7 +267,7 @@ int main(int argc, char **argv)
     else if (IS("provoke"))
         provoke_hog(STDOUT_FILENO);
     else if (IS("spin"))
-        spin(atol(value) * MS);
+        spin(strtol(value, NULL, 10) * MS);
     else if (IS("fault"))
         fault();
     else if (IS("disk"))
@@ -267,7 +277,7 @@ int main(int argc, char **argv)
     else if (IS("switches"))
         count_switches();
     else if (IS("ping-pong"))
-        ping_pong(atoi(value));
+        ping_pong(strtol(value, NULL, 10));
     else if (IS("loop"))
         loop();
     else

@@ -1,5 +1,5 @@
 /* Functions with planted call counts and durations, for --trace. The argument names a scenario. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -89,7 +89,7 @@ KEPT int t_split(int value)
     return sink;
 }
 
-static void *choose(void)
+static __attribute__((used)) void *choose(void)
 {
     return t_tiny;
 }
@@ -187,7 +187,7 @@ static void escapes(void)
     pthread_barrier_wait(&barrier);
     pthread_cancel(thread);
     pthread_join(thread, NULL);
-    if (vfork() == 0)
+    if (vfork() == 0) /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is under test */
         _exit(0);
     wait(NULL);
 }

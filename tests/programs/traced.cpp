@@ -1,7 +1,8 @@
 /* Throws through traced functions: 3 of 9 calls end in an exception. */
 #include <stdexcept>
 
-namespace work {
+namespace work
+{
 volatile int sink;
 
 __attribute__((noinline)) void check(int value)

@@ -1,6 +1,6 @@
 /* The thread "waiter" waits once on each kind of object, for at least 20 ms, and then takes a free
  * lock many times. With an argument, two threads hand a semaphore back and forth instead. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -37,11 +37,11 @@ static void *wait_for_each(void *unused)
 static void let_it_wait(int wanted_stage)
 {
     for (int number = -1; number != SYS_futex; usleep(1000)) {
-        char path[64];
+        char path[64], line[16];
         snprintf(path, sizeof path, "/proc/self/task/%d/syscall", waiter_tid);
         FILE *file = stage == wanted_stage ? fopen(path, "r") : NULL;
-        if (file && fscanf(file, "%d", &number) != 1)
-            number = -1;
+        if (file && fgets(line, sizeof line, file))
+            number = strtol(line, NULL, 10);
         if (file)
             fclose(file);
     }
@@ -62,7 +62,7 @@ int main(int argc, char **argv)
     sem_init(&answer, 0, 0);
     if (argc > 1) {
         pthread_create(&thread, NULL, echo, NULL);
-        for (int i = atoi(argv[1]); i > 0; i--) {
+        for (int i = strtol(argv[1], NULL, 10); i > 0; i--) {
             sem_post(&semaphore);
             sem_wait(&answer);
         }

@@ -160,10 +160,11 @@ TEST(writer, script_frames_bring_their_own_names)
         script_frame(python, &(FrameName){"<module>", "/app/net/__init__.py", 1, NULL}),
         script_frame(java, &(FrameName){"app.Main.run", "Main.java", 3, NULL}),
     };
-    planted->sink->sample(planted->sink, &(Sample){.time_ns = planted->now_ns,
-                                                   .thread_id = 1,
-                                                   .count = 1,
-                                                   .stack = {frames, G_N_ELEMENTS(frames)}});
+    planted->sink->sample(planted->sink,
+                          &(Sample){.time_ns = planted->now_ns,
+                                    .thread_id = 1,
+                                    .count = 1,
+                                    .stack = {frames, G_N_ELEMENTS(frames), STACK_COMPLETE}});
     g_autoptr(Recording) recording = planted_finish(planted);
 
     static const char *const labels[] = {"app.Main.run", "<module> (net/__init__.py)",

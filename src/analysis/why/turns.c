@@ -72,7 +72,8 @@ static bool is_recursive(const Name *name, const Member *member)
         name->members->len ? &g_array_index(name->members, Member, name->members->len - 1) : NULL;
     return last && last->thread == member->thread && member->span->parent >= 0 &&
            member->span->start_ns < last->span->end_ns &&
-           !((last->span->flags | member->span->flags) & SPAN_ASYNC) && !(last->span->flags & SPAN_OPEN);
+           !((last->span->flags | member->span->flags) & SPAN_ASYNC) &&
+           !(last->span->flags & SPAN_OPEN);
 }
 
 static void gather_members(Names *names, const Filter *filter, const ThreadEvidence *thread)

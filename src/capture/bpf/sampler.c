@@ -27,15 +27,15 @@ static void handle_sample(void *owner, const Event *event)
     sampler->finished_in_host += stack->record.end == BPF_STACK_UNFINISHED;
     sampler->kernel_time_ns += (int64_t)stack->record.payload[0];
     java_cover_pass_sample(capture, thread->process,
-                          &(Sample){
-                              .type = PROFILE_CPU,
-                              .time_ns = event->time_ns,
-                              .thread_id = tasks_thread_id(capture->tasks, thread),
-                              .cpu = (int32_t)stack->record.header.cpu,
-                              .count = 1,
-                              .value = sampler->period_ns,
-                              .stack = bpf_session_stack(capture->bpf, thread, stack),
-                          });
+                           &(Sample){
+                               .type = PROFILE_CPU,
+                               .time_ns = event->time_ns,
+                               .thread_id = tasks_thread_id(capture->tasks, thread),
+                               .cpu = (int32_t)stack->record.header.cpu,
+                               .count = 1,
+                               .value = sampler->period_ns,
+                               .stack = bpf_session_stack(capture->bpf, thread, stack),
+                           });
 }
 
 static bool start(Source *source, GError **error)

@@ -30,7 +30,7 @@ typedef struct {
     int nudge_fd;                        /* wakes our thread */
     int drain_fd;                        /* wakes the drain thread, which moves the sequencer on */
     uint32_t settings[CHANNEL_SETTINGS]; /* atomic */
-    bool must_search; /* atomic */
+    bool must_search;                    /* atomic */
     bool has_heard;                      /* atomic */
 
     GMutex lock; /* over what follows */

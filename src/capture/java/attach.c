@@ -21,7 +21,7 @@
 
 typedef struct {
     int32_t pid;
-    int32_t own_pid; /* as it sees it */
+    int32_t own_pid;  /* as it sees it */
     int temporary_fd; /* its /tmp */
     const int *is_cancelled;
     int64_t deadline_ns;

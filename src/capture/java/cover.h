@@ -9,5 +9,6 @@
 void java_cover_pass_sample(Capture *capture, TaskProcess *process, const Sample *sample);
 
 /* Gives a stack the form of the agent's, so that the two merge: beneath its innermost Java frame
- * there are only Java frames, up to `max_depth`. The result borrows `storage`, an array of Frame. */
+ * there are only Java frames, up to `max_depth`. The result borrows `storage`, an array of Frame.
+ */
 Stack java_cover_reduce(const Stack *stack, uint32_t max_depth, GArray *storage);

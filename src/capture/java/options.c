@@ -1,7 +1,6 @@
 #include "capture/java/options.h"
 
 #include "base/error.h"
-#include "base/units.h"
 #include "wire/java_channel.h"
 
 #define DEFAULT_RING_SIZE 2048
@@ -12,16 +11,12 @@ typedef struct {
     const char *alias;
     const char *range; /* for messages */
     int64_t least, most;
-    bool is_duration;
     int64_t value;
 } Key;
 
 static bool parse_value(const char *flag, Key *key, const char *text, GError **error)
 {
-    bool is_number = key->is_duration
-                         ? units_parse_duration(text, &key->value, NULL)
-                         : g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &key->value, NULL);
-    return (is_number && key->value >= key->least && key->value <= key->most) ||
+    return g_ascii_string_to_signed(text, 10, key->least, key->most, &key->value, NULL) ||
            fail(error, ERROR_USAGE, "%s: %s takes %s, not '%s'.", flag, key->name, key->range,
                 text);
 }
@@ -69,20 +64,5 @@ bool java_options_parse(const char *text, JavaOptions *options, GError **error)
         return false;
     *options =
         (JavaOptions){true, keys[0].value, keys[1].value, keys[2].value, keys[3].value, false};
-    return true;
-}
-
-bool java_symbol_options_parse(const char *text, JvmSymbolOptions *options, GError **error)
-{
-    Key keys[] = {
-        {"refresh_defer_duration", NULL, "5s to 1h", 5 * NS_PER_S, 3600 * NS_PER_S, true,
-         JVM_SYMBOL_DEFAULTS.refresh_defer_ns},
-        {"max_symbol_file_size", NULL, "2 to 100 (MiB)", 2, 100, false,
-         JVM_SYMBOL_DEFAULTS.max_size_bytes >> 20},
-        {0},
-    };
-    if (!parse_pairs("--java-symbols", text, keys, error))
-        return false;
-    *options = (JvmSymbolOptions){keys[0].value, keys[1].value << 20};
     return true;
 }

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtimes/jvm/options.h"
-
 typedef struct {
     bool is_on;
     uint32_t frequency_hz; /* 0 for that of the kernel's samples, up to the agent's highest */
@@ -16,6 +14,5 @@ typedef struct {
     bool has_other_user; /* a launched command does not run as we do */
 } JavaOptions;
 
-/* Each reads "KEY=VALUE,...", which may be empty, over the defaults. */
+/* Reads "KEY=VALUE,...", which may be empty, over the defaults. */
 bool java_options_parse(const char *text, JavaOptions *options, GError **error);
-bool java_symbol_options_parse(const char *text, JvmSymbolOptions *options, GError **error);

@@ -7,7 +7,8 @@
 #include "capture/java/messages.h"
 #include "runtimes/jvm/method.h"
 
-/* The agent names methods every 10 ms, unless the JVM is paused. Ended threads are known for 3 s. */
+/* The agent names methods every 10 ms, unless the JVM is paused. Ended threads are known for 3 s.
+ */
 #define NAME_PATIENCE_NS (2 * NS_PER_S)
 #define MAX_WAITING_SAMPLES 65536
 #define MAX_METHOD_BYTES (64 << 20)
@@ -38,7 +39,8 @@ G_GNUC_PRINTF(2, 3) static void warn(const JavaReader *reader, const char *forma
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *message = g_strdup_printf("the Java agent in process %d %s", reader->pid, text);
+    g_autofree char *message =
+        g_strdup_printf("the Java agent in process %d %s", reader->pid, text);
     Sink *sink = reader->samples->capture->sink;
     sink->warning(sink, message);
 }
@@ -125,7 +127,8 @@ static bool name_frames(const JavaReader *reader, JavaEvent *event, bool may_wai
     for (; event->named_count < event->frame_count; event->named_count++) {
         uint64_t word = event->words[event->named_count], id = word & JAVA_METHOD_MASK;
         void *method = NULL;
-        if (id && !g_hash_table_lookup_extended(reader->methods, GSIZE_TO_POINTER(id), NULL, &method) &&
+        if (id &&
+            !g_hash_table_lookup_extended(reader->methods, GSIZE_TO_POINTER(id), NULL, &method) &&
             may_wait)
             return false;
         int32_t index = (int32_t)(word >> JAVA_METHOD_BITS);
@@ -213,8 +216,10 @@ void java_reader_free(JavaReader *reader)
     uint32_t untimed =
         shared_load(reader->channel->threads_without_timer) - reader->threads_without_timer;
     if (untimed) {
-        warn(reader, "got no timer for %u threads, whose time in Java code is missing. Raise its "
-                     "limit on pending signals (ulimit -i).", untimed);
+        warn(reader,
+             "got no timer for %u threads, whose time in Java code is missing. Raise its "
+             "limit on pending signals (ulimit -i).",
+             untimed);
     }
     reader->samples->periods_missed +=
         (uint32_t)(shared_load(reader->channel->periods_missed) - reader->periods_missed);

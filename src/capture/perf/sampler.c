@@ -32,15 +32,17 @@ static void handle_sample(void *owner, const Event *event)
         return;
     thread->attachment = sample->attachment;
 
-    java_cover_pass_sample(capture, thread->process, &(Sample){
-                           .type = PROFILE_CPU,
-                           .time_ns = event->time_ns,
-                           .thread_id = tasks_thread_id(capture->tasks, thread),
-                           .cpu = sample->cpu,
-                           .count = 1,
-                           .value = sampler->period_ns,
-                           .stack = stack_sample_unwind(sample, capture->stacks, thread->process),
-                       });
+    java_cover_pass_sample(
+        capture, thread->process,
+        &(Sample){
+            .type = PROFILE_CPU,
+            .time_ns = event->time_ns,
+            .thread_id = tasks_thread_id(capture->tasks, thread),
+            .cpu = sample->cpu,
+            .count = 1,
+            .value = sampler->period_ns,
+            .stack = stack_sample_unwind(sample, capture->stacks, thread->process),
+        });
 }
 
 static void post_record(void *data, const struct perf_event_header *header, Cursor body)
@@ -79,7 +81,7 @@ static void drain(Source *source)
     Sampler *sampler = (Sampler *)source;
     perf_events_drain(sampler->events, post_record, sampler);
     capture_count_losses(sampler->capture, &sampler->lost, clock_now_ns());
-    g_autoptr(GArray) newcomers = perf_events_follow_newcomers(sampler->events);
+    G_GNUC_UNUSED g_autoptr(GArray) newcomers = perf_events_follow_newcomers(sampler->events);
 }
 
 /* Each thread's timer starts with a whole period, so shorter threads are never sampled. The events

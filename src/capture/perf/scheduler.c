@@ -228,7 +228,7 @@ static void drain(Source *source)
         if (stream->lost.count && stream->kind != STREAM_STACKS)
             tracker_post_loss(scheduler->tracker, stream->lost.since_ns, now_ns);
         capture_count_losses(scheduler->capture, &stream->lost, now_ns);
-        g_autoptr(GArray) newcomers = perf_events_follow_newcomers(stream->events);
+        G_GNUC_UNUSED g_autoptr(GArray) newcomers = perf_events_follow_newcomers(stream->events);
     }
     tracker_post_tick(scheduler->tracker);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "capture/binaries.h"
 #include "capture/trace/events.h"
 
@@ -186,7 +187,7 @@ static bool attach(Attacher *attacher, int32_t pid, bool is_late, GError **error
 
 bool attacher_attach(Attacher *attacher, int32_t pid, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+    LOCK_FOR_SCOPE(&attacher->work_lock);
     return attach(attacher, pid, false, error);
 }
 
@@ -202,13 +203,13 @@ static void attach_or_warn(Attacher *attacher, int32_t pid, bool is_late)
 
 void attacher_attach_or_warn(Attacher *attacher, int32_t pid)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+    LOCK_FOR_SCOPE(&attacher->work_lock);
     attach_or_warn(attacher, pid, false);
 }
 
 bool attacher_sees_ptrace(Attacher *attacher, int32_t pid)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+    LOCK_FOR_SCOPE(&attacher->work_lock);
     const Attachment *attachment = g_hash_table_lookup(attacher->attachments, GINT_TO_POINTER(pid));
     return attachment && attachment->uses_ptrace;
 }
@@ -292,7 +293,7 @@ static void *run(void *data)
         is_ending = attacher->is_ending;
         g_mutex_unlock(&attacher->lock);
 
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->work_lock);
+        LOCK_FOR_SCOPE(&attacher->work_lock);
         check_threads(attacher);
         if (!is_ending)
             detach(attacher, functions);
@@ -306,7 +307,7 @@ static void *run(void *data)
 
 void attacher_notify(Attacher *attacher, int32_t pid, bool is_late)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->lock);
+    LOCK_FOR_SCOPE(&attacher->lock);
     is_late |= g_hash_table_lookup(attacher->changed_pids, GINT_TO_POINTER(pid)) != NULL;
     g_hash_table_insert(attacher->changed_pids, GINT_TO_POINTER(pid), GINT_TO_POINTER(is_late));
     g_cond_signal(&attacher->has_work);
@@ -314,7 +315,7 @@ void attacher_notify(Attacher *attacher, int32_t pid, bool is_late)
 
 void attacher_detach(Attacher *attacher, Function *function)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&attacher->lock);
+    LOCK_FOR_SCOPE(&attacher->lock);
     g_ptr_array_add(attacher->over_budget, function);
     g_cond_signal(&attacher->has_work);
 }

@@ -23,9 +23,9 @@ void calls_free(Calls *calls, int64_t end_ns);
 /* Does the same for threads that have ended. Call it about once a second or more often. */
 void calls_sweep(Calls *calls);
 
-void calls_hit_site(Calls *calls, TaskThread *thread, const SharedSite *site, const BpfHit *hit);
+void calls_hit_site(Calls *calls, TaskThread *task, const SharedSite *site, const BpfHit *hit);
 
 /* For a kernel function, or a wait: that has no stack pointer, and its address is its futex's. */
-void calls_enter_kernel(Calls *calls, TaskThread *thread, Function *function, const BpfHit *hit,
+void calls_enter_kernel(Calls *calls, TaskThread *task, Function *function, const BpfHit *hit,
                         uint32_t weight);
-void calls_leave_kernel(Calls *calls, TaskThread *thread, const BpfHit *hit);
+void calls_leave_kernel(Calls *calls, TaskThread *task, const BpfHit *hit);

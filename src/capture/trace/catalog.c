@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/lock.h"
 
 struct Catalog {
     const char *const *patterns;
@@ -72,7 +73,7 @@ static char *identify(const Binary *binary)
 
 static TracedFile *find_file(Catalog *catalog, const Binary *binary)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&catalog->lock);
+    LOCK_FOR_SCOPE(&catalog->lock);
     TracedFile *file = g_hash_table_lookup(catalog->by_binary, GUINT_TO_POINTER(binary->id));
     if (file)
         return file;
@@ -169,7 +170,7 @@ const TracedFile *catalog_add(Catalog *catalog, Binary *binary, GError **error)
     file = g_new0(TracedFile, 1);
     file->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
     bool is_filled = fill(catalog, file, binary, error);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&catalog->lock);
+    LOCK_FOR_SCOPE(&catalog->lock);
     g_hash_table_insert(catalog->files, identify(binary), file);
     return is_filled ? file : NULL;
 }

@@ -9,8 +9,8 @@
 #define ARCH_REGISTER_COUNT 16
 #define ARCH_STACK_POINTER 7
 #define ARCH_FRAME_POINTER 6
-#define ARCH_EXTRA_REGISTER 3 /* rbx: the lazy binder realigns the stack and keeps its CFA there   \
-                               */
+/* rbx: the lazy binder realigns the stack and keeps its CFA there. */
+#define ARCH_EXTRA_REGISTER 3
 
 /* A call pushes the return address, and a frame record lies at the very top of its frame. */
 #define ARCH_HAS_LINK_REGISTER 0
