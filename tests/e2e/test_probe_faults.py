@@ -58,7 +58,7 @@ def test_a_target_that_locks_its_memory_does_not_get_the_whole_channel():
 def test_libraries_loaded_at_one_address_keep_their_own_names():
     plugins = [build("probe_plugin.c", "-shared", "-fPIC", "-finstrument-functions",
                      f"-DNAME={name}") for name in ("aaa", "bbb")]
-    recording = fault("unloads", *plugins, flags=("--trace", "???"))
+    recording = fault("unloads", *plugins, flags=("--trace", "[ab][ab][ab]"))
     assert span_counts(recording) == {"aaa": 5, "bbb": 5, "span-aaa": 5, "span-bbb": 5}
 
 

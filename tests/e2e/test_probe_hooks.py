@@ -69,3 +69,13 @@ def test_nothing_is_timed_unless_asked_for():
 
 def test_a_pattern_that_matches_nothing_is_reported():
     assert "--trace 'wrok::*' matched no function" in trace("wrok::*", "calls").stderr
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("is_linked", [True, False], ids=["by hooks", "by uprobes"])
+def test_a_program_that_a_shell_starts_has_each_call_counted_once(is_linked):
+    recipe = ("probe_hooks.cpp", *BUILDS[0][1:])
+    program = build(*recipe, compiler="g++") if is_linked else compile_program(*recipe, *INCLUDE)
+    recording = record_probes("sh", "-c", '"$0" calls; "$0" calls', program,
+                              flags=("--trace", "work::branch", *UNGOVERNED))
+    assert span_counts(recording) == {"work::branch": 100}

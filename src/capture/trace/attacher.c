@@ -84,6 +84,8 @@ typedef struct {
     Root *root;
     GPtrArray *binaries;
     bool has_hooks;
+    bool has_loader;
+    bool has_libc;
 } Scan;
 
 static void add_region(void *data, const MappedRegion *region)
@@ -95,6 +97,21 @@ static void add_region(void *data, const MappedRegion *region)
     if (binary && binary->fd >= 0)
         g_ptr_array_add(scan->binaries, g_steal_pointer(&binary));
     scan->has_hooks |= strstr(region->path, "/libsonde.so") != NULL;
+    scan->has_loader |= strstr(region->path, "/ld-linux") || strstr(region->path, "/ld-2.");
+    scan->has_libc |= strstr(region->path, "/libc.so") || strstr(region->path, "/libc-2.");
+}
+
+/* Just after an exec it is not known whether libsonde will time a file's hooks, and a probe as well
+ * would count each call twice. glibc has empty hooks of its own, so libsonde has to come first. */
+static bool must_wait_for_libc(const Scan *scan, const TracedFile *file)
+{
+    if (!scan->has_loader || scan->has_libc)
+        return false;
+    for (guint i = 0; i < file->plan->functions->len; i++) {
+        if (((Function *)file->plan->functions->pdata[i])->traits & FUNCTION_CALLS_HOOKS)
+            return true;
+    }
+    return false;
 }
 
 static void attach_file(const Scan *scan, Attachment *attachment, const TracedFile *file,
@@ -179,7 +196,8 @@ static bool attach(Attacher *attacher, int32_t pid, bool is_late, GError **error
     for (guint i = 0; i < binaries->len; i++) {
         const TracedFile *file = catalog_add(attacher->catalog, binaries->pdata[i], NULL);
         attachment->uses_ptrace |= file->uses_ptrace;
-        if (file->plan && g_hash_table_add(attachment->files, (void *)file))
+        if (file->plan && !must_wait_for_libc(&scan, file) &&
+            g_hash_table_add(attachment->files, (void *)file))
             attach_file(&scan, attachment, file, is_late);
     }
     return true;
