@@ -19,6 +19,12 @@ def agrees(machine, ours, theirs):
                (other, mine) == ("u", "lost") for mine, other in zip(ours, theirs))
 
 
+def binder_range(rows):
+    """arm64's lazy binder, whose CFI is 16 bytes off. The scenario of lazy binding checks it."""
+    marked = [row for row in rows if row.rule.return_address == "c+8"]
+    return range(marked[0].start - 4, marked[-1].end) if marked else range(0)
+
+
 @pytest.mark.parametrize("name", ["libc.so.6", "libstdc++.so.6", "loader", "static"])
 @pytest.mark.parametrize("machine", MACHINES, ids=lambda machine: machine.name)
 def test_every_row_of_cfi_agrees_with_readelf(machine, name):
@@ -27,8 +33,10 @@ def test_every_row_of_cfi_agrees_with_readelf(machine, name):
     else:
         path = machine.library(machine.loader if name == "loader" else name)
     tables, stubs = Tables(machine, path), stub_ranges(machine, path)
-    rows = [row for row in readelf_rows(machine, path)
-            if not any(row.start in section for section in stubs)]
+    rows = readelf_rows(machine, path)
+    binder = binder_range(rows)
+    assert len(binder) < 200
+    rows = [row for row in rows if not any(row.start in part for part in (*stubs, binder))]
     pairs = [(row, rule) for row in rows for rule in tables.within(row.start, row.end)]
 
     assert len(rows) > 1000

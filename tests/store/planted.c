@@ -64,6 +64,8 @@ void planted_add(Planted *planted, uint32_t thread_id, const char *stack, StackE
 
 static void name_frame(Planted *planted, const StoredFrame *stored)
 {
+    if (stored->frame.binary->kind == BINARY_SCRIPT)
+        return;
     const char *label = planted->labels->pdata[stored->frame.offset - FIRST_OFFSET];
     if (g_str_equal(label, "?"))
         return;
