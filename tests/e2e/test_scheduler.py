@@ -222,6 +222,26 @@ def test_lost_events_leave_states_unknown_and_are_counted(backend):
                   "SELECT sum(duration_ns) FROM thread_states WHERE state = 'unknown'") > 0
 
 
+@needs_root
+def test_faults_in_code_whose_tables_are_slow_to_come_cost_no_events():
+    script = 'echo; read -r; exec "$0" scatter'
+    with started(SONDE, "record", "--backend", "bpf", *SCHED, "--", "bash", "-c", script, program(),
+                 stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        recorder.stdout.readline()
+        worker = int(wait_until(lambda: run(
+            "pgrep", "-P", recorder.pid, "-f", "worker unwind", status=None).stdout))
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            os.write(recorder.stdin.fileno(), b"\n")
+            recorder.stdout.readline()
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        assert recorder.wait() == 0
+    assert number("recording.sonde", "SELECT count(*) FROM losses") == 0
+    assert number("recording.sonde",
+                  "SELECT sum(count) FROM interruptions WHERE kind = 'minor-fault'") >= 3000
+
+
 def test_every_recording_stores_its_environment():
     recording = record("true", "two words", flags=("--no-cpu",))
     facts = recording.report()["recording"]

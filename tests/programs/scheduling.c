@@ -250,6 +250,24 @@ static STEP void loop(void)
     }
 }
 
+/* Faults from two places in turn, beneath 32 KB of stack, and gives the recorder time to drain. */
+static STEP void scatter_faults(void)
+{
+    volatile char frame[32 << 10];
+    for (size_t i = 0; i < sizeof frame; i++)
+        frame[i] = 1;
+    long page_bytes = getpagesize();
+    volatile char *pages =
+        mmap(NULL, PAGES * page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise((void *)pages, PAGES * page_bytes, MADV_NOHUGEPAGE);
+    for (int i = 0; i < PAGES; i += 2) {
+        pages[i * page_bytes] = 1;
+        pages[(i + 1) * page_bytes] = 2;
+        usleep(200);
+    }
+    puts("{}");
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "", *value = argc > 2 ? argv[2] : "0";
@@ -270,6 +288,8 @@ int main(int argc, char **argv)
         spin(strtol(value, NULL, 10) * MS);
     else if (IS("fault"))
         fault();
+    else if (IS("scatter"))
+        scatter_faults();
     else if (IS("disk"))
         use_disk(value);
     else if (IS("migrate"))

@@ -62,6 +62,14 @@ static void post_stack(void *data, BpfStackEvent *stack)
     sequencer_post(session->capture->sequencer, &stack->event);
 }
 
+/* While the sequencer waits for a table, every fault and switch in that code brings a copy of its
+ * stack. Those are cut short before they can crowd out the events themselves. */
+static bool keeps_copy(void *data, BpfSlot slot)
+{
+    return (slot != BPF_SLOT_FAULT && slot != BPF_SLOT_SWITCH) ||
+           !sequencer_is_crowded(((BpfSession *)data)->capture->sequencer);
+}
+
 static void pass_record(void *data, BpfSlot slot, Cursor record)
 {
     const BpfListener *listener = &((BpfSession *)data)->slots[slot].listener;
@@ -112,7 +120,7 @@ Source *bpf_session_new(Capture *capture, const BackendOptions *options, GError 
     if (session->programs)
         session->tables = kernel_tables_new(session->programs, error);
     if (session->tables) {
-        BpfRecordHandlers handlers = {post_stack, pass_record, session};
+        BpfRecordHandlers handlers = {post_stack, pass_record, keeps_copy, session};
         session->reader = bpf_stack_reader_new(session->programs, &handlers, error);
     }
     if (!session->reader) {

@@ -46,6 +46,8 @@ static void read_state(BpfStackReader *reader, const BpfRecordHeader *header, Cu
     partial->stack =
         (Pieces){stack_pointer - stack_pointer % BPF_PIECE_BYTES, 0, g_byte_array_new()};
     partial->own_stack = (Pieces){cursor_u64(body), 0, g_byte_array_new()};
+    if (!reader->handlers.keeps_copy(reader->handlers.data, header->slot))
+        partial->stack.address = partial->own_stack.address = 0;
     g_hash_table_insert(reader->partials, partial_key(header), partial);
 }
 

@@ -22,6 +22,7 @@ typedef struct BpfStackReader BpfStackReader;
 typedef struct {
     void (*stack)(void *data, BpfStackEvent *event); /* owns it; its time and size are set */
     void (*other)(void *data, BpfSlot slot, Cursor record);
+    bool (*keeps_copy)(void *data, BpfSlot slot); /* without it, an unfinished stack is cut */
     void *data;
 } BpfRecordHandlers;
 
