@@ -54,10 +54,13 @@ static void check_overhead(GArray *findings, const SpanStatistics *spans, int64_
         if (all[i].overhead_ns > dearest->overhead_ns)
             dearest = &all[i];
     }
+    bool is_unbudgeted = dearest->probe->origin == ORIGIN_MANUAL && !dearest->governed;
     findings_add(findings, "probe-overhead",
                  "Probes took about %.0f%% of a thread's time, which lengthens the spans around "
-                 "them. The dearest is %.200s. Sample it, remove it, or record with --budget 2.",
-                 100 * share, dearest->name);
+                 "them. The dearest is %.200s. %s",
+                 100 * share, dearest->name,
+                 is_unbudgeted ? "Sample it, remove it, or record with --budget 2."
+                               : "Time its caller instead, or lower --budget.");
 }
 
 void findings_add_spans(GArray *findings, const SpanStatistics *spans, int64_t window_ns)

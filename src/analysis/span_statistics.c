@@ -105,7 +105,8 @@ static void measure(Gatherer *gatherer, SpanSummary *summary, uint32_t series, c
     if (span->weight > 1)
         moments_add(&summary->sampling, duration_ns, span->weight * (span->weight - 1.0));
     distributions_add(&statistics->durations, series, span->duration_ns, span->weight, 0);
-    if (span->flags & SPAN_HAS_ARGUMENT) {
+    /* A wait's argument is an address, which says nothing of its length. */
+    if (span->flags & SPAN_HAS_ARGUMENT && summary->probe->origin != ORIGIN_WAIT) {
         regression_add(&summary->by_argument, (double)span->argument, duration_ns, span->weight);
         distributions_add(&statistics->arguments, series, span->argument, span->weight,
                           duration_ns);

@@ -164,6 +164,7 @@ def test_each_kind_of_wait_is_named_and_free_locks_are_not_seen(flags):
     recording = record(compile_program("waits.c", "-O2", "-pthread", *flags),
                        flags=("--no-cpu", "--waits"))
     assert_waits(recording, int(recording.stdout))
+    assert not any(span["argument"] for span in recording.report()["spans"])
 
 
 def test_a_storm_of_waits_is_sampled():
