@@ -105,7 +105,7 @@ static void free_committer(Destination *destination)
     g_free(committer);
 }
 
-Destination *committer_start(const char *path, GError **error)
+Destination *committer_start(const char *path, EarlySymbols **early, GError **error)
 {
     StoreWriter *writer = store_writer_create(path, clock_now_ns(), error);
     if (!writer)
@@ -119,6 +119,7 @@ Destination *committer_start(const char *path, GError **error)
         .naming = naming_new(writer, sink),
         .stop_requests = g_async_queue_new(),
     };
+    naming_adopt(committer->naming, g_steal_pointer(early));
     committer->thread = g_thread_new("sonde-commit", run, committer);
     return &committer->destination;
 }

@@ -3,5 +3,7 @@
 #pragma once
 
 #include "recorder/destination.h"
+#include "recorder/kernel_naming.h"
 
-Destination *committer_start(const char *path, GError **error);
+/* If it succeeds, it takes what `early` points to, which may be NULL. */
+Destination *committer_start(const char *path, EarlySymbols **early, GError **error);

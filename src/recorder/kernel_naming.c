@@ -7,15 +7,51 @@
 #include "symbols/kernel_symbols.h"
 #include "symbols/protocol.h"
 
+struct EarlySymbols {
+    GThread *thread;
+};
+
 struct KernelNaming {
     StoreWriter *writer;
     Sink *warnings;
+    EarlySymbols *early; /* until the first read */
     KernelSymbols *symbols;
     /* An unknown address may be in a module or BPF program that was loaded since. Reading takes
      * tens of milliseconds and may not help, so it is repeated ever more rarely. */
     int64_t next_read_ns;
     int64_t read_interval_ns;
 };
+
+static void *read_early(G_GNUC_UNUSED void *unused)
+{
+    return kernel_symbols_read("/proc", NULL);
+}
+
+EarlySymbols *early_symbols_start(void)
+{
+    EarlySymbols *early = g_new(EarlySymbols, 1);
+    early->thread = g_thread_new("sonde-naming", read_early, NULL);
+    return early;
+}
+
+/* NULL if they could not be read. */
+static KernelSymbols *early_symbols_finish(EarlySymbols *early)
+{
+    KernelSymbols *symbols = g_thread_join(early->thread);
+    g_free(early);
+    return symbols;
+}
+
+void early_symbols_free(EarlySymbols *early)
+{
+    KernelSymbols *symbols = early_symbols_finish(early);
+    g_clear_pointer(&symbols, kernel_symbols_free);
+}
+
+void kernel_naming_adopt(KernelNaming *naming, EarlySymbols *early)
+{
+    naming->early = early;
+}
 
 KernelNaming *kernel_naming_new(StoreWriter *writer, Sink *warnings)
 {
@@ -26,6 +62,7 @@ KernelNaming *kernel_naming_new(StoreWriter *writer, Sink *warnings)
 
 void kernel_naming_free(KernelNaming *naming)
 {
+    g_clear_pointer(&naming->early, early_symbols_free);
     g_clear_pointer(&naming->symbols, kernel_symbols_free);
     g_free(naming);
 }
@@ -47,10 +84,16 @@ static void read_symbols(KernelNaming *naming, const Binary *binary)
 {
     g_autoptr(GError) error = NULL;
     g_clear_pointer(&naming->symbols, kernel_symbols_free);
-    naming->symbols = kernel_symbols_read("/proc", &error);
+    bool is_early = naming->early != NULL;
+    if (is_early)
+        naming->symbols = early_symbols_finish(g_steal_pointer(&naming->early));
+    if (!naming->symbols)
+        naming->symbols = kernel_symbols_read("/proc", &error);
     if (!naming->next_read_ns)
         record_identity(naming, binary);
     naming->next_read_ns = naming->symbols ? clock_now_ns() + naming->read_interval_ns : INT64_MAX;
+    if (is_early && naming->symbols)
+        naming->next_read_ns = 1; /* at once: it may lack our own BPF programs */
     naming->read_interval_ns = MIN(naming->read_interval_ns * 2, 60 * NS_PER_S);
     if (!naming->symbols) {
         g_autofree char *message =
@@ -68,7 +111,7 @@ void kernel_naming_add(KernelNaming *naming, const Binary *binary, GArray *queri
 {
     for (size_t i = 0; i < queries->len; i++) {
         const SymbolQuery *query = &g_array_index(queries, SymbolQuery, i);
-        if (!find(naming, query->position) && clock_now_ns() >= naming->next_read_ns)
+        while (!find(naming, query->position) && clock_now_ns() >= naming->next_read_ns)
             read_symbols(naming, binary);
         const char *symbol = find(naming, query->position);
         if (!symbol)

@@ -13,6 +13,7 @@ struct Lane {
     GCond changed;
     GQueue binaries;     /* in order of arrival */
     GHashTable *waiting; /* each one's queries */
+    int64_t start_ns;
     bool is_busy;
     bool is_stopping;
 };
@@ -21,6 +22,8 @@ static void *run(void *data)
 {
     Lane *lane = data;
     g_mutex_lock(&lane->lock);
+    while (!lane->is_stopping && clock_now_ns() < lane->start_ns)
+        g_cond_wait_until(&lane->changed, &lane->lock, lane->start_ns / NS_PER_US + 1);
     while (!lane->is_stopping) {
         void *binary = g_queue_pop_head(&lane->binaries);
         lane->is_busy = binary != NULL;
@@ -39,11 +42,12 @@ static void *run(void *data)
     return NULL;
 }
 
-Lane *lane_new(LaneFunction function, void *data)
+Lane *lane_new(LaneFunction function, void *data, int64_t delay_ns)
 {
     Lane *lane = g_new0(Lane, 1);
     lane->function = function;
     lane->data = data;
+    lane->start_ns = clock_now_ns() + delay_ns;
     lane->waiting = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_mutex_init(&lane->lock);
     g_cond_init(&lane->changed);
@@ -89,6 +93,8 @@ void lane_push(Lane *lane, void *binary, GArray *queries)
 bool lane_wait(Lane *lane, int64_t deadline_ns)
 {
     g_mutex_lock(&lane->lock);
+    lane->start_ns = 0;
+    g_cond_broadcast(&lane->changed);
     while ((lane->is_busy || lane->binaries.length) &&
            g_cond_wait_until(&lane->changed, &lane->lock, deadline_ns / NS_PER_US)) {
     }

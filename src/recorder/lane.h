@@ -11,7 +11,8 @@ typedef struct Lane Lane;
 /* `queries`, an array of SymbolQuery, is lent. */
 typedef void (*LaneFunction)(void *binary, GArray *queries, void *data);
 
-Lane *lane_new(LaneFunction function, void *data);
+/* It starts work after `delay_ns`, or once it is waited for. */
+Lane *lane_new(LaneFunction function, void *data, int64_t delay_ns);
 
 /* Waits for the batch in progress, and drops the rest. */
 void lane_free(Lane *lane);

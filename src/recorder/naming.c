@@ -8,12 +8,13 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "recorder/jit_naming.h"
-#include "recorder/kernel_naming.h"
 #include "recorder/lane.h"
 #include "symbols/debug_files.h"
 #include "symbols/debuginfod.h"
 
 #define DOWNLOAD_GRACE_NS (5 * NS_PER_S) /* how long the end of a recording waits for servers */
+/* Opening DWARF is dear, so a short command has its CPUs to itself first. */
+#define SOURCES_DELAY_NS (10 * NS_PER_S)
 
 enum {
     SYMBOLS,
@@ -181,9 +182,14 @@ Naming *naming_new(StoreWriter *writer, Sink *warnings)
     };
     for (size_t i = 0; i < LANE_COUNT; i++) {
         naming->workers[i] = worker_new(SYMBOLS_SERVICE);
-        naming->lanes[i] = lane_new(functions[i], naming);
+        naming->lanes[i] = lane_new(functions[i], naming, i == SOURCES ? SOURCES_DELAY_NS : 0);
     }
     return naming;
+}
+
+void naming_adopt(Naming *naming, EarlySymbols *early)
+{
+    kernel_naming_adopt(naming->kernel, early);
 }
 
 void naming_free(Naming *naming)

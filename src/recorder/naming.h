@@ -2,6 +2,7 @@
  * files, lines and inlined functions follow, and never hold those up. One thread drives it. */
 #pragma once
 
+#include "recorder/kernel_naming.h"
 #include "store/writer.h"
 
 typedef struct Naming Naming;
@@ -10,6 +11,9 @@ typedef struct Naming Naming;
 Naming *naming_new(StoreWriter *writer, Sink *warnings);
 void naming_free(Naming *naming);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Naming, naming_free)
+
+/* Takes `early`, which may be NULL. Call it before any frames are added. */
+void naming_adopt(Naming *naming, EarlySymbols *early);
 
 /* Takes an array of StoredFrame. Returns when their build ids and symbol names are with the
  * writer, or at `deadline_ns`, after which the work goes on in the background. */

@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
@@ -29,6 +30,7 @@ struct Recorder {
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
     char *backend_reason;
+    EarlySymbols *early_symbols; /* until the destination has them */
     Destination *destination;
     Drainer *drainer;
     guint warnings_given;
@@ -234,11 +236,14 @@ Recorder *recorder_start(const Target *target, const RecorderOptions *options, G
         .environment = g_ptr_array_new_with_free_func(g_free),
         .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
     };
+    if (options->backend.samples_cpu && !options->flight.window_ns && geteuid() == 0)
+        recorder->early_symbols = early_symbols_start();
     if (!open_sources(recorder, error))
         return NULL;
-    recorder->destination = options->flight.window_ns
-                                ? flight_start(options->output_path, &options->flight, error)
-                                : committer_start(options->output_path, error);
+    recorder->destination =
+        options->flight.window_ns
+            ? flight_start(options->output_path, &options->flight, error)
+            : committer_start(options->output_path, &recorder->early_symbols, error);
     if (!recorder->destination || !start_sources(recorder, error))
         return NULL;
     return g_steal_pointer(&recorder);
@@ -330,5 +335,6 @@ void recorder_free(Recorder *recorder)
     descriptor_clear(&recorder->capture.epoll_fd);
     g_clear_error(&recorder->refusal);
     g_free(recorder->backend_reason);
+    g_clear_pointer(&recorder->early_symbols, early_symbols_free);
     g_free(recorder);
 }
