@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 
 from stack_jobs import compile_job, huge_library_job, standard_jobs
-from stack_tools import (SONDE, Run, Stacks, Tool, output_of, peak_resident_bytes,
-                         program_time_ns, read_stacks, run_job, tools_in)
+from stack_tools import (SONDE, Run, Tool, output_of, peak_resident_bytes, program_time_ns,
+                         read_stacks, run_job, tools_in)
 
 PROFILERS = ("sonde bpf", "sonde perf", "perf dwarf")
 PARTS = ("sample", "jobs", "svg", "memory")
@@ -35,20 +35,18 @@ def measure_sample(tools: dict[str, Tool], folder: Path, rounds: int) -> None:
 def measure_job(tools: dict[str, Tool], title: str, job: list[str], rounds: int) -> None:
     names = ("bare", *PROFILERS)
     runs: dict[str, list[Run]] = {name: [] for name in names}
-    readings: dict[str, list[Stacks]] = {name: [] for name in PROFILERS}
     for turn in range(rounds):
         for name in names[turn % 4:] + names[:turn % 4]:
             runs[name].append(run_job(tools[name], job))
-        for name in PROFILERS:
-            readings[name].append(read_stacks(tools[name]))
 
     print(f"\n{title}: {median(run.job_s for run in runs['bare']):.2f} s bare")
-    print("                whole (least)  lost  B/sample  slowdown (range)  start ms  CPU s with reading")
+    print("                whole  lost  B/sample  slowdown (range)  start ms  CPU s with reading")
     for name in PROFILERS:
-        stacks, shares = readings[name][-1], [each.whole_share for each in readings[name]]
+        # Without the timing wrapper, under which perf 6.1 often unwinds nothing at all.
+        output_of(*tools[name].prefix, *job)
+        stacks = read_stacks(tools[name])
         ratios = [run.job_s / bare.job_s for run, bare in zip(runs[name], runs["bare"])]
-        print(f"  {name:11} {median(shares):7.2%} {min(shares):7.2%}"
-              f" {sum(each.lost for each in readings[name]):5}"
+        print(f"  {name:11} {stacks.whole_share:7.2%} {stacks.lost:5}"
               f" {tools[name].output.stat().st_size / stacks.samples:9.0f}"
               f"  {median(ratios):.3f} ({min(ratios):.2f}-{max(ratios):.2f})"
               f" {median(run.start_delay_s for run in runs[name]) * 1e3:9.0f}"
