@@ -1,25 +1,12 @@
 #include "store/slices.h"
 
+#include "store/sorted_rows.h"
+
 /* A fault, a soft IRQ inside it and a hard IRQ inside that, with room to spare. */
 #define MAX_NESTING 8
 /* The kernel wakes a thread while it completes a request, so the two times may cross. */
 #define COMPLETION_SLACK_NS 100000
 #define MAX_REQUESTS_IN_FLIGHT 1024
-
-/* The position of the first row whose time at `offset` is past `time_ns`. */
-static guint first_after(GArray *rows, size_t offset, int64_t time_ns)
-{
-    size_t size = g_array_get_element_size(rows);
-    guint low = 0, high = rows->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (*(const int64_t *)(rows->data + middle * size + offset) > time_ns)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
 
 /* Follows which interruptions are under way as time advances. */
 typedef struct {
@@ -125,11 +112,11 @@ void slices_cut(const Schedule *schedule, uint32_t thread_id, int64_t from_ns, i
 {
     const ThreadSchedule *thread = schedule_thread(schedule, thread_id);
     GArray *stretches = thread->stretches;
-    guint position = first_after(stretches, offsetof(RecordedStretch, end_ns), from_ns);
+    guint position = rows_first_after(stretches, offsetof(RecordedStretch, end_ns), from_ns);
     Nesting nesting = {
         .all = thread->interruptions,
-        .next =
-            first_after(thread->interruptions, offsetof(RecordedInterruption, reach_ns), from_ns),
+        .next = rows_first_after(thread->interruptions, offsetof(RecordedInterruption, reach_ns),
+                                 from_ns),
     };
     FaultCounter counter = {0};
     g_array_set_size(slices, 0);
@@ -157,7 +144,8 @@ const BlockRequest *slice_request(const Schedule *schedule, uint32_t thread_id, 
     if (!thread_state_is_blocked(slice->state))
         return NULL;
     GArray *requests = schedule_thread(schedule, thread_id)->requests;
-    guint end = first_after(requests, offsetof(BlockRequest, start_ns), slice->stretch->end_ns);
+    guint end =
+        rows_first_after(requests, offsetof(BlockRequest, start_ns), slice->stretch->end_ns);
     const BlockRequest *last = NULL;
     int64_t last_end_ns = slice->stretch->start_ns;
     for (guint i = end - MIN(end, MAX_REQUESTS_IN_FLIGHT); i < end; i++) {
