@@ -23,8 +23,8 @@ static int64_t percentile(const GArray *sorted, int64_t per_mille)
 
 static CpuJitter summarise(int32_t cpu, GArray *latencies, int64_t deadline_ns)
 {
-    g_assert(latencies->len > 0);
     rows_sort(latencies, rows_compare_times);
+    g_assert(latencies->len > 0);
     CpuJitter result = {.cpu = cpu,
                         .count = latencies->len,
                         .min_ns = g_array_index(latencies, int64_t, 0),

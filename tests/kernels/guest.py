@@ -19,7 +19,8 @@ MACHINES = {
 # Time in the guest is counted in instructions, so a busy host cannot skew what is measured there.
 CLOCK = "-icount shift=3,sleep=off"
 LOADERS = {"amd64": "ld-linux-x86-64.so.2", "arm64": "ld-linux-aarch64.so.1"}
-PROGRAM_LIBRARIES = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6")
+PROGRAM_LIBRARIES = ("libdl.so.2", "libpthread.so.0",
+                     "libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6")
 FILES = {
     "etc/passwd": "root:x:0:0::/:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n"
                   "nobody:x:65534:65534::/:/bin/false\n",
