@@ -123,7 +123,6 @@ static bool take_ring(RingWriter *writer)
         return false;
     Ring *ring = &channel->rings[number - 1];
     writer->tid = syscall(SYS_gettid);
-    writer->ring = ring;
     ring->tid = writer->tid;
     prctl(PR_GET_NAME, ring->thread_name);
     ring->opened_ns = ticks_now(TICKS_MONOTONIC);
@@ -131,6 +130,9 @@ static bool take_ring(RingWriter *writer)
     ring->dropped = 0;
     shared_release(ring->state, RING_OPEN);
     pthread_setspecific(thread_end_key, writer);
+    /* Last, so that a handler that jumps out of all this leaves no half-open ring in use. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    writer->ring = ring;
     return true;
 }
 

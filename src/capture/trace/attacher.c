@@ -84,6 +84,7 @@ typedef struct {
     Root *root;
     GPtrArray *binaries;
     bool has_hooks;
+    bool has_vdso; /* the last thing that an exec maps */
     bool has_loader;
     bool has_libc;
 } Scan;
@@ -97,6 +98,7 @@ static void add_region(void *data, const MappedRegion *region)
     if (binary && binary->fd >= 0)
         g_ptr_array_add(scan->binaries, g_steal_pointer(&binary));
     scan->has_hooks |= strstr(region->path, "/libsonde.so") != NULL;
+    scan->has_vdso |= g_str_equal(region->path, "[vdso]");
     scan->has_loader |= strstr(region->path, "/ld-linux") || strstr(region->path, "/ld-2.");
     scan->has_libc |= strstr(region->path, "/libc.so") || strstr(region->path, "/libc-2.");
 }
@@ -105,7 +107,7 @@ static void add_region(void *data, const MappedRegion *region)
  * would count each call twice. glibc has empty hooks of its own, so libsonde has to come first. */
 static bool must_wait_for_libc(const Scan *scan, const TracedFile *file)
 {
-    if (!scan->has_loader || scan->has_libc)
+    if (scan->has_libc || (scan->has_vdso && !scan->has_loader))
         return false;
     for (guint i = 0; i < file->plan->functions->len; i++) {
         if (((Function *)file->plan->functions->pdata[i])->traits & FUNCTION_CALLS_HOOKS)
