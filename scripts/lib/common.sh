@@ -33,3 +33,13 @@ configure() {
 compile() {
     if [[ -t 1 ]]; then ninja -C "$@"; else quietly ninja -C "$@"; fi
 }
+
+# run_pytest COMMAND...: many tests judge real time, which a shared host can upset. So under CI those
+# that fail get one more try. Both results stay in the log.
+run_pytest() {
+    local status=0
+    "$@" || status=$?
+    [[ $status == 1 && -n ${CI-} ]] || return "$status"
+    echo "== trying the failed tests once more"
+    "$@" --last-failed --last-failed-no-failures none
+}

@@ -102,7 +102,9 @@ def test_a_means_the_recorders_own_pid_namespace(backend):
     with running(chain("outsider")):
         recording = in_namespace('"$2" 10000 & "$0" record -a -F 999 --backend $1 -- "$3"',
                                  backend, chain("earlier"), chain("later"))
-    assert processes(recording) - {"sh", "sonde", "exe", "sonde-worker"} == {"earlier", "later"}
+    # Until its exec, a worker has the name of the thread that started it.
+    others = {name for name in processes(recording) if not name.startswith("sonde")}
+    assert others - {"sh", "exe"} == {"earlier", "later"}
     assert_chain_is_whole(recording, "earlier")
     assert_chain_is_whole(recording, "later")
 
