@@ -119,7 +119,7 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
     SpanStatistics *statistics = gatherer->statistics;
     const Thread *thread = recording_thread(gatherer->recording, batch->thread_id);
     ThreadTrail *thread_trail =
-        &gatherer->threads[thread - (const Thread *)gatherer->recording->threads->data];
+        &gatherer->threads[recording_thread_position(gatherer->recording, thread)];
     statistics->recorded += (int64_t)batch->count;
     for (const Span *span = batch->spans; span < batch->spans + batch->count; span++) {
         uint32_t series;

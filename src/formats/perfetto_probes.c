@@ -22,7 +22,7 @@ typedef struct {
 
 static uint32_t name_id_of(Writer *writer, const Probe *probe)
 {
-    uint32_t *id = &writer->name_ids[probe - (const Probe *)writer->trace->recording->probes->data];
+    uint32_t *id = &writer->name_ids[recording_probe_position(writer->trace->recording, probe)];
     if (!*id)
         *id = trace_name_id(writer->trace, probe->name);
     return *id;
@@ -124,7 +124,7 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
     const Recording *recording = writer->trace->recording;
     const Thread *thread = recording_thread(recording, batch->thread_id);
     uint32_t track = trace_thread_track(writer->trace, thread);
-    GArray **held = &writer->held[thread - (const Thread *)recording->threads->data];
+    GArray **held = &writer->held[recording_thread_position(recording, thread)];
     if (!*held)
         *held = g_array_new(FALSE, FALSE, sizeof(Span));
     for (size_t i = 0; i < batch->count && !ferror_unlocked(writer->trace->stream); i++) {

@@ -44,14 +44,10 @@ static const char *describe_stack(Writer *writer, uint32_t id)
     return writer->stacks[id] = g_string_free(text, FALSE);
 }
 
-static size_t position_of(const Writer *writer, const Thread *thread)
-{
-    return thread - (const Thread *)writer->trace->recording->threads->data;
-}
-
 static uint32_t state_track(Writer *writer, const Thread *thread)
 {
-    uint32_t *track = &writer->state_tracks[position_of(writer, thread)];
+    uint32_t *track =
+        &writer->state_tracks[recording_thread_position(writer->trace->recording, thread)];
     if (!*track) {
         *track = trace_new_track(writer->trace, trace_thread_track(writer->trace, thread), "state",
                                  false);
@@ -67,7 +63,7 @@ static uint64_t put_wake_up(Writer *writer, const Thread *woken, const RecordedS
     const Actor *actor = schedule_actor(writer->schedule, stretch->actor_id);
     const Thread *waker = actor ? recording_thread(trace->recording, actor->thread_id) : NULL;
     if (!thread_state_is_blocked(stretch->state) || !waker ||
-        !trace->filter->threads[position_of(writer, waker)])
+        !trace->filter->threads[recording_thread_position(writer->trace->recording, waker)])
         return 0;
     g_autofree char *name = g_strconcat("wake ", woken->name, NULL);
     TraceEvent event = {.type = PERFETTO__EVENT__TYPE__INSTANT,

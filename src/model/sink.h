@@ -55,3 +55,6 @@ struct Sink {
 
 /* Gives a warning from a printf format. */
 void sink_warn(Sink *sink, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Sets a property to a decimal number. */
+void sink_set_number(Sink *sink, const char *key, int64_t value);

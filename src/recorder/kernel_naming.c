@@ -96,9 +96,7 @@ static void read_symbols(KernelNaming *naming, const Binary *binary)
         naming->next_read_ns = 1; /* at once: it may lack our own BPF programs */
     naming->read_interval_ns = MIN(naming->read_interval_ns * 2, 60 * NS_PER_S);
     if (!naming->symbols) {
-        g_autofree char *message =
-            g_strdup_printf("kernel frames have no names: %s.", error->message);
-        naming->warnings->warning(naming->warnings, message);
+        sink_warn(naming->warnings, "kernel frames have no names: %s.", error->message);
     }
 }
 

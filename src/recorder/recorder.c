@@ -150,20 +150,19 @@ static void describe_run(Recorder *recorder)
     recorder_set_property(recorder, "target", target);
     environment_describe(recorder->capture.sink);
     if (recorder->refusal) {
-        g_autofree char *warning =
-            g_strconcat(recorder->options->meter ? "overruns cannot be explained: "
-                        : recorder->java         ? "only Java threads and probes are recorded: "
-                                                 : "only probes are recorded: ",
-                        recorder->refusal->message, NULL);
-        recorder->capture.sink->warning(recorder->capture.sink, warning);
+        sink_warn(recorder->capture.sink, "%s%s",
+                  recorder->options->meter ? "overruns cannot be explained: "
+                  : recorder->java         ? "only Java threads and probes are recorded: "
+                                           : "only probes are recorded: ",
+                  recorder->refusal->message);
     }
     if (!recorder->backend_reason)
         return;
-    g_autofree char *frequency = g_strdup_printf("%d", recorder->options->sampling.frequency_hz);
     recorder_set_property(recorder, "backend", backend_name(recorder->backend));
     recorder_set_property(recorder, "backend_reason", recorder->backend_reason);
     if (recorder->options->backend.samples_cpu)
-        recorder_set_property(recorder, "frequency_hz", frequency);
+        sink_set_number(recorder->capture.sink, "frequency_hz",
+                        recorder->options->sampling.frequency_hz);
 }
 
 static void free_sources(Recorder *recorder)

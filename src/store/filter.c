@@ -164,7 +164,7 @@ void filter_free(Filter *filter)
 bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread, int64_t cpu)
 {
     if (time_ns < filter->from_ns || time_ns >= filter->to_ns ||
-        !filter->threads[thread - (const Thread *)filter->recording->threads->data])
+        !filter->threads[recording_thread_position(filter->recording, thread)])
         return false;
     for (guint i = 0; i < filter->cpu_ranges->len; i++) {
         const CpuRange *range = &g_array_index(filter->cpu_ranges, CpuRange, i);

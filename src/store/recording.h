@@ -73,6 +73,17 @@ const char *recording_property(const Recording *recording, const char *key);
 const Process *recording_process(const Recording *recording, int64_t id);
 const Thread *recording_thread(const Recording *recording, int64_t id);
 const Probe *recording_probe(const Recording *recording, int64_t id);
+
+/* Where one of a recording's threads or probes lies in its array, to index others beside that. */
+static inline size_t recording_thread_position(const Recording *recording, const Thread *thread)
+{
+    return thread - (const Thread *)recording->threads->data;
+}
+
+static inline size_t recording_probe_position(const Recording *recording, const Probe *probe)
+{
+    return probe - (const Probe *)recording->probes->data;
+}
 const RecordedBinary *recording_binary(const Recording *recording, int64_t id);
 
 static inline const RecordedFrame *recording_frame(const Recording *recording, int64_t id)

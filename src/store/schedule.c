@@ -1,5 +1,6 @@
 #include "store/schedule.h"
 
+#include "store/sorted_rows.h"
 #include "store/wait_reason.h"
 
 typedef struct {
@@ -19,8 +20,9 @@ bool recording_has_schedule(const Recording *recording)
 const ThreadSchedule *schedule_thread(const Schedule *schedule, int64_t thread_id)
 {
     const Thread *thread = recording_thread(schedule->recording, thread_id);
-    const Thread *first = (const Thread *)schedule->recording->threads->data;
-    return thread ? &g_array_index(schedule->threads, ThreadSchedule, thread - first) : NULL;
+    return thread ? &g_array_index(schedule->threads, ThreadSchedule,
+                                   recording_thread_position(schedule->recording, thread))
+                  : NULL;
 }
 
 static bool read_actor(Loader *loader, const int64_t *row)
@@ -134,30 +136,11 @@ static bool read_timeline(Loader *loader, TimelineId id, RowReader read, GError 
     return false;
 }
 
-/* Rows begin with their time. */
-static int compare_times(const void *a, const void *b)
-{
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static int compare_outer_first(const void *a, const void *b)
 {
     const RecordedInterruption *left = a, *right = b;
-    int order = compare_times(&left->start_ns, &right->start_ns);
-    return order ? order : compare_times(&right->end_ns, &left->end_ns);
-}
-
-/* Most arrays are in order already. */
-static void sort(GArray *rows, GCompareFunc compare)
-{
-    size_t size = g_array_get_element_size(rows);
-    for (size_t i = 1; i < rows->len; i++) {
-        if (compare(rows->data + (i - 1) * size, rows->data + i * size) > 0) {
-            g_array_sort(rows, compare);
-            return;
-        }
-    }
+    int order = rows_compare_times(&left->start_ns, &right->start_ns);
+    return order ? order : rows_compare_times(&right->end_ns, &left->end_ns);
 }
 
 static void join_stretches(GArray *stretches)
@@ -181,10 +164,10 @@ static void join_stretches(GArray *stretches)
 
 static void arrange(ThreadSchedule *thread)
 {
-    sort(thread->stretches, compare_times);
+    rows_sort(thread->stretches, rows_compare_times);
     join_stretches(thread->stretches);
-    sort(thread->requests, compare_times);
-    sort(thread->interruptions, compare_outer_first);
+    rows_sort(thread->requests, rows_compare_times);
+    rows_sort(thread->interruptions, compare_outer_first);
     int64_t reach_ns = INT64_MIN;
     for (guint i = 0; i < thread->interruptions->len; i++) {
         RecordedInterruption *next = &g_array_index(thread->interruptions, RecordedInterruption, i);
@@ -239,7 +222,7 @@ Schedule *schedule_load(const Recording *recording, int64_t from_ns, int64_t to_
         return NULL;
     for (guint i = 0; i < schedule->threads->len; i++)
         arrange(&g_array_index(schedule->threads, ThreadSchedule, i));
-    sort(schedule->frequencies, compare_times);
+    rows_sort(schedule->frequencies, rows_compare_times);
     return g_steal_pointer(&schedule);
 }
 

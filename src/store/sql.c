@@ -82,25 +82,10 @@ void sql_result_text(sqlite3_context *context, const char *text)
         sqlite3_result_text(context, g_strdup(text), -1, g_free);
 }
 
-static void type_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
-{
-    sql_result_text(context, profile_type_name(sqlite3_value_int(argv[0])));
-}
-
-static void kind_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
-{
-    sql_result_text(context, probe_kind_name(sqlite3_value_int(argv[0])));
-}
-
-static void origin_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
-{
-    sql_result_text(context, probe_origin_name(sqlite3_value_int(argv[0])));
-}
-
-static void governed_text(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
-{
-    sql_result_text(context, governed_name(sqlite3_value_int(argv[0])));
-}
+NAMING_FUNCTION(type_name, profile_type_name)
+NAMING_FUNCTION(kind_name, probe_kind_name)
+NAMING_FUNCTION(origin_name, probe_origin_name)
+NAMING_FUNCTION(governed_text, governed_name)
 
 static void name_text(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
 {

@@ -48,11 +48,6 @@ static void actor_name(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3
     sql_result_text(context, actor ? actor->name : NULL);
 }
 
-#define NAMING_FUNCTION(function, name_of)                                                         \
-    static void function(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)   \
-    {                                                                                              \
-        sql_result_text(context, name_of(sqlite3_value_int(argv[0])));                             \
-    }
 NAMING_FUNCTION(name_state, thread_state_name)
 NAMING_FUNCTION(name_interruption, interruption_kind_name)
 NAMING_FUNCTION(name_actor_kind, actor_kind_name)

@@ -16,3 +16,10 @@ bool sql_add_schedule_views(sqlite3 *database, const Filter *filter, GArray *act
 
 /* Sets a column or a function's result to a copy of `text`, which may be NULL. */
 void sql_result_text(sqlite3_context *context, const char *text);
+
+/* Defines an SQL function that gives the name of an enumeration's value. */
+#define NAMING_FUNCTION(function, name_of)                                                         \
+    static void function(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)   \
+    {                                                                                              \
+        sql_result_text(context, name_of(sqlite3_value_int(argv[0])));                             \
+    }

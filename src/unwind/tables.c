@@ -93,11 +93,10 @@ static UnwindChunk *build_chunk(UnwindTables *tables, const Binary *binary, uint
             return chunk;
         g_hash_table_insert(tables->failures, id, GUINT_TO_POINTER(++failures));
         if (failures == MAX_FAILURES) {
-            g_autofree char *warning =
-                g_strdup_printf("cannot read the unwind tables of %s (%s), so stacks through it "
-                                "follow frame pointers",
-                                binary->path, error ? error->message : "they are malformed");
-            tables->warnings->warning(tables->warnings, warning);
+            sink_warn(tables->warnings,
+                      "cannot read the unwind tables of %s (%s), so stacks through it "
+                      "follow frame pointers",
+                      binary->path, error ? error->message : "they are malformed");
         }
     }
     return chunk_new(1);

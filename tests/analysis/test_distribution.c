@@ -1,15 +1,10 @@
 #include <stdbool.h>
 
 #include "analysis/distribution.h"
+#include "store/sorted_rows.h"
 #include "unit.h"
 
 #define SERIES 3
-
-static int compare_values(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
 
 static int64_t random_value(int most_bits)
 {
@@ -30,7 +25,7 @@ static Distribution *plant(Distributions *all, GArray **plain, int most_bits, bo
             g_array_append_val(plain[count % SERIES], value);
     }
     for (int series = 0; series < SERIES; series++)
-        g_array_sort(plain[series], compare_values);
+        g_array_sort(plain[series], rows_compare_times);
     return distributions_finish(all, SERIES);
 }
 
@@ -51,7 +46,7 @@ TEST(distribution, weighted_percentiles_are_within_the_stated_error_of_a_sorted_
                 g_assert_cmpint(found, >=, truth);
                 g_assert_cmpint(found - truth, <=, truth / DISTRIBUTION_PRECISION);
                 g_assert_nonnull(
-                    bsearch(&found, sorted->data, sorted->len, sizeof found, compare_values));
+                    bsearch(&found, sorted->data, sorted->len, sizeof found, rows_compare_times));
             }
         }
     }

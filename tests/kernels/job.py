@@ -64,9 +64,12 @@ class Outcome:
     def capture(self):
         return self.recording.report()["capture"]
 
+    def assert_succeeded(self):
+        assert self.status == 0, self.stderr[-3000:]
+
     def judge(self, backend):
         """The job succeeded on that back end, and its first scenario's stacks are as planted."""
-        assert self.status == 0, self.stderr[-3000:]
+        self.assert_succeeded()
         assert self.capture["backend"] == backend
         self.job.scenarios[0].judge(self.recording, self.stacks, backend,
                                     self.job.guest.architecture)

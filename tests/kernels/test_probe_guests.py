@@ -14,7 +14,7 @@ HOOKS = (Scenario("hooks", Program("probe_hooks.cpp", FLAGS), {}),)
            f"su user -c '{RECORD} --no-cpu --budget 100 --trace work::\\* -- ./hooks calls'",
            guests=(ARM64,), scenarios=HOOKS)
 def test_an_ordinary_user_times_instrumented_functions(outcome):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     assert span_counts(outcome.recording, "1") == {
         "work::branch": 50, "work::leaf": 100, "work::descend": 10}
     assert span_counts(outcome.recording, "duration_ns > 19000")["work::leaf"] == 100

@@ -26,7 +26,7 @@ SMOKE = """
                      SCHEDULING), backend, id=f"{guest.name}-{backend}")
     for guest in GUESTS for backend in ("bpf", "perf")])
 def test_sleep_preemption_and_faults_are_the_planted_ones(outcome, chosen):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     recording = outcome.recording
     assert_naps(recording, chosen)
     assert_preemption(recording, chosen)

@@ -16,7 +16,7 @@ TRACED = " ".join(f"--trace {name}" for name in COUNTED)
 @in_guests("trace", f"{TRACE} {TRACED} --trace kernel:hrtimer_nanosleep -- ./traced counts",
            guests=OLDEST, scenarios=PROGRAMS)
 def test_user_and_kernel_functions_are_timed_and_nest(outcome):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     assert_counts(outcome.recording)
     [(count, least_ns, least_depth)] = query(outcome.recording, """
         SELECT count(*), min(duration_ns), min(depth) FROM spans
@@ -33,5 +33,5 @@ def test_no_call_is_missed_after_a_fork_an_exec_or_a_dlopen(outcome):
 
 @in_guests("waits", f"{TRACE} --waits -- ./waits", guests=OLDEST, scenarios=PROGRAMS)
 def test_waits_are_named(outcome):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     assert_waits(outcome.recording, int(outcome.stdout))

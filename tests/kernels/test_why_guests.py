@@ -11,7 +11,7 @@ from why_support import why
 @in_guests("why", f"{RECORD} --sched --trace provoke_hog -- ./scheduling preempted",
            guests=GUESTS[:1], scenarios=SCHEDULING)
 def test_a_traced_function_is_explained(outcome):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     (miss,) = why(outcome.recording, "--deadline", "20ms")["late"]
     assert miss["cause"] == "preempted" and miss["culprit"].startswith("hog (tid")
 
@@ -22,7 +22,7 @@ def test_a_traced_function_is_explained(outcome):
     touch done
     wait""", guests=GUESTS[:1], scenarios=SCHEDULING)
 def test_jitter_blames_the_thread_that_held_the_cpu(outcome):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     late = json.loads(outcome.stdout)["late"]
     assert sum(miss["culprit"].startswith("hog (tid") for miss in late) >= 3
 
@@ -30,7 +30,7 @@ def test_jitter_blames_the_thread_that_held_the_cpu(outcome):
 @in_guests("jitter-user", setting("perf_event_paranoid", 3),
            "su user -c 'sonde jitter -d 200ms --period 2ms --json'", guests=(AMD64,), scenarios=())
 def test_an_ordinary_user_gets_jitters_figures_and_is_told_what_they_lack(outcome):
-    assert outcome.status == 0, outcome.stderr[-3000:]
+    outcome.assert_succeeded()
     answer = json.loads(outcome.stdout)
     assert answer["priority"] == 0 and answer["cpus"][0]["count"] > 50
     assert any("sudo" in note for note in answer["notes"])

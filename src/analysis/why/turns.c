@@ -36,7 +36,7 @@ static void free_name(void *name)
 
 static Name *name_of(const Names *names, const ThreadSpan *span)
 {
-    return names->by_probe[span->probe - (const Probe *)names->evidence->recording->probes->data];
+    return names->by_probe[recording_probe_position(names->evidence->recording, span->probe)];
 }
 
 static void list_names(Names *names)

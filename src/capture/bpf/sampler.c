@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "capture/bpf/session.h"
 #include "capture/bpf/sources.h"
@@ -48,18 +46,13 @@ static void stop(Source *source)
     perf_events_control(((Sampler *)source)->timers, PERF_EVENT_IOC_DISABLE, 0, NULL);
 }
 
-static void set_number(Sink *sink, const char *key, int64_t value)
-{
-    g_autofree char *text = g_strdup_printf("%" PRId64, value);
-    sink->property(sink, key, text);
-}
-
 static void free_source(Source *source)
 {
     Sampler *sampler = (Sampler *)source;
     if (sampler->capture->sink) {
-        set_number(sampler->capture->sink, "samples_finished_in_host", sampler->finished_in_host);
-        set_number(sampler->capture->sink, "sampling_in_kernel_ns", sampler->kernel_time_ns);
+        sink_set_number(sampler->capture->sink, "samples_finished_in_host",
+                        sampler->finished_in_host);
+        sink_set_number(sampler->capture->sink, "sampling_in_kernel_ns", sampler->kernel_time_ns);
     }
     perf_events_free(sampler->timers);
     g_free(sampler);

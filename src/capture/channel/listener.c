@@ -65,9 +65,8 @@ static void attach(void *data, int32_t pid, int fd)
                             self->reading->open(self->data, pid, attachment));
         shared_store(self->has_heard, true);
     } else if (error) {
-        g_autofree char *message = g_strdup_printf("cannot record the %s of process %d: %s.",
-                                                   self->reading->subject, pid, error->message);
-        self->capture->sink->warning(self->capture->sink, message);
+        sink_warn(self->capture->sink, "cannot record the %s of process %d: %s.",
+                  self->reading->subject, pid, error->message);
     }
 }
 

@@ -28,11 +28,11 @@ struct JavaLoader {
 
 static void warn(JavaLoader *loader, int32_t pid, const char *reason)
 {
-    g_autofree char *message = g_strdup_printf(
+    sink_warn(
+        loader->capture->sink,
         "cannot load the Java agent into process %d: %s. Start it under 'sonde record --java', or "
         "leave --java out.",
         pid, reason);
-    loader->capture->sink->warning(loader->capture->sink, message);
 }
 
 /* False if it is worth another try. */

@@ -39,10 +39,7 @@ G_GNUC_PRINTF(2, 3) static void warn(const JavaReader *reader, const char *forma
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *message =
-        g_strdup_printf("the Java agent in process %d %s", reader->pid, text);
-    Sink *sink = reader->samples->capture->sink;
-    sink->warning(sink, message);
+    sink_warn(reader->samples->capture->sink, "the Java agent in process %d %s", reader->pid, text);
 }
 
 JavaReader *java_reader_new(JavaSamples *samples, TickClock *clock, int32_t pid,

@@ -1,7 +1,5 @@
 #include "capture/java/samples.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/java/cover.h"
@@ -118,25 +116,19 @@ static void add_sample(JavaSamples *samples, const JavaEvent *event, TaskThread 
                           });
 }
 
-static void set_number(Sink *sink, const char *key, int64_t value)
-{
-    g_autofree char *text = g_strdup_printf("%" PRId64, value);
-    sink->property(sink, key, text);
-}
-
 static void store_counts(const JavaSamples *samples)
 {
     Sink *sink = samples->capture->sink;
-    set_number(sink, "java_frequency_hz", NS_PER_S / samples->period_ns);
-    set_number(sink, "java_walks", samples->walks);
-    set_number(sink, "java_mended", samples->mended);
+    sink_set_number(sink, "java_frequency_hz", NS_PER_S / samples->period_ns);
+    sink_set_number(sink, "java_walks", samples->walks);
+    sink_set_number(sink, "java_mended", samples->mended);
     for (size_t i = 0; i < JAVA_FAILURE_COUNT; i++) {
         g_autofree char *key = g_strconcat(JAVA_FAILURE_PROPERTY, java_failure_names[i], NULL);
         if (samples->failures[i])
-            set_number(sink, key, samples->failures[i]);
+            sink_set_number(sink, key, samples->failures[i]);
     }
     if (samples->has_coarse_code)
-        set_number(sink, "java_attached", 1);
+        sink_set_number(sink, "java_attached", 1);
 }
 
 static void handle_sample(void *owner, const Event *untyped)
@@ -193,9 +185,9 @@ void java_samples_report(const JavaSamples *samples)
     store_counts(samples);
     if (samples->periods_missed < 10 || samples->periods_missed < samples->periods / 50)
         return;
-    g_autofree char *warning = g_strdup_printf(
+    sink_warn(
+        samples->capture->sink,
         "the Java agent missed at least %s of CPU time in threads that ended between two of the "
         "kernel's ticks. For such short threads, leave --java out.",
         units_duration(samples->periods_missed * samples->period_ns).text);
-    samples->capture->sink->warning(samples->capture->sink, warning);
 }

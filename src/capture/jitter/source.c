@@ -1,7 +1,5 @@
 #include "capture/jitter/source.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "capture/jitter/machine_counts.h"
 #include "model/jitter.h"
@@ -83,10 +81,8 @@ static void describe_test(const Meter *meter, Sink *sink)
     int priority_errno = 0;
     for (guint i = 0; i < meter->thread_count; i++)
         priority_errno = MAX(priority_errno, meter->board->threads[i].priority_errno);
-    g_autofree char *period = g_strdup_printf("%" PRId64, meter->options.period_ns);
-    g_autofree char *priority = g_strdup_printf("%d", priority_errno ? 0 : meter->options.priority);
-    sink->property(sink, JITTER_PERIOD, period);
-    sink->property(sink, JITTER_PRIORITY, priority);
+    sink_set_number(sink, JITTER_PERIOD, meter->options.period_ns);
+    sink_set_number(sink, JITTER_PRIORITY, priority_errno ? 0 : meter->options.priority);
     if (priority_errno) {
         sink->warning(sink, "real-time priority was refused, so this measured ordinary threads, "
                             "which any busy program delays. Run with sudo, or raise 'ulimit -r'.");

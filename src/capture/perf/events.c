@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/cpu_list.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 
@@ -83,15 +84,15 @@ static Cpu *cpu_at(const PerfEvents *events, guint index)
 
 static bool find_cpus(PerfEvents *events, GError **error)
 {
-    g_autofree char *list = NULL; /* "0-3,6" */
+    g_autofree char *list = NULL;
     if (!g_file_get_contents("/sys/devices/system/cpu/online", &list, NULL, error))
         return false;
-    g_auto(GStrv) ranges = g_strsplit(list, ",", -1);
-    for (char **range = ranges; *range; range++) {
-        char *rest;
-        int first = (int)g_ascii_strtoll(*range, &rest, 10);
-        int last = *rest == '-' ? (int)g_ascii_strtoll(rest + 1, NULL, 10) : first;
-        for (Cpu cpu = {first, -1, NULL}; cpu.number <= last; cpu.number++)
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(CpuRange));
+    if (!cpu_list_parse(g_strchomp(list), ranges, error))
+        return false;
+    for (guint i = 0; i < ranges->len; i++) {
+        CpuRange range = g_array_index(ranges, CpuRange, i);
+        for (Cpu cpu = {(int)range.first, -1, NULL}; cpu.number <= (int)range.last; cpu.number++)
             g_array_append_val(events->cpus, cpu);
     }
     return true;

@@ -10,3 +10,10 @@ typedef void (*PerfRecordHandler)(void *data, const struct perf_event_header *he
 
 /* `page` is the start of the mapping, which has the control page and then the data. */
 void perf_ring_drain(struct perf_event_mmap_page *page, PerfRecordHandler handle, void *data);
+
+/* How many records a PERF_RECORD_LOST stands for. */
+static inline int64_t perf_ring_lost_count(Cursor body)
+{
+    cursor_u64(&body); /* the event's id */
+    return (int64_t)cursor_u64(&body);
+}

@@ -50,10 +50,8 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
     Sampler *sampler = data;
     Sequencer *sequencer = sampler->capture->sequencer;
     int64_t count = header->type == PERF_RECORD_SAMPLE;
-    if (header->type == PERF_RECORD_LOST) {
-        cursor_u64(&body); /* the event's id */
-        count = (int64_t)cursor_u64(&body);
-    }
+    if (header->type == PERF_RECORD_LOST)
+        count = perf_ring_lost_count(body);
     sampler->sample_count += count;
     if (header->type != PERF_RECORD_SAMPLE || sequencer_is_full(sequencer)) {
         sampler->lost.count += count;
@@ -92,13 +90,12 @@ static void warn_of_unsampled_time(const Sampler *sampler)
     int64_t missed_ns = used_ns - sampler->sample_count * sampler->period_ns;
     if (missed_ns < used_ns / 10 || missed_ns < 20 * sampler->period_ns)
         return;
-    g_autofree char *warning = g_strdup_printf(
+    sink_warn(
+        sampler->capture->sink,
         "samples cover only %.0f%% of the %s of CPU time used: %sthreads that run for less than "
-        "one "
-        "period (%s) are missed. Raise -F, or use the bpf back end",
+        "one period (%s) are missed. Raise -F, or use the bpf back end",
         100.0 * (double)(used_ns - missed_ns) / (double)used_ns, units_duration(used_ns).text,
         sampler->excludes_kernel ? "the kernel and " : "", units_duration(sampler->period_ns).text);
-    sampler->capture->sink->warning(sampler->capture->sink, warning);
 }
 
 static void stop(Source *source)

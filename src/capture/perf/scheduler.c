@@ -154,10 +154,8 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
 {
     Stream *stream = data;
     Sequencer *sequencer = stream->scheduler->capture->sequencer;
-    if (header->type == PERF_RECORD_LOST) {
-        cursor_u64(&body); /* the event's id */
-        stream->lost.count += (int64_t)cursor_u64(&body);
-    }
+    if (header->type == PERF_RECORD_LOST)
+        stream->lost.count += perf_ring_lost_count(body);
     if (header->type != PERF_RECORD_SAMPLE && header->type != PERF_RECORD_SWITCH &&
         header->type != PERF_RECORD_SWITCH_CPU_WIDE)
         return;

@@ -107,8 +107,7 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
     if (body.failed)
         return;
     if (header->type == PERF_RECORD_LOST) {
-        cursor_u64(&fields); /* the event's id */
-        side_band->lost.count += (int64_t)cursor_u64(&fields);
+        side_band->lost.count += perf_ring_lost_count(fields);
         return;
     }
     /* These are kept even past the sequencer's limit: samples are dropped long before them. */

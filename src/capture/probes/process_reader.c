@@ -180,11 +180,11 @@ static void warn_of_limits(ProcessReader *reader)
     const ProbeChannel *channel = (const ProbeChannel *)reader->attachment->channel;
     int map_errno = shared_load(channel->channel.header.map_errno);
     if (map_errno) {
-        g_autofree char *message = g_strdup_printf(
+        sink_warn(
+            sink,
             "process %d could not map memory for its probes (%s), so they are not recorded. Raise "
             "its limit on address space.",
             reader->pid, strerror(map_errno));
-        sink->warning(sink, message);
     }
     if (shared_load(channel->variants_refused))
         sink->warning(sink, "a target made more than 4,096 probe names or deadlines at run time; "

@@ -448,8 +448,7 @@ Tracker *tracker_new(Capture *capture, const SchedOptions *options)
     };
     for (size_t i = 0; i < LABEL_COUNT; i++)
         tracker->output.labels[i] = binary_new(BINARY_UNKNOWN, labels[i], -1, NULL);
-    g_autofree char *minimum = g_strdup_printf("%" G_GINT64_FORMAT, options->min_block_ns);
-    capture->sink->property(capture->sink, "min_block_ns", minimum);
+    sink_set_number(capture->sink, "min_block_ns", options->min_block_ns);
     if (options->has_timeline)
         capture->sink->property(capture->sink, "sched", capture->bpf ? "bpf" : "perf");
     return tracker;
