@@ -114,9 +114,3 @@ FrameName script_frame_name(const Frame *frame)
     LOCK_FOR_SCOPE(&names->lock);
     return *(const FrameName *)names->entries->pdata[frame->offset];
 }
-
-size_t script_binary_size_bytes(const Binary *binary)
-{
-    LOCK_FOR_SCOPE(&binary->names->lock);
-    return binary->names->size_bytes;
-}

@@ -35,7 +35,5 @@ Frame script_frame(Binary *binary, const FrameName *name);
 /* Its strings live as long as the frame's binary. */
 FrameName script_frame_name(const Frame *frame);
 
-size_t script_binary_size_bytes(const Binary *binary);
-
 /* For binary_unref(). */
 void script_names_free(ScriptNames *names);

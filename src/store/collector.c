@@ -155,8 +155,6 @@ static void on_sample(Sink *sink, const Sample *sample)
         collector->totals.samples += sample->count;
         if (stack_end_is_truncated(sample->stack.end))
             collector->totals.truncated += sample->count;
-        if (sample->stack.end == STACK_KERNEL_ONLY)
-            collector->totals.kernel_only += sample->count;
     }
     g_mutex_unlock(&collector->lock);
 }

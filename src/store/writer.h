@@ -41,8 +41,7 @@ bool store_writer_commit(StoreWriter *writer, GError **error);
 typedef struct {
     int64_t samples;
     int64_t truncated;
-    int64_t kernel_only;
-    int64_t waits; /* off-CPU samples, which the three above leave out */
+    int64_t waits; /* off-CPU samples, which the two above leave out */
     int64_t spans;
     int64_t lost;
     int64_t size_bytes; /* on disk, as of the last commit */

@@ -13,7 +13,6 @@ typedef struct {
 
 void baseline_measure(Baseline *baseline, Inquiry *inquiry, const GArray *on_time);
 void baseline_clear(Baseline *baseline);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Baseline, baseline_clear)
 
 /* A turn whose parts are being worded. All of it is borrowed. */
 typedef struct {

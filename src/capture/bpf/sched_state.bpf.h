@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 
 /* What the scheduler's programs share. Their names begin with wait_ if --off-cpu needs them, and
- * with sched_ if only --sched does; scheduler.c goes by that. */
+ * with sched_ if only --sched does; scheduler_programs.c goes by that. */
 #pragma once
 
 #include "capture/bpf/unwind.bpf.h"

@@ -24,8 +24,7 @@ typedef struct {
 struct Attacher {
     const Target *target;
     Catalog *catalog;
-    ProgramChooser choose;
-    void *data;
+    int program_fd;
     Sink *sink;
     GThread *thread;
 
@@ -66,8 +65,8 @@ static void attach_function(Attacher *attacher, Attachment *attachment, const Tr
         SharedSite *site = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(offset));
         if (g_hash_table_contains(attachment->events, site))
             continue;
-        int fd = probe_event_open_user(file->binary->fd, offset, attachment->tid,
-                                       attacher->choose(attacher->data, site));
+        int fd =
+            probe_event_open_user(file->binary->fd, offset, attachment->tid, attacher->program_fd);
         if (fd < 0) {
             if (errno != ESRCH)
                 sink_warn(attacher->sink, "cannot trace %s in %s: the kernel refused a probe (%s)",
@@ -340,14 +339,12 @@ void attacher_detach(Attacher *attacher, Function *function)
     g_cond_signal(&attacher->has_work);
 }
 
-Attacher *attacher_new(const Target *target, Catalog *catalog, ProgramChooser choose, void *data,
-                       Sink *sink)
+Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink)
 {
     Attacher *attacher = g_new(Attacher, 1);
     *attacher = (Attacher){.target = target,
                            .catalog = catalog,
-                           .choose = choose,
-                           .data = data,
+                           .program_fd = program_fd,
                            .sink = sink,
                            .binaries = binaries_new(),
                            .attachments = g_hash_table_new(NULL, NULL),

@@ -7,13 +7,8 @@
 
 typedef struct Attacher Attacher;
 
-/* The descriptor of the BPF program that is to run at a site, by its function and roles. Arguments
- * are in their registers at an entry, and the result is in its own at a return. */
-typedef int (*ProgramChooser)(void *data, const SharedSite *site);
-
-/* Borrows all. */
-Attacher *attacher_new(const Target *target, Catalog *catalog, ProgramChooser choose, void *data,
-                       Sink *sink);
+/* Borrows all. `program_fd` is the BPF program that runs at every site. */
+Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink);
 
 /* Attaches to what a process has mapped, before returning. Fails past the limit of functions. */
 bool attacher_attach(Attacher *attacher, int32_t pid, GError **error);

@@ -122,11 +122,6 @@ static void carry_out_verdict(void *data, Function *function, uint32_t period)
         attacher_detach(tracer->attacher, function);
 }
 
-static int choose_program(void *data, G_GNUC_UNUSED const SharedSite *site)
-{
-    return bpf_program__fd(((const Tracer *)data)->programs->progs.hit_user);
-}
-
 static bool start_uprobes(Tracer *tracer, GError **error)
 {
     Capture *capture = tracer->capture;
@@ -140,8 +135,7 @@ static bool start_uprobes(Tracer *tracer, GError **error)
         catalog_new((const char *const *)tracer->user_patterns->pdata,
                     tracer->kernel ? kernel_functions_count(tracer->kernel) : 0,
                     probe_events_measure_user_ns(program_fd, tracer->measuring_fds), capture->sink);
-    tracer->attacher =
-        attacher_new(capture->target, tracer->catalog, choose_program, tracer, capture->sink);
+    tracer->attacher = attacher_new(capture->target, tracer->catalog, program_fd, capture->sink);
     tracer->watcher = watcher_new(capture, tracer->attacher, tracer->options->budget, error);
     return tracer->watcher;
 }

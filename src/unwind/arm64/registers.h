@@ -3,7 +3,6 @@
 /* Registers by the DWARF numbers of AADWARF64, and the kernel's signal frame. */
 #pragma once
 
-#define ARCH_ARM64 1
 #define ARCH_ELF_MACHINE 183
 
 #define ARCH_REGISTER_COUNT 32
