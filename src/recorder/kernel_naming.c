@@ -95,9 +95,8 @@ static void read_symbols(KernelNaming *naming, const Binary *binary)
     if (is_early && naming->symbols)
         naming->next_read_ns = 1; /* at once: it may lack our own BPF programs */
     naming->read_interval_ns = MIN(naming->read_interval_ns * 2, 60 * NS_PER_S);
-    if (!naming->symbols) {
+    if (!naming->symbols)
         sink_warn(naming->warnings, "kernel frames have no names: %s.", error->message);
-    }
 }
 
 static const char *find(const KernelNaming *naming, uint64_t address)
@@ -109,9 +108,9 @@ void kernel_naming_add(KernelNaming *naming, const Binary *binary, GArray *queri
 {
     for (size_t i = 0; i < queries->len; i++) {
         const SymbolQuery *query = &g_array_index(queries, SymbolQuery, i);
-        while (!find(naming, query->position) && clock_now_ns() >= naming->next_read_ns)
+        const char *symbol;
+        while (!(symbol = find(naming, query->position)) && clock_now_ns() >= naming->next_read_ns)
             read_symbols(naming, binary);
-        const char *symbol = find(naming, query->position);
         if (!symbol)
             continue;
         g_autofree char *function = function_name_demangle(symbol);

@@ -75,8 +75,11 @@ char *own_code_name(const RecordedFrame *frame, size_t position)
     g_autofree char *name = frame_label(frame, position);
     if (!strstr(name, "{lambda"))
         return g_steal_pointer(&name);
-    g_autoptr(GRegex) clutter = g_regex_new(
-        "\\([^()]*\\)( const)?(?=::\\{lambda|#)|(?<=\\})::operator\\(\\)", G_REGEX_RAW, 0, NULL);
+    static GRegex *clutter;
+    if (g_once_init_enter(&clutter)) {
+        const char *pattern = "\\([^()]*\\)( const)?(?=::\\{lambda|#)|(?<=\\})::operator\\(\\)";
+        g_once_init_leave(&clutter, g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+    }
     return g_regex_replace_literal(clutter, name, -1, 0, "", 0, NULL);
 }
 

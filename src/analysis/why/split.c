@@ -133,9 +133,9 @@ void split_turn(Inquiry *inquiry, const Turn *turn, Split *split)
         if (slice->cause == SLICE_RUNNING || (!evidence->has_schedule && !slice->stretch))
             charge_spans(inquiry, turn, slice, split);
     }
-    SampleRun samples =
-        evidence_samples(evidence_thread(evidence, turn->thread_id), turn->start_ns, turn->end_ns);
     if (!evidence->has_schedule) {
+        SampleRun samples = evidence_samples(evidence_thread(evidence, turn->thread_id),
+                                             turn->start_ns, turn->end_ns);
         estimate_running(inquiry, turn, samples, split);
         estimate_faults(inquiry, turn, samples, split);
     }
