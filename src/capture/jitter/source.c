@@ -1,6 +1,7 @@
 #include "capture/jitter/source.h"
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "capture/jitter/machine_counts.h"
 #include "model/jitter.h"
 
@@ -20,8 +21,9 @@ typedef struct {
     const Meter *meter;
     int32_t pid;
     uint32_t probe_id;
-    Progress *progress; /* by thread */
     MachineCounts *counts;
+    GMutex lock;        /* over `progress`, since the sequencer's thread drains too */
+    Progress *progress; /* by thread */
 } JitterSource;
 
 static void read_thread(JitterSource *self, const MeterThread *thread, Progress *progress)
@@ -56,6 +58,7 @@ static void read_thread(JitterSource *self, const MeterThread *thread, Progress 
 static void drain(Source *source)
 {
     JitterSource *self = (JitterSource *)source;
+    LOCK_FOR_SCOPE(&self->lock);
     for (guint i = 0; i < self->meter->thread_count && self->progress[i].thread_id; i++)
         read_thread(self, &self->meter->board->threads[i], &self->progress[i]);
 }
@@ -70,8 +73,9 @@ static void name_threads(void *owner, const Event *event)
                        .tid = self->meter->board->threads[i].tid,
                        .time_ns = event->time_ns,
                        .process_name = METER_PROCESS_NAME};
-        self->progress[i] =
-            (Progress){tasks_thread_id(tasks, tasks_find(tasks, &key)), 0, event->time_ns};
+        uint32_t thread_id = tasks_thread_id(tasks, tasks_find(tasks, &key));
+        LOCK_FOR_SCOPE(&self->lock);
+        self->progress[i] = (Progress){thread_id, 0, event->time_ns};
     }
     drain(&self->source);
 }
@@ -126,6 +130,7 @@ static void free_source(Source *source)
     JitterSource *self = (JitterSource *)source;
     g_clear_pointer(&self->counts, machine_counts_free);
     g_free(self->progress);
+    g_mutex_clear(&self->lock);
     g_free(self);
 }
 
@@ -137,5 +142,6 @@ Source *jitter_source_new(Capture *capture, const Meter *meter)
                            .meter = meter,
                            .pid = meter->pid,
                            .progress = g_new0(Progress, meter->thread_count)};
+    g_mutex_init(&self->lock);
     return &self->source;
 }

@@ -172,6 +172,7 @@ const TracedFile *catalog_add(Catalog *catalog, Binary *binary, GError **error)
     bool is_filled = fill(catalog, file, binary, error);
     LOCK_FOR_SCOPE(&catalog->lock);
     g_hash_table_insert(catalog->files, identify(binary), file);
+    g_hash_table_insert(catalog->by_binary, GUINT_TO_POINTER(binary->id), file);
     return is_filled ? file : NULL;
 }
 
