@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "checks", "scenarios", "trace_support")
+pytest.register_assert_rewrite(
+    "checks", "scenarios", *(path.stem for path in Path(__file__).parent.glob("*/*support.py")))
 
 
 @pytest.fixture(params=["bpf", "perf"])
@@ -43,10 +44,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    """CI runs as root with every package installed, so a skip there is a hole in the suite."""
+def pytest_runtest_makereport(item):
+    """CI runs as root with every package installed, so only missing hardware excuses a skip."""
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI") and os.geteuid() == 0:
+    needs_hardware = item.get_closest_marker("needs_gpu") or item.get_closest_marker("needs_pmu")
+    if report.skipped and not needs_hardware and os.environ.get("CI") and os.geteuid() == 0:
         report.outcome = "failed"
         report.longrepr = f"no test may skip as root in CI: {report.longrepr}"
 

@@ -126,7 +126,8 @@ def _compiler_identity(compiler):
 
 def _input_bytes(source, flags):
     """All that a program can be built from: its source, our headers and files among its flags."""
-    headers = sorted([*PROGRAMS.glob("*.h"), *ROOT.glob("include/*.h")])
+    folders = (PROGRAMS, ROOT / "include", ROOT / "inject", ROOT / "src" / "wire")
+    headers = sorted(path for folder in folders for path in folder.rglob("*.h"))
     named = [flag for flag in flags if isinstance(flag, Path) and flag.is_file()]
     return b"".join(path.read_bytes() for path in (source, *headers, *named))
 
