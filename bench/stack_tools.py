@@ -2,12 +2,14 @@
 
 import dataclasses
 import json
+import os
 import resource
 import subprocess
 import time
 from pathlib import Path
 
-SONDE = str(Path(__file__).resolve().parents[1] / "build" / "sonde")
+BUILD = Path(os.environ.get("SONDE_BUILD", Path(__file__).resolve().parents[1] / "build"))
+SONDE = str(BUILD.resolve() / "sonde")
 FREQUENCY = ["-F", "999"]
 # The job stamps its own start and end, and the CPU time that it has used.
 WRAPPER = ["bash", "-c",

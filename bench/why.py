@@ -77,7 +77,8 @@ def compare_jitter(sonde: Path, pair_count: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sonde", type=Path, default=ROOT / "build" / "sonde")
+    parser.add_argument("--sonde", type=Path,
+                        default=Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "sonde")
     parser.add_argument("--only", choices=("why", "jitter"))
     parser.add_argument("--speed", type=int, default=15, help="1 records for the whole ten minutes")
     parser.add_argument("--recording", type=Path, help="one of control_loop, made at that speed")

@@ -15,6 +15,7 @@
 #define DEFAULT_PERIOD_NS NS_PER_MS
 #define DEFAULT_PRIORITY 80
 #define MAX_PRIORITY 99
+#define NO_PRIORITY_GIVEN G_MININT
 /* Any shorter, and a real-time thread would leave its CPU to nobody else. */
 #define LEAST_PERIOD_NS (50 * NS_PER_US)
 /* Explaining takes about 250 bytes of memory for each. */
@@ -32,7 +33,7 @@ static struct {
     char *output;
     char *input;
     gboolean as_json;
-} flags = {.priority = DEFAULT_PRIORITY};
+} flags = {.priority = NO_PRIORITY_GIVEN};
 
 static const GOptionEntry entries[] = {
     {"duration", 'd', 0, G_OPTION_ARG_FILENAME, &flags.duration,
@@ -75,7 +76,8 @@ static bool read_cpus(cpu_set_t *cpus, GError **error)
 
 static bool read_options(MeterOptions *options, GError **error)
 {
-    *options = (MeterOptions){.priority = flags.priority,
+    bool has_priority = flags.priority != NO_PRIORITY_GIVEN;
+    *options = (MeterOptions){.priority = has_priority ? flags.priority : DEFAULT_PRIORITY,
                               .period_ns = DEFAULT_PERIOD_NS,
                               .duration_ns = DEFAULT_DURATION_NS};
     if (!command_read_duration("-d", flags.duration, &options->duration_ns, error) ||
@@ -83,10 +85,11 @@ static bool read_options(MeterOptions *options, GError **error)
         !command_read_duration("--deadline", flags.deadline, &options->deadline_ns, error) ||
         !read_cpus(&options->cpus, error))
         return false;
-    if (flags.input && (flags.duration || flags.period || flags.cpus || flags.output))
+    if (flags.input &&
+        (flags.duration || flags.period || flags.cpus || flags.output || has_priority))
         return fail(error, ERROR_USAGE,
                     "-i measures nothing. It takes only --deadline and --json.");
-    if (flags.priority < 0 || flags.priority > MAX_PRIORITY)
+    if (options->priority < 0 || options->priority > MAX_PRIORITY)
         return fail(error, ERROR_USAGE, "--priority takes 0 to %d.", MAX_PRIORITY);
     if (options->period_ns < LEAST_PERIOD_NS || options->period_ns > options->duration_ns)
         return fail(error, ERROR_USAGE, "--period must be at least 50us, and no longer than -d.");

@@ -17,6 +17,12 @@ typedef struct {
     int64_t count;
 } Loss;
 
+/* Those of probes inside a target, and of traced functions. */
+static inline bool loss_is_of_spans(const Loss *loss)
+{
+    return g_str_equal(loss->source, "probes") || g_str_equal(loss->source, "trace");
+}
+
 typedef struct Sink Sink;
 struct Sink {
     /* A process comes before its threads, and a thread before its events. An id that comes again

@@ -105,17 +105,12 @@ static StoreFile *open_for_writing(const char *path, int fd, GError **error)
     return g_steal_pointer(&file);
 }
 
-StoreFile *store_file_create(const char *path, GError **error)
+static StoreFile *create(const char *path, GError **error)
 {
-    bool displaces = access(path, F_OK) == 0;
-    if (!keep_as_old(path, error))
-        return NULL;
     int fd = output_create(path, 0600, error);
     if (fd < 0)
         return NULL;
     g_autoptr(StoreFile) file = open_for_writing(path, fd, error);
-    if (file)
-        file->has_displaced = displaces;
     /* The checkpoint puts the stamp in the main file, which is then known without its log. */
     if (file && database_execute(file->database, "BEGIN") && schema_create(file->database) &&
         database_execute(file->database,
@@ -131,6 +126,25 @@ StoreFile *store_file_create(const char *path, GError **error)
         unlink(companion);
     }
     return NULL;
+}
+
+static bool bring_back_old(const char *path)
+{
+    g_autofree char *old = g_strconcat(path, ".old", NULL);
+    return move_recording(old, path);
+}
+
+StoreFile *store_file_create(const char *path, GError **error)
+{
+    bool displaces = access(path, F_OK) == 0;
+    if (!keep_as_old(path, error))
+        return NULL;
+    StoreFile *file = create(path, error);
+    if (file)
+        file->has_displaced = displaces;
+    else if (displaces && access(path, F_OK) < 0)
+        bring_back_old(path);
+    return file;
 }
 
 StoreFile *store_file_reopen(const char *path, GError **error)
@@ -169,8 +183,7 @@ void store_file_consolidate(StoreFile *file)
 
 void store_file_withdraw(StoreFile *file)
 {
-    g_autofree char *old = g_strconcat(file->path, ".old", NULL);
-    if (!file->has_displaced || !move_recording(old, file->path))
+    if (!file->has_displaced || !bring_back_old(file->path))
         unlink(file->path);
 }
 

@@ -124,7 +124,7 @@ static Profile *query(const Filter *filter, ProfileType type, bool may_be_empty,
             continue;
         int64_t count = MIN(loss->count, INT64_MAX - profile->lost);
         profile->lost += count;
-        profile->lost_by_probes += g_str_has_suffix(loss->source, "probes") ? count : 0;
+        profile->lost_by_probes += loss_is_of_spans(loss) ? count : 0;
     }
     Seen seen = {.lowest_cpu = INT64_MAX, .highest_cpu = -1};
     if (!add_samples(profile, filter, &seen, error))

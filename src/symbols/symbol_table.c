@@ -203,7 +203,8 @@ uint64_t symbol_table_address(const SymbolTable *table, const char *name)
     for (size_t section = 0; section < table->section_count; section++) {
         GElf_Sym symbol;
         for (int i = 0; gelf_getsym(table->sections[section].symbols, i, &symbol); i++) {
-            if (g_str_equal(entry_name(table, &(Entry){.section = section, .index = i}), name))
+            if (symbol.st_shndx != SHN_UNDEF &&
+                g_str_equal(entry_name(table, &(Entry){.section = section, .index = i}), name))
                 return symbol.st_value;
         }
     }

@@ -26,5 +26,5 @@ bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbo
 /* The name that symbol_table_find() gives in place of `alias`, or NULL if there is no other. */
 const char *symbol_table_preferred(const SymbolTable *table, const char *alias);
 
-/* The address of the symbol of that name, or 0. It searches the whole table. */
+/* The address of the defined symbol of that name, or 0. It searches the whole table. */
 uint64_t symbol_table_address(const SymbolTable *table, const char *name);

@@ -97,3 +97,16 @@ TEST(report, unnamed_code_is_a_finding_that_names_the_binary)
     const char *message = g_array_index(analysed.report->findings, Finding, 0).message;
     g_assert_true(g_pattern_match_simple("25.0% * in app. *sonde symbolize*", message));
 }
+
+TEST(report, lost_calls_of_traced_functions_are_lost_spans)
+{
+    g_autoptr(Planted) planted = planted_new();
+    planted_add(planted, 1, "main", STACK_COMPLETE, 1);
+    int64_t now_ns = planted->now_ns;
+    planted->sink->loss(planted->sink, &(Loss){"trace", now_ns, now_ns, 5});
+    planted->sink->loss(planted->sink, &(Loss){"probes", now_ns, now_ns, 30});
+    planted->sink->loss(planted->sink, &(Loss){"cpu", now_ns, now_ns, 700});
+    g_auto(Analysed) analysed = analyse(planted);
+    g_assert_cmpint(analysed.profile->lost, ==, 735);
+    g_assert_cmpint(analysed.profile->lost_by_probes, ==, 35);
+}

@@ -115,7 +115,8 @@ def test_it_measures_each_cpu_ends_by_itself_and_leaves_no_file(tmp_path):
 
 @pytest.mark.parametrize("flags, words", [
     ("--cpu 9999", "no CPU 9999"), ("--priority 100", "0 to 99"), ("--period 1us", "at least 50us"),
-    ("-d 7d", "wake-ups"), ("-i some.sonde -d 1s", "measures nothing")])
+    ("-d 7d", "wake-ups"), ("-i some.sonde -d 1s", "measures nothing"),
+    ("-i some.sonde --priority 80", "measures nothing")])
 def test_bad_options_are_refused_before_measuring(flags, words):
     assert words in sonde("jitter", *flags.split(), status=2).stderr
 

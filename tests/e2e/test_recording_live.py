@@ -59,3 +59,16 @@ def test_a_full_disk_is_an_error_that_keeps_earlier_commits():
     assert "the disk is full" in result.stderr
     assert result.stdout.startswith("status 125\n")
     assert "cut short" in result.stdout and "Hottest functions" in result.stdout
+
+
+def test_a_recording_that_cannot_be_created_leaves_the_earlier_one_in_place():
+    os.mkdir("small")
+    script = """
+        mount -t tmpfs -o size=1m none small && cd small || exit
+        echo earlier >recording.sonde
+        cat /dev/zero >filler 2>/dev/null
+        "$0" record true
+        echo "status $?" && ls && cat recording.sonde
+    """
+    result = run("unshare", "--mount", "sh", "-c", script, SONDE)
+    assert result.stdout.split() == ["status", "125", "filler", "recording.sonde", "earlier"]

@@ -53,7 +53,7 @@ def assert_explained(found, truths, least_share=0.95):
     wrong = [(fault, miss and [(p["cause"], p["ns"], p["culprit"]) for p in miss["parts"]])
              for fault, misses in found.items() for miss in misses
              if not is_right(miss, *truths[fault])]
-    assert len(wrong) <= (1 - least_share) * sum(map(len, found.values())), wrong
+    assert len(wrong) <= round((1 - least_share) * sum(map(len, found.values())), 6), wrong
     for fault, count in collections.Counter(fault for fault, _ in wrong).items():
         assert 2 * count < len(found[fault]), wrong
 

@@ -141,19 +141,26 @@ static int compare_losses(const void *a, const void *b)
     return rows_compare_times(&((const Loss *)a)->start_ns, &((const Loss *)b)->start_ns);
 }
 
+static void merge_loss(GArray *merged, const Loss *loss)
+{
+    Loss *last = merged->len ? &g_array_index(merged, Loss, merged->len - 1) : NULL;
+    if (last && loss->start_ns <= last->end_ns)
+        last->end_ns = MAX(last->end_ns, loss->end_ns);
+    else
+        g_array_append_vals(merged, loss, 1);
+}
+
 static void merge_losses(Evidence *evidence)
 {
     g_autoptr(GArray) losses = g_array_copy(evidence->recording->losses);
     g_array_sort(losses, compare_losses);
     for (guint i = 0; i < losses->len; i++) {
-        Loss loss = g_array_index(losses, Loss, i);
-        GArray *merged =
-            g_str_equal(loss.source, "probes") ? evidence->probe_losses : evidence->kernel_losses;
-        Loss *last = merged->len ? &g_array_index(merged, Loss, merged->len - 1) : NULL;
-        if (last && loss.start_ns <= last->end_ns)
-            last->end_ns = MAX(last->end_ns, loss.end_ns);
-        else
-            g_array_append_val(merged, loss);
+        const Loss *loss = &g_array_index(losses, Loss, i);
+        if (loss_is_of_spans(loss))
+            merge_loss(evidence->probe_losses, loss);
+        /* Only a target's own probes flag each span that a loss touches. */
+        if (!g_str_equal(loss->source, "probes"))
+            merge_loss(evidence->kernel_losses, loss);
     }
 }
 

@@ -35,7 +35,7 @@ SEC("raw_tracepoint/sys_enter")
 int hold_mapper(struct bpf_raw_tracepoint_args *context)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
-    if (context->args[1] != MMAP_SYSTEM_CALL || !target_pid(task) ||
+    if (!target_pid(task) || context->args[1] != MMAP_SYSTEM_CALL ||
         !maps_code((const Registers *)context->args[0]))
         return 0;
     struct task_struct *leader = BPF_CORE_READ(task, group_leader);

@@ -123,7 +123,8 @@ static void add(Sink *sink, EntryKind kind, const void *event, const Stack *stac
     Window *window = (Window *)sink;
     LOCK_FOR_SCOPE(&window->lock);
     slice_add(current_slice(window, clock_now_ns()), kind, event, stack);
-    window->totals.samples += kind == ENTRY_SAMPLE && ((const Sample *)event)->type == PROFILE_CPU;
+    const Sample *sample = kind == ENTRY_SAMPLE ? event : NULL;
+    window->totals.samples += sample && sample->type == PROFILE_CPU ? sample->count : 0;
     window->totals.lost += kind == ENTRY_LOSS ? ((const Loss *)event)->count : 0;
 }
 
