@@ -6,6 +6,7 @@ LIBRARY_PACKAGES=(
     libbpf-dev
     libbz2-dev
     libc6-dev
+    libcapstone-dev
     libdebuginfod-dev
     libdw-dev
     libelf-dev

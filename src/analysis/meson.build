@@ -1,7 +1,9 @@
 sources += files(
+  'annotation.c',
   'call_tree.c',
   'distribution.c',
   'findings.c',
+  'function_choice.c',
   'functions.c',
   'hotspots.c',
   'probe_values.c',

@@ -21,6 +21,9 @@ static inline Cursor cursor_over(const void *data, size_t size)
     return (Cursor){.data = data, .size = data ? size : 0};
 }
 
+/* Over a GBytes. A macro, so that this header needs no GLib. */
+#define cursor_over_bytes(bytes) cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
+
 static inline size_t cursor_remaining(const Cursor *cursor)
 {
     return cursor->failed ? 0 : cursor->size - cursor->position;

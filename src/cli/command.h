@@ -24,6 +24,7 @@ struct Command {
     int (*run)(const Command *command, int argc, char **argv);
 };
 
+extern const Command annotate_command;
 extern const Command export_command;
 extern const Command jitter_command;
 extern const Command record_command;

@@ -11,8 +11,7 @@
 
 static void print_faint_line(const Page *page, const char *text)
 {
-    page_put(page, STYLE_FAINT, text);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, text);
 }
 
 static void print_latencies(const Jitter *jitter, const Page *page)

@@ -1,4 +1,6 @@
 cli_sources = files(
+  'annotate.c',
+  'annotate_text.c',
   'command.c',
   'export.c',
   'jitter.c',

@@ -71,6 +71,12 @@ void page_put(const Page *page, Style style, const char *text)
         fputs(printable, page->stream);
 }
 
+void page_line(const Page *page, Style style, const char *text)
+{
+    page_put(page, style, text);
+    fputc('\n', page->stream);
+}
+
 void page_cell(const Page *page, Style style, const char *text, size_t width)
 {
     g_autofree char *fitting = page_shorten(text, width);

@@ -28,6 +28,9 @@ char *page_shorten(const char *name, size_t width);
 
 void page_put(const Page *page, Style style, const char *text);
 
+/* The same, and ends the line. */
+void page_line(const Page *page, Style style, const char *text);
+
 /* Puts text, shortened or padded on the right to `width`. */
 void page_cell(const Page *page, Style style, const char *text, size_t width);
 

@@ -27,8 +27,7 @@ static void print_run(const Report *report, const Page *page)
     const Profile *profile = report->profile;
     const Recording *recording = profile->recording;
     g_autofree char *title = page_shorten(recording_subject(recording), PAGE_COLUMNS);
-    page_put(page, STYLE_STRONG, title);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_STRONG, title);
 
     g_autofree char *start = recording_wall_time(recording, recording->start_ns);
     g_autoptr(GString) text = g_string_new(NULL);

@@ -45,16 +45,14 @@ static void print_table(const Report *report, const Page *page, const GArray *fu
     g_autofree char *titles = g_strdup_printf(
         "%8s %9s %7s  %-*s  where", by_self ? "self" : "total", report_weight_title(report),
         by_self ? "total" : "self", (int)name_width, "function");
-    page_put(page, STYLE_FAINT, titles);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, titles);
     for (guint i = 0; i < places->len; i++) {
         report_print_weight(report, page, by_self ? rows[i].self : rows[i].total);
         fprintf(page->stream, " %6.1f%%  ",
                 100 * report_share(by_self ? rows[i].total : rows[i].self, report->total));
         page_cell(page, STYLE_PLAIN, rows[i].function.name, name_width);
         fputs("  ", page->stream);
-        page_put(page, STYLE_FAINT, places->pdata[i]);
-        fputc('\n', page->stream);
+        page_line(page, STYLE_FAINT, places->pdata[i]);
     }
 }
 

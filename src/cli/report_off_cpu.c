@@ -24,8 +24,7 @@ static void print_place(const Page *page, const WaitPlace *place)
             break;
         g_string_append_printf(path, "%s%s", i ? " < " : "", name);
     }
-    page_put(page, STYLE_PLAIN, path->str);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_PLAIN, path->str);
 }
 
 static void print_off_cpu(const Report *report, const Page *page, guint row_limit)
@@ -37,8 +36,7 @@ static void print_off_cpu(const Report *report, const Page *page, guint row_limi
         g_strdup_printf("waits of %s or more; --type off-cpu has whole stacks",
                         units_duration(summary->min_block_ns).text);
     page_heading(page, "Off-CPU time", remark);
-    page_put(page, STYLE_FAINT, "     total   blocked   for CPU  thread          where");
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, "     total   blocked   for CPU  thread          where");
     for (guint i = 0; i < MIN(summary->places->len, row_limit); i++)
         print_place(page, summary->places->pdata[i]);
     if (summary->places->len > 1) {

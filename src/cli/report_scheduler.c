@@ -71,8 +71,7 @@ static void print_thread(const Recording *recording, const Page *page, const Thr
     g_autofree char *ids = g_strdup_printf("  tid %d of %s", thread->thread->tid, process);
     fputs("  ", page->stream);
     page_put(page, STYLE_STRONG, name);
-    page_put(page, STYLE_FAINT, ids);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, ids);
     print_states(page, thread);
     for (ActorRole role = 0; role < ROLE_COUNT; role++)
         print_actors(page, role, thread->actors[role]);

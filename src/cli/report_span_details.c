@@ -21,8 +21,7 @@ static void print_titles(const Page *page, int range_width, const char *range, c
 {
     g_autofree char *titles =
         g_strdup_printf(INDENT "%*s %14s %8s", range_width, range, "count", last);
-    page_put(page, STYLE_FAINT, titles);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, titles);
 }
 
 /* Takes 2 * width + 3 columns. */
@@ -183,7 +182,6 @@ void report_print_span_details(const Report *report, const Page *page, guint row
         print_details(report, page, spans->pdata[i]);
     if (count < spans->len) {
         fputc('\n', page->stream);
-        page_put(page, STYLE_FAINT, "  'sonde report --span NAME' shows this for any other span.");
-        fputc('\n', page->stream);
+        page_line(page, STYLE_FAINT, "  'sonde report --span NAME' shows this for any other span.");
     }
 }

@@ -150,8 +150,7 @@ static void print_table(const Report *report, const Page *page, guint row_limit)
     g_autofree char *titles = g_strdup_printf(
         "  %-*s  %*s   total    self    mean  stddev     p50     p95     p99     max",
         (int)name_width, "span", (int)count_width, "count");
-    page_put(page, STYLE_FAINT, titles);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, titles);
     for (guint i = 0; i < MIN(spans->len, row_limit); i++)
         print_row(page, spans->pdata[i], name_width, (int)count_width);
     if (spans->len > row_limit) {

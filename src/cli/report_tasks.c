@@ -21,8 +21,7 @@ static void print_row(const Report *report, const Page *page, const TaskShare *t
         g_autofree char *process = page_shorten(task->process, NAME_COLUMNS);
         g_string_append_printf(ids, " of %s", process);
     }
-    page_put(page, STYLE_FAINT, ids->str);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, ids->str);
 }
 
 static void print_table(const Report *report, const Page *page, const GArray *tasks,

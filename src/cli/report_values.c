@@ -101,8 +101,7 @@ static void print_table(const Page *page, const ValueTable *table, const GArray 
     page_heading(page, table->title, NULL);
     g_autofree char *titles =
         g_strdup_printf("  %-*s%s", (int)width, probe_kind_name(table->kind), table->columns);
-    page_put(page, STYLE_FAINT, titles);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, titles);
     for (guint i = 0; i < count; i++) {
         fputs("  ", page->stream);
         page_cell(page, STYLE_PLAIN, rows[i].name, width);

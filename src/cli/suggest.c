@@ -44,8 +44,7 @@ static void print_chosen(const Page *page, const Suggestion *suggestion, int64_t
                                              count, count == 1 ? " holds" : "s hold",
                                              100 * report_share(suggestion->chosen_samples, total),
                                              units_count(total).text);
-    page_put(page, STYLE_STRONG, title);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_STRONG, title);
     size_t width = 0;
     for (guint i = 0; i < count; i++) {
         g_autofree char *name = page_shorten(chosen[i].function, NAME_COLUMNS);
@@ -56,8 +55,7 @@ static void print_chosen(const Page *page, const Suggestion *suggestion, int64_t
         fprintf(page->stream, "%7.1f%%  ", 100 * report_share(chosen[i].samples, total));
         page_cell(page, STYLE_PLAIN, chosen[i].function, width);
         fputs("  ", page->stream);
-        page_put(page, STYLE_FAINT, binary);
-        fputc('\n', page->stream);
+        page_line(page, STYLE_FAINT, binary);
     }
 }
 

@@ -57,8 +57,7 @@ static int run(const Command *command, int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     const char *path = argc > 1 ? argv[1] : DEFAULT_RECORDING;
-    g_autoptr(GArray) results =
-        symbolize_recording(path, &(SymbolizeOptions){symfs, vmlinux}, &error);
+    g_autoptr(GArray) results = symbolize_recording(path, &(FileOptions){symfs, vmlinux}, &error);
     if (!results)
         return command_fail(error);
     print_results(path, results);

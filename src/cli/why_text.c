@@ -241,8 +241,7 @@ static void print_axis(const Miss *miss, const Page *page)
     bool fits_after = column + 2 + (int)strlen(word) <= LANE_COLUMNS;
     g_autofree char *text = fits_after ? g_strdup_printf("%*s└ %s", LANE_INDENT + column, "", word)
                                        : g_strdup_printf("%*s ┘", LANE_INDENT + column - 1, word);
-    page_put(page, STYLE_FAINT, text);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, text);
 }
 
 static void print_worst(const Why *why, const Series *series, const Page *page)
@@ -256,8 +255,7 @@ static void print_worst(const Why *why, const Series *series, const Page *page)
     page_heading(page, "The worst", remark);
     g_autofree char *titles =
         g_strdup_printf("%*s%9s%9s", 2 + CAUSE_COLUMNS, "", "took", "usually");
-    page_put(page, STYLE_FAINT, titles);
-    fputc('\n', page->stream);
+    page_line(page, STYLE_FAINT, titles);
     for (guint i = 0; i < miss->part_count; i++) {
         const Part *part = &miss->parts[i];
         fprintf(page->stream, "  %-*s%9s%9s", CAUSE_COLUMNS, cause_name(part->cause),

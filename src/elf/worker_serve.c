@@ -91,7 +91,7 @@ static int serve(WorkerHandler handler, uid_t uid, gid_t gid)
             worker_channel_receive(WORKER_CHANNEL_FD, &received, WORKER_NO_DEADLINE);
         if (!request)
             break;
-        Cursor cursor = cursor_over(g_bytes_get_data(request, NULL), g_bytes_get_size(request));
+        Cursor cursor = cursor_over_bytes(request);
         g_autoptr(GByteArray) reply = g_byte_array_new();
         handler(&cursor, received.fds, received.count, reply);
         WorkerRequest message = {.data = reply->data, .size = reply->len};

@@ -1,14 +1,7 @@
 /* Adds names to a finished recording, from files that are matched to its binaries by build id. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef struct {
-    const char *symfs;   /* a folder to look in before this machine's root, or NULL */
-    const char *vmlinux; /* the recorded kernel's image, or NULL */
-} SymbolizeOptions;
+#include "recorder/recorded_files.h"
 
 /* What became of one binary's frames. */
 typedef struct {
@@ -22,4 +15,4 @@ typedef struct {
 } SymbolizedBinary;
 
 /* Returns a new array of SymbolizedBinary. On failure the recording is unchanged. */
-GArray *symbolize_recording(const char *path, const SymbolizeOptions *options, GError **error);
+GArray *symbolize_recording(const char *path, const FileOptions *options, GError **error);

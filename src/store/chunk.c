@@ -135,7 +135,7 @@ bool chunk_decode(const void *data, size_t size, Batch *batch)
         chunk_decompress(data, size, encoded_bound(CHUNK_MAX_ROWS, TIMELINE_MAX_COLUMNS));
     if (!plain)
         return false;
-    Cursor cursor = cursor_over(g_bytes_get_data(plain, NULL), g_bytes_get_size(plain));
+    Cursor cursor = cursor_over_bytes(plain);
     uint64_t row_count = cursor_uleb128(&cursor);
     uint64_t column_count = cursor_uleb128(&cursor);
     if (row_count == 0 || row_count > CHUNK_MAX_ROWS || column_count == 0 ||

@@ -136,7 +136,7 @@ static bool load_name_block(Recording *recording, sqlite3_stmt *row)
         chunk_decompress(data, sqlite3_column_bytes(row, 1), RECORDING_MAX_NAME_BLOCK_BYTES);
     if (!block || integer_at(row, 0) != recording->names->len + 1)
         return false;
-    Cursor cursor = cursor_over(g_bytes_get_data(block, NULL), g_bytes_get_size(block));
+    Cursor cursor = cursor_over_bytes(block);
     while (cursor_remaining(&cursor)) {
         const char *name = cursor_string(&cursor);
         if (strlen(name) > RECORDING_MAX_NAME_BYTES)

@@ -18,11 +18,6 @@ static GBytes *call(Worker *worker, const WorkerRequest *request, GError **error
     return reply ? reply : worker_call(worker, request, error);
 }
 
-static Cursor cursor_over_bytes(GBytes *bytes)
-{
-    return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 bool symbols_is_build_id(const char *text)
 {
     size_t length = strspn(text, "0123456789abcdef");
@@ -153,6 +148,25 @@ bool symbols_name(Worker *worker, const SymbolRequest *request, GArray *queries,
                 return fail(error, ERROR_INPUT, "it is malformed, or changed while it was read");
             receiver(&first[i], &naming, data);
         }
+    }
+    return true;
+}
+
+bool symbols_disassemble(Worker *worker, const SymbolRequest *request, const SymbolQuery *query,
+                         GArray *code, GStringChunk *texts, GError **error)
+{
+    SymbolRequest asked = *request;
+    asked.kind = REQUEST_DISASSEMBLE;
+    g_autoptr(GBytes) bytes = ask(worker, &asked, query, 1, error);
+    if (!bytes)
+        return false;
+    for (Cursor reply = cursor_over_bytes(bytes); cursor_remaining(&reply);) {
+        CodeLine line = {.address = cursor_u64(&reply)};
+        line.size = cursor_u8(&reply);
+        line.text = g_string_chunk_insert(texts, cursor_string(&reply));
+        if (reply.failed)
+            return fail(error, ERROR_INPUT, "it is malformed, or changed while it was read");
+        g_array_append_val(code, line);
     }
     return true;
 }

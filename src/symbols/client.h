@@ -44,3 +44,14 @@ typedef void (*SymbolReceiver)(const SymbolQuery *query, const FrameNaming *nami
 /* Sorts `queries`, an array of SymbolQuery, and gives the receiver an answer for each. */
 bool symbols_name(Worker *worker, const SymbolRequest *request, GArray *queries,
                   SymbolReceiver receiver, void *data, GError **error);
+
+typedef struct {
+    uint64_t address; /* at link time */
+    uint32_t size;
+    const char *text;
+} CodeLine;
+
+/* Appends a CodeLine for each instruction of the function around the query, with its text in
+ * `texts`. There are none if the request has no binary, or the function has no known bounds. */
+bool symbols_disassemble(Worker *worker, const SymbolRequest *request, const SymbolQuery *query,
+                         GArray *code, GStringChunk *texts, GError **error);

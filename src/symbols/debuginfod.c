@@ -67,7 +67,7 @@ bool debuginfod_fetch(Worker *worker, const char *build_id, int *fd, GError **er
     g_autoptr(GBytes) bytes = worker_call(worker, &request, error);
     if (!bytes)
         return false;
-    Cursor reply = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    Cursor reply = cursor_over_bytes(bytes);
     const char *path = cursor_string(&reply);
     const char *failure = cursor_string(&reply);
     *fd = *path ? target_file_open_link(path) : -1;

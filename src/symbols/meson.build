@@ -20,3 +20,15 @@ sources += files(
   'service_cache.c',
   'symbol_table.c',
 )
+
+capstone = dependency('capstone', include_type: 'system', required: get_option('capstone'))
+summary('disassembly', capstone.found())
+if capstone.found()
+  libraries += capstone
+  sources += files('disassembly.c')
+  if architecture != 'x86_64'
+    sources += files('../unwind/x86_64/encoding.c')
+  endif
+else
+  sources += files('disassembly_absent.c')
+endif

@@ -6,7 +6,9 @@
  * SymbolQuery structs; and a descriptor for each of the binary (or map), debug and alternate files
  * that it has. For each query the reply has u8 level, u64 address, the symbol, u32 count, and that
  * many of function, file, u32 line, home. A string there is a u32: 0 for NULL, or its number from
- * 1, which the first time is followed by its text. */
+ * 1, which the first time is followed by its text.
+ * DISASSEMBLE: as NAME_ELF. The reply has u64 address, u8 size and the text of each instruction of
+ * the function around each query. */
 #pragma once
 
 #include <glib.h>
@@ -19,7 +21,8 @@
 typedef enum {
     REQUEST_DESCRIBE,
     REQUEST_NAME_ELF,
-    REQUEST_NAME_JIT
+    REQUEST_NAME_JIT,
+    REQUEST_DISASSEMBLE
 } SymbolRequestKind;
 
 enum {

@@ -133,11 +133,32 @@ static bool label_reaches(Resolver *resolver, const Symbol *label, uint64_t addr
     return !label->is_dynamic && (!has_entry || address < entry.start);
 }
 
+const Image *resolver_binary(const Resolver *resolver)
+{
+    return resolver->images[BINARY];
+}
+
+bool resolver_bounds(Resolver *resolver, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    Symbol symbol;
+    GoFunction function;
+    FrameEntry entry = {0};
+    if (symbol_table_find(resolver->symbols, address, &symbol) && symbol.size)
+        entry = (FrameEntry){.start = symbol.start, .end = symbol.start + symbol.size};
+    else if (resolver->go && go_table_find(resolver->go, address, &function))
+        entry = (FrameEntry){.start = function.start, .end = function.end};
+    else if (!find_frame_entry(resolver, address, &entry))
+        return false;
+    *start = entry.start;
+    *end = entry.end;
+    return *start <= address && address < *end;
+}
+
 static const char *find_symbol(Resolver *resolver, uint64_t address)
 {
     Symbol symbol;
     if (symbol_table_find(resolver->symbols, address, &symbol) &&
-        (symbol.is_sized || label_reaches(resolver, &symbol, address)))
+        (symbol.size || label_reaches(resolver, &symbol, address)))
         return symbol.name;
     /* A signal handler returns to the very start of a trampoline, so its frame lies just before. */
     FrameEntry entry;

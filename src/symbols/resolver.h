@@ -17,6 +17,12 @@ bool resolver_address(const Resolver *resolver, uint64_t offset, uint64_t *addre
 /* The naming lasts until the next call of any kind. Only `with_sources` reads DWARF. */
 FrameNaming resolver_name(Resolver *resolver, uint64_t address, bool with_sources);
 
+/* NULL if there is only a debug file. */
+const Image *resolver_binary(const Resolver *resolver);
+
+/* Where the function around an address, or that split-off part of it, starts and ends. */
+bool resolver_bounds(Resolver *resolver, uint64_t address, uint64_t *start, uint64_t *end);
+
 /* Gives back the files' resident pages. */
 void resolver_trim(Resolver *resolver);
 

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.h"
 #include "elf/worker.h"
+#include "symbols/disassembly.h"
 #include "symbols/function_name.h"
 #include "symbols/kernel_symbols.h"
 #include "symbols/service_cache.h"
@@ -117,7 +118,7 @@ static Resolver *open_resolver(Batch *batch)
     return NULL;
 }
 
-static void name_elf(Batch *batch)
+static void answer_from_elf(Batch *batch, SymbolRequestKind kind)
 {
     if (!batch->entry->resolver)
         batch->entry->resolver = open_resolver(batch);
@@ -127,8 +128,15 @@ static void name_elf(Batch *batch)
         if (i % FRAMES_PER_SHRINK == 0)
             service_cache_shrink();
         uint64_t address = query->position;
+        bool is_code =
+            query->is_link_address || resolver_address(resolver, query->position, &address);
+        if (kind == REQUEST_DISASSEMBLE) {
+            if (is_code)
+                disassemble_function(resolver, address, batch->reply);
+            continue;
+        }
         FrameNaming naming = {.level = NAMING_NONE};
-        if (query->is_link_address || resolver_address(resolver, query->position, &address))
+        if (is_code)
             naming = resolver_name(resolver, address, batch->with_sources);
         put_naming(batch, &naming);
     }
@@ -175,7 +183,7 @@ static void handle(Cursor *request, const int *fds, size_t fd_count, GByteArray 
     if (kind == REQUEST_NAME_JIT)
         name_jit(&batch);
     else
-        name_elf(&batch);
+        answer_from_elf(&batch, kind);
     for (size_t i = 0; i < SYMBOL_FILE_COUNT; i++)
         descriptor_clear(&batch.fds[i]);
     service_cache_shrink();

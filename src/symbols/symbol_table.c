@@ -185,8 +185,8 @@ bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbo
         GElf_Sym found = entry_symbol(table, entry);
         if (entry->size ? address - entry->start < entry->size
                         : back == 1 && lies_in_code_section(section->image, &found, address)) {
-            *symbol = (Symbol){entry_name(table, entry), entry->start, entry->size > 0,
-                               section->is_dynamic};
+            *symbol =
+                (Symbol){entry_name(table, entry), entry->start, entry->size, section->is_dynamic};
             return *symbol->name;
         }
     }

@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SymbolTable, symbol_table_free)
 typedef struct {
     const char *name; /* the most public of its aliases */
     uint64_t start;
-    bool is_sized;   /* if not, it is only the nearest label in the same section */
+    uint64_t size;   /* if 0, it is only the nearest label in the same section */
     bool is_dynamic; /* from .dynsym, which leaves out the functions in between */
 } Symbol;
 

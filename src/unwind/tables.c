@@ -53,7 +53,7 @@ static UnwindChunk *chunk_new(uint32_t row_count)
 /* The step copes with any rule, so only the rows' order and rule numbers need checking. */
 static UnwindChunk *decode_chunk(UnwindTables *tables, GBytes *reply)
 {
-    Cursor cursor = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+    Cursor cursor = cursor_over_bytes(reply);
     uint32_t rule_count = cursor_u32(&cursor), row_count = cursor_u32(&cursor);
     if (rule_count > CANVAS_MAX_RULES || row_count == 0 || row_count > UNWIND_CHUNK_BYTES ||
         cursor_remaining(&cursor) !=

@@ -82,7 +82,7 @@ static void take_array(Cursor *reply, GArray *array)
 
 static Plan *decode(GBytes *bytes, const char *const *patterns)
 {
-    Cursor reply = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    Cursor reply = cursor_over_bytes(bytes);
     g_autoptr(Plan) plan = g_new(Plan, 1);
     plan->functions = g_ptr_array_new_with_free_func((GDestroyNotify)function_free);
     plan->results = g_array_new(FALSE, FALSE, sizeof(PatternResult));
