@@ -17,6 +17,8 @@ void reader_clear(Reader *reader)
     g_strfreev(reader->filter_text.threads);
     g_strfreev(reader->filter_text.cpus);
     g_strfreev(reader->filter_text.hosts);
+    g_strfreev(reader->filter_text.elements);
+    g_strfreev(reader->filter_text.streams);
     g_free(reader->filter_text.from);
     g_free(reader->filter_text.to);
 }
@@ -50,6 +52,10 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
          "NAME|TID,..."},
         {"cpu", 0, 0, texts, &filter->cpus, "Only these CPUs, as in 0,2-3", "LIST"},
         {"host", 0, 0, texts, &filter->hosts, "Only these hosts", "NAME,..."},
+        {"element", 0, 0, texts, &filter->elements, "Only these elements or bins of a pipeline",
+         "NAME|PATH,..."},
+        {"stream", 0, 0, texts, &filter->streams,
+         "Only a pipeline's streams from these sources or muxer pads", "NAME|N,..."},
         {"from", 0, 0, text, &filter->from,
          "Start at 1.5s, -10m (from the end) or an RFC 3339 time", "TIME"},
         {"to", 0, 0, text, &filter->to, "Stop before such a time", "TIME"},

@@ -1,1 +1,1 @@
-sources += files('binary.c', 'sample.c', 'schedule.c', 'script.c', 'sink.c', 'span.c')
+sources += files('binary.c', 'pipeline.c', 'sample.c', 'schedule.c', 'script.c', 'sink.c', 'span.c')

@@ -4,6 +4,7 @@
  * An implementation embeds a Sink as its first member. */
 #pragma once
 
+#include "model/pipeline.h"
 #include "model/sample.h"
 #include "model/schedule.h"
 #include "model/span.h"
@@ -54,6 +55,11 @@ struct Sink {
     void (*interruption)(Sink *sink, const Interruption *interruption);
     void (*block_request)(Sink *sink, const BlockRequest *request);
     void (*cpu_frequency)(Sink *sink, const CpuFrequency *frequency);
+
+    /* A part comes before the rows that name it. An id that comes again replaces the earlier
+     * description. `rows` is an array of the struct that `kind` stands for. */
+    void (*pipeline_part)(Sink *sink, const PipelinePart *part);
+    void (*pipeline_rows)(Sink *sink, RowsKind kind, const void *rows, size_t count);
 
     /* For a sink that forgets; NULL in others. Some events of the thread may still follow. */
     void (*thread_ended)(Sink *sink, uint32_t thread_id, int64_t end_ns);

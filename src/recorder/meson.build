@@ -2,6 +2,7 @@ sources += files(
   'committer.c',
   'drainer.c',
   'flight/flight.c',
+  'flight/pipeline_parts.c',
   'flight/slice.c',
   'flight/snapshot.c',
   'flight/window.c',

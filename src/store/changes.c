@@ -19,6 +19,12 @@ static const char *const statements[CHANGE_KIND_COUNT] = {
     [CHANGE_PROBE] = "REPLACE INTO probes(id, kind, origin, name, file, line, level, deadline_ns, "
                      "sample_period, cost_ns, governed, governed_ns) "
                      "VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [CHANGE_ELEMENT] = "REPLACE INTO elements(id, parent_id, pid, kind, flags, end_ns, name, path, "
+                       "factory, properties) VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    [CHANGE_LINK] = "REPLACE INTO links(id, from_id, to_id, from_pad, to_pad, caps) "
+                    "VALUES(?, ?, ?, ?, ?, ?)",
+    [CHANGE_STREAM] = "REPLACE INTO streams(id, element_id, joins_id, number, name) "
+                      "VALUES(?, ?, ?, ?, ?)",
     [CHANGE_BINARY] = "INSERT INTO binaries(id, kind, path) VALUES(?, ?, ?)",
     [CHANGE_BUILD_ID] = "UPDATE binaries SET build_id = ? WHERE id = ?",
     [CHANGE_FRAME] = "INSERT INTO frames(id, binary_id, offset, level) VALUES(?, ?, ?, 0)",

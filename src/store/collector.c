@@ -54,8 +54,7 @@ static void flush_batch(Collector *collector, TimelineId id)
     batch->row_count = 0;
 }
 
-static void append_row(Collector *collector, TimelineId id,
-                       const int64_t values[TIMELINE_MAX_COLUMNS])
+static void append_row(Collector *collector, TimelineId id, const int64_t *values)
 {
     Batch *batch = collector->batches[id];
     for (size_t i = 0; i < batch->column_count; i++)
@@ -298,6 +297,40 @@ static void on_cpu_frequency(Sink *sink, const CpuFrequency *frequency)
     g_mutex_unlock(&collector->lock);
 }
 
+static void on_pipeline_part(Sink *sink, const PipelinePart *part)
+{
+    const Element *element = &part->element;
+    const PadLink *link = &part->link;
+    const MediaStream *stream = &part->stream;
+    Collector *collector = lock_sink(sink);
+    if (part->kind == PART_ELEMENT) {
+        changes_add(collector->changes, CHANGE_ELEMENT, INTEGER(element->id),
+                    INTEGER(element->parent_id), INTEGER(element->pid), INTEGER(element->kind),
+                    INTEGER(element->flags), INTEGER(element->end_ns), text_or_null(element->name),
+                    text_or_null(element->path), text_or_null(element->factory),
+                    text_or_null(element->properties));
+    } else if (part->kind == PART_LINK) {
+        changes_add(collector->changes, CHANGE_LINK, INTEGER(link->id), INTEGER(link->from_id),
+                    INTEGER(link->to_id), text_or_null(link->from_pad), text_or_null(link->to_pad),
+                    text_or_null(link->caps));
+    } else {
+        changes_add(collector->changes, CHANGE_STREAM, INTEGER(stream->id),
+                    INTEGER(stream->element_id), INTEGER(stream->joins_id), INTEGER(stream->number),
+                    text_or_null(stream->name));
+    }
+    g_mutex_unlock(&collector->lock);
+}
+
+static void on_pipeline_rows(Sink *sink, RowsKind kind, const void *rows, size_t count)
+{
+    Collector *collector = lock_sink(sink);
+    for (size_t i = 0; i < count; i++) {
+        append_row(collector, timeline_of_rows(kind),
+                   (const int64_t *)rows + i * rows_layouts[kind].value_count);
+    }
+    g_mutex_unlock(&collector->lock);
+}
+
 Collector *collector_new(void)
 {
     Collector *collector = g_new(Collector, 1);
@@ -312,6 +345,8 @@ Collector *collector_new(void)
                  .spans = on_spans,
                  .counter = on_counter,
                  .tally = on_tally,
+                 .pipeline_part = on_pipeline_part,
+                 .pipeline_rows = on_pipeline_rows,
                  .actor = on_actor,
                  .stretch = on_stretch,
                  .interruption = on_interruption,

@@ -4,6 +4,7 @@
 #include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "store/occupancy.h"
 
 #define MAX_LISTED 12
 
@@ -150,7 +151,8 @@ Filter *filter_new(const Recording *recording, const FilterText *text, GError **
                  narrow_threads(filter, BY_THREAD, text->threads, error) &&
                  parse_cpus(filter, text->cpus, error) &&
                  parse_time(filter, text->from, &filter->from_ns, error) &&
-                 parse_time(filter, text->to, &filter->to_ns, error) && check_window(filter, error);
+                 parse_time(filter, text->to, &filter->to_ns, error) &&
+                 check_window(filter, error) && filter_narrow_pipelines(filter, text, error);
     return valid ? g_steal_pointer(&filter) : NULL;
 }
 
@@ -158,13 +160,25 @@ void filter_free(Filter *filter)
 {
     g_free(filter->threads);
     g_array_unref(filter->cpu_ranges);
+    g_free(filter->elements);
+    g_free(filter->streams);
+    g_clear_pointer(&filter->pids, g_hash_table_unref);
+    g_clear_pointer(&filter->stays, g_ptr_array_unref);
     g_free(filter);
+}
+
+static bool is_in_stay(const Filter *filter, int64_t time_ns, const Thread *thread)
+{
+    GArray *stays = filter->stays->pdata[recording_thread_position(filter->recording, thread)];
+    guint next = occupancy_seek(stays, time_ns);
+    return next < stays->len && g_array_index(stays, Stay, next).start_ns <= time_ns;
 }
 
 bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread, int64_t cpu)
 {
     if (time_ns < filter->from_ns || time_ns >= filter->to_ns ||
-        !filter->threads[recording_thread_position(filter->recording, thread)])
+        !filter->threads[recording_thread_position(filter->recording, thread)] ||
+        (filter->stays && !is_in_stay(filter, time_ns, thread)))
         return false;
     for (guint i = 0; i < filter->cpu_ranges->len; i++) {
         const CpuRange *range = &g_array_index(filter->cpu_ranges, CpuRange, i);

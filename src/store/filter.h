@@ -11,7 +11,9 @@ typedef struct {
     char **threads; /* names or TIDs */
     char **cpus;    /* numbers or ranges: "2-5" */
     char **hosts;
-    char *from; /* "1.5s" from the start, "-10m" from the end, or RFC 3339 */
+    char **elements; /* names or paths */
+    char **streams;  /* those of where they start, or their numbers on a muxer */
+    char *from;      /* "1.5s" from the start, "-10m" from the end, or RFC 3339 */
     char *to;
 } FilterText;
 
@@ -22,6 +24,11 @@ typedef struct {
     int64_t to_ns;              /* excluded; INT64_MAX if not given */
     bool *threads;              /* by position in recording->threads */
     GArray *cpu_ranges;         /* empty for all */
+    /* For pipelines; see store/pipeline.h. */
+    bool *elements;   /* by position in recording->elements */
+    bool *streams;    /* by position in recording->streams; NULL for all */
+    GHashTable *pids; /* of the chosen threads; NULL for all */
+    GPtrArray *stays; /* when each thread was in those elements and streams; NULL for always */
 } Filter;
 
 /* A choice that matches nothing is an error that says what the recording has. */

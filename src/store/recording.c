@@ -31,6 +31,9 @@ Recording *recording_open(const char *path, GError **error)
         .processes = g_array_new(FALSE, FALSE, sizeof(Process)),
         .threads = g_array_new(FALSE, FALSE, sizeof(Thread)),
         .probes = g_array_new(FALSE, FALSE, sizeof(Probe)),
+        .elements = g_array_new(FALSE, FALSE, sizeof(Element)),
+        .links = g_array_new(FALSE, FALSE, sizeof(PadLink)),
+        .streams = g_array_new(FALSE, FALSE, sizeof(MediaStream)),
         .binaries = g_array_new(FALSE, FALSE, sizeof(RecordedBinary)),
         .names = g_ptr_array_new(),
         .frames = g_array_new(FALSE, FALSE, sizeof(RecordedFrame)),
@@ -49,6 +52,9 @@ void recording_free(Recording *recording)
     g_array_unref(recording->processes);
     g_array_unref(recording->threads);
     g_array_unref(recording->probes);
+    g_array_unref(recording->elements);
+    g_array_unref(recording->links);
+    g_array_unref(recording->streams);
     g_array_unref(recording->binaries);
     g_ptr_array_unref(recording->names);
     g_array_unref(recording->frames);
@@ -72,7 +78,7 @@ static int compare_id(const void *wanted, const void *row)
     return (left > right) - (left < right);
 }
 
-static const void *find_row(GArray *rows, int64_t id)
+const void *recording_find_row(GArray *rows, int64_t id)
 {
     size_t row_size = g_array_get_element_size(rows);
     return rows->len ? bsearch(&id, rows->data, rows->len, row_size, compare_id) : NULL;
@@ -80,22 +86,22 @@ static const void *find_row(GArray *rows, int64_t id)
 
 const Process *recording_process(const Recording *recording, int64_t id)
 {
-    return find_row(recording->processes, id);
+    return recording_find_row(recording->processes, id);
 }
 
 const Thread *recording_thread(const Recording *recording, int64_t id)
 {
-    return find_row(recording->threads, id);
+    return recording_find_row(recording->threads, id);
 }
 
 const Probe *recording_probe(const Recording *recording, int64_t id)
 {
-    return find_row(recording->probes, id);
+    return recording_find_row(recording->probes, id);
 }
 
 const RecordedBinary *recording_binary(const Recording *recording, int64_t id)
 {
-    return find_row(recording->binaries, id);
+    return recording_find_row(recording->binaries, id);
 }
 
 int64_t recording_realtime_ns(const Recording *recording, int64_t time_ns)

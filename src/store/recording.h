@@ -56,6 +56,9 @@ typedef struct {
     GArray *processes;      /* Process, in id order */
     GArray *threads;        /* Thread, in id order */
     GArray *probes;         /* Probe, in id order */
+    GArray *elements;       /* Element, in id order */
+    GArray *links;          /* PadLink, in id order */
+    GArray *streams;        /* MediaStream, in id order */
     GArray *binaries;       /* RecordedBinary, in id order */
     GPtrArray *names;       /* strings; the one with id N is at N - 1 */
     GArray *frames;         /* RecordedFrame, likewise */

@@ -121,6 +121,43 @@ static bool load_probe(Recording *recording, sqlite3_stmt *row)
            probe.cost_ns >= 0 && is_time(probe.governed_ns);
 }
 
+static bool load_element(Recording *recording, sqlite3_stmt *row)
+{
+    Element element = {
+        .id = integer_at(row, 0),
+        .parent_id = integer_at(row, 1),
+        .pid = sqlite3_column_int(row, 2),
+        .kind = integer_at(row, 3),
+        .flags = integer_at(row, 4),
+        .end_ns = integer_at(row, 5),
+        .name = text_at(recording, row, 6, ""),
+        .path = text_at(recording, row, 7, ""),
+        .factory = text_at(recording, row, 8, ""),
+        .properties = text_at(recording, row, 9, ""),
+    };
+    return append_in_order(recording->elements, &element, row) && element.parent_id < element.id;
+}
+
+static bool load_link(Recording *recording, sqlite3_stmt *row)
+{
+    PadLink link = {integer_at(row, 0),
+                    integer_at(row, 1),
+                    integer_at(row, 2),
+                    text_at(recording, row, 3, ""),
+                    text_at(recording, row, 4, ""),
+                    text_at(recording, row, 5, "")};
+    return append_in_order(recording->links, &link, row) &&
+           recording_find_row(recording->elements, link.from_id) &&
+           (!link.to_id || recording_find_row(recording->elements, link.to_id));
+}
+
+static bool load_stream(Recording *recording, sqlite3_stmt *row)
+{
+    MediaStream stream = {integer_at(row, 0), integer_at(row, 1), integer_at(row, 2),
+                          sqlite3_column_int(row, 3), text_at(recording, row, 4, "")};
+    return append_in_order(recording->streams, &stream, row);
+}
+
 static bool load_binary(Recording *recording, sqlite3_stmt *row)
 {
     RecordedBinary binary = {integer_at(row, 0), integer_at(row, 1), text_at(recording, row, 2, ""),
@@ -238,6 +275,9 @@ static const Dictionary dictionaries[] = {
     {"processes", "SELECT * FROM main.processes", load_process},
     {"threads", "SELECT * FROM main.threads", load_thread},
     {"probes", "SELECT * FROM main.probes", load_probe},
+    {"elements", "SELECT * FROM main.elements", load_element},
+    {"links", "SELECT * FROM main.links", load_link},
+    {"streams", "SELECT * FROM main.streams", load_stream},
     {"binaries", "SELECT * FROM main.binaries", load_binary},
     {"name_blocks", "SELECT * FROM main.name_blocks", load_name_block},
     {"frames",

@@ -13,5 +13,8 @@ struct RecordingStorage {
     GArray *frame_names; /* FrameName; frames point into it */
 };
 
+/* Searches a dictionary that is in id order; NULL if it has no such row. */
+const void *recording_find_row(GArray *rows, int64_t id);
+
 /* Fills an empty Recording from its file. */
 bool recording_load(Recording *recording, GError **error);

@@ -23,6 +23,12 @@ static const struct {
     {"probes", "CREATE TABLE probes(id INTEGER PRIMARY KEY, kind INT, origin INT, name TEXT, "
                "file TEXT, line INT, level INT, deadline_ns INT, sample_period INT, cost_ns INT, "
                "governed INT, governed_ns INT)"},
+    {"elements", "CREATE TABLE elements(id INTEGER PRIMARY KEY, parent_id INT, pid INT, kind INT, "
+                 "flags INT, end_ns INT, name TEXT, path TEXT, factory TEXT, properties TEXT)"},
+    {"links", "CREATE TABLE links(id INTEGER PRIMARY KEY, from_id INT, to_id INT, from_pad TEXT, "
+              "to_pad TEXT, caps TEXT)"},
+    {"streams", "CREATE TABLE streams(id INTEGER PRIMARY KEY, element_id INT, joins_id INT, "
+                "number INT, name TEXT)"},
     {"binaries", "CREATE TABLE binaries(id INTEGER PRIMARY KEY, kind INT, path TEXT, "
                  "build_id TEXT)"},
     {"frames", "CREATE TABLE frames(id INTEGER PRIMARY KEY, binary_id INT, offset INT, bias INT, "

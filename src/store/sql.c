@@ -8,6 +8,8 @@
 #define VIEW_NAMES                                                                                 \
     "samples, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "          \
     "thread_states, interruptions, block_requests, cpu_frequencies, actors, "                      \
+    "elements, links, streams, buffers, buffer_details, queue_levels, state_changes, "             \
+    "thread_loads, pipeline_readings, "                                                            \
     "processes, threads, properties, warnings and losses"
 
 /* The views of probes' events end alike, around the name of their timeline. */
@@ -111,24 +113,34 @@ static void is_chosen(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_
                                                          thread, sqlite3_value_int64(argv[2])));
 }
 
+void sql_add_functions(sqlite3 *database, const Filter *filter, const SqlFunction *functions,
+                       size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        sqlite3_create_function(database, functions[i].name, functions[i].argument_count,
+                                SQLITE_UTF8 | SQLITE_DETERMINISTIC, (void *)filter,
+                                functions[i].call, NULL, NULL);
+    }
+}
+
+bool sql_add_views(sqlite3 *database, const Filter *filter, const char *format)
+{
+    g_autofree char *views = g_strdup_printf(format, (long long)filter->recording->start_ns,
+                                             (long long)filter->from_ns, (long long)filter->to_ns);
+    g_autofree char *redirected = schema_redirect(database, views);
+    return database_execute(database, redirected);
+}
+
 static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType *type,
                       GArray *actors)
 {
-    static const struct {
-        const char *name;
-        int argument_count;
-        void (*call)(sqlite3_context *context, int argc, sqlite3_value **argv);
-    } functions[] = {
+    static const SqlFunction functions[] = {
         {"type_name", 1, type_name},     {"kind_name", 1, kind_name},
         {"origin_name", 1, origin_name}, {"governed_name", 1, governed_text},
         {"name_text", 1, name_text},     {"stack_function", 1, stack_function},
         {"is_chosen", 3, is_chosen},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
-        sqlite3_create_function(database, functions[i].name, functions[i].argument_count,
-                                SQLITE_UTF8 | SQLITE_DETERMINISTIC, (void *)filter,
-                                functions[i].call, NULL, NULL);
-    }
+    sql_add_functions(database, filter, functions, G_N_ELEMENTS(functions));
     sql_add_timeline_tables(database, filter->recording);
     sql_add_stack_tables(database, filter->recording);
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
@@ -137,7 +149,7 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
                         (long long)filter->to_ns, type ? (int)*type : -1);
     g_autofree char *redirected = schema_redirect(database, views);
     return sql_add_schedule_views(database, filter, actors) &&
-           database_execute(database, redirected);
+           sql_add_pipeline_views(database, filter) && database_execute(database, redirected);
 }
 
 static bool fail_query(sqlite3 *database, GError **error)

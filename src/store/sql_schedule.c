@@ -68,8 +68,5 @@ bool sql_add_schedule_views(sqlite3 *database, const Filter *filter, GArray *act
                                    SQLITE_UTF8 | SQLITE_DETERMINISTIC, g_array_ref(actors),
                                    functions[i].call, NULL, NULL, (GDestroyNotify)g_array_unref);
     }
-    g_autofree char *views = g_strdup_printf(VIEWS, (long long)filter->recording->start_ns,
-                                             (long long)filter->from_ns, (long long)filter->to_ns);
-    g_autofree char *redirected = schema_redirect(database, views);
-    return database_execute(database, redirected);
+    return sql_add_views(database, filter, VIEWS);
 }

@@ -14,6 +14,23 @@ void sql_add_stack_tables(sqlite3 *database, const Recording *recording);
 /* Adds `thread_states` and its kin, which use is_chosen(). `actors` is as in a Schedule. */
 bool sql_add_schedule_views(sqlite3 *database, const Filter *filter, GArray *actors);
 
+/* Adds `elements`, `buffers` and their kin. */
+bool sql_add_pipeline_views(sqlite3 *database, const Filter *filter);
+
+/* Its user data is the filter. */
+typedef struct {
+    const char *name;
+    int argument_count;
+    void (*call)(sqlite3_context *context, int argc, sqlite3_value **argv);
+} SqlFunction;
+
+void sql_add_functions(sqlite3 *database, const Filter *filter, const SqlFunction *functions,
+                       size_t count);
+
+/* Runs statements in which %1$lld is the recording's start, and the next two the filter's window.
+ */
+bool sql_add_views(sqlite3 *database, const Filter *filter, const char *format);
+
 /* Sets a column or a function's result to a copy of `text`, which may be NULL. */
 void sql_result_text(sqlite3_context *context, const char *text);
 

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/pipeline.h"
+
 #define TIMELINE_MAX_COLUMNS 16
 #define CHUNK_MAX_ROWS 32768
 
@@ -23,6 +25,12 @@ typedef enum {
     TIMELINE_INTERRUPTIONS,
     TIMELINE_REQUESTS,
     TIMELINE_FREQUENCIES,
+    TIMELINE_PUSHES, /* these six hold the structs of model/pipeline.h, in the order of RowsKind */
+    TIMELINE_BUFFER_DETAILS,
+    TIMELINE_QUEUE_LEVELS,
+    TIMELINE_STATE_CHANGES,
+    TIMELINE_PIPELINE_READINGS,
+    TIMELINE_THREAD_LOADS,
     TIMELINE_COUNT,
 } TimelineId;
 
@@ -128,6 +136,11 @@ typedef struct {
 } Timeline;
 
 extern const Timeline timelines[TIMELINE_COUNT];
+
+static inline TimelineId timeline_of_rows(RowsKind kind)
+{
+    return TIMELINE_PUSHES + kind;
+}
 
 size_t timeline_column_count(const Timeline *timeline);
 

@@ -8,6 +8,7 @@ static const size_t event_bytes[ENTRY_KIND_COUNT] = {
     [ENTRY_SPAN] = sizeof(ThreadSpan),
     [ENTRY_COUNTER] = sizeof(CounterReading),
     [ENTRY_TALLY] = sizeof(Tally),
+    [ENTRY_PIPELINE_ROW] = sizeof(KeptRow),
     [ENTRY_STRETCH] = sizeof(Stretch),
     [ENTRY_INTERRUPTION] = sizeof(Interruption),
     [ENTRY_BLOCK_REQUEST] = sizeof(BlockRequest),

@@ -14,6 +14,7 @@ typedef enum {
     ENTRY_INTERRUPTION,
     ENTRY_BLOCK_REQUEST,
     ENTRY_CPU_FREQUENCY,
+    ENTRY_PIPELINE_ROW,
     ENTRY_KIND_COUNT,
 } EntryKind;
 
@@ -23,6 +24,11 @@ typedef struct {
 } ThreadSpan;
 
 typedef struct {
+    RowsKind kind;
+    PipelineRow row;
+} KeptRow;
+
+typedef struct {
     EntryKind kind;
     union {
         Sample sample;
@@ -30,6 +36,7 @@ typedef struct {
         ThreadSpan span;
         CounterReading counter;
         Tally tally;
+        KeptRow pipeline_row;
         Stretch stretch;
         Interruption interruption;
         BlockRequest block_request;

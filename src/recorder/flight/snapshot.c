@@ -1,6 +1,7 @@
 #include "recorder/flight/snapshot.h"
 
 #include "base/clock.h"
+#include "recorder/flight/pipeline_parts.h"
 #include "recorder/naming.h"
 
 #define NAMING_LIMIT_NS (10 * NS_PER_S)
@@ -121,6 +122,19 @@ static void write_scheduling(Snapshot *snapshot, Entry *entry)
     }
 }
 
+/* A row is never cut: it is kept if it starts inside. */
+static void write_pipeline_row(Snapshot *snapshot, KeptRow *kept)
+{
+    int64_t *values = kept->row.values;
+    size_t thread = rows_layouts[kept->kind].thread;
+    uint32_t thread_id = values[thread];
+    if (!holds(snapshot, values[0]) || (thread && !renumber_thread(snapshot, &thread_id)))
+        return;
+    if (thread)
+        values[thread] = thread_id;
+    snapshot->sink->pipeline_rows(snapshot->sink, kept->kind, values, 1);
+}
+
 static void write_entry(Snapshot *snapshot, Entry *entry)
 {
     Sink *sink = snapshot->sink;
@@ -130,6 +144,9 @@ static void write_entry(Snapshot *snapshot, Entry *entry)
         break;
     case ENTRY_SPAN:
         write_span(snapshot, &entry->span);
+        break;
+    case ENTRY_PIPELINE_ROW:
+        write_pipeline_row(snapshot, &entry->pipeline_row);
         break;
     case ENTRY_LOSS:
         if (entry->loss.end_ns >= snapshot->start_ns && entry->loss.start_ns <= snapshot->end_ns)
@@ -169,6 +186,7 @@ static void write_contents(const WindowContents *contents, Sink *sink, int64_t s
     Snapshot snapshot = {contents, sink, start_ns, end_ns, process_ids, thread_ids, actor_ids};
     g_hash_table_foreach(contents->properties, write_property, sink);
     g_hash_table_foreach(contents->probes, write_probe, sink);
+    pipeline_parts_write(contents->pipeline_parts, sink);
     for (guint i = 0; i < contents->warnings->len; i++)
         sink->warning(sink, contents->warnings->pdata[i]);
     for (guint i = 0; i < contents->slices->len; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "recorder/flight/pipeline_parts.h"
 
 #define SLICE_NS (250 * NS_PER_MS)
 #define SLICE_BYTES (1 << 20)
@@ -42,6 +43,7 @@ static WindowContents contents_new(int64_t since_ns)
         descriptions_new(),
         descriptions_new(),
         descriptions_new(),
+        descriptions_new(),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         g_ptr_array_new_with_free_func(g_free),
     };
@@ -54,6 +56,7 @@ void window_contents_clear(WindowContents *contents)
     g_hash_table_unref(contents->threads);
     g_hash_table_unref(contents->probes);
     g_hash_table_unref(contents->actors);
+    g_hash_table_unref(contents->pipeline_parts);
     g_hash_table_unref(contents->properties);
     g_ptr_array_unref(contents->warnings);
 }
@@ -87,6 +90,7 @@ static void forget_tasks(Window *window)
     g_hash_table_foreach_remove(contents->processes, is_process_over, contents);
     g_hash_table_foreach_remove(contents->threads, is_thread_over, contents);
     g_hash_table_foreach_remove(contents->actors, is_actor_over, contents);
+    pipeline_parts_forget(contents->pipeline_parts, contents->since_ns - TASK_GRACE_NS);
 }
 
 static void let_go_of_the_old(Window *window, int64_t now_ns)
@@ -247,6 +251,24 @@ static void on_actor(Sink *sink, const Actor *actor)
     describe(sink, ((Window *)sink)->contents.actors, actor->id, actor, sizeof *actor, NULL, 0);
 }
 
+static void on_pipeline_part(Sink *sink, const PipelinePart *part)
+{
+    const size_t *strings;
+    size_t count = pipeline_part_strings(part->kind, &strings);
+    describe(sink, ((Window *)sink)->contents.pipeline_parts, pipeline_part_id(part), part,
+             sizeof *part, strings, count);
+}
+
+static void on_pipeline_rows(Sink *sink, RowsKind kind, const void *rows, size_t count)
+{
+    size_t size = rows_layouts[kind].value_count * sizeof(int64_t);
+    for (size_t i = 0; i < count; i++) {
+        KeptRow kept = {.kind = kind};
+        memcpy(&kept.row, (const char *)rows + i * size, size);
+        add(sink, ENTRY_PIPELINE_ROW, &kept, NULL);
+    }
+}
+
 static void on_warning(Sink *sink, const char *message)
 {
     Window *window = (Window *)sink;
@@ -271,7 +293,8 @@ Window *window_new(int64_t duration_ns, int64_t deadline_ns, MissHandler on_miss
         /* Not by name, so that the compiler points out a call that the sink has gained. */
         .sink = {on_process, on_thread, on_sample, on_loss, on_warning, on_property, on_probe,
                  on_spans, on_counter, on_tally, on_actor, on_stretch, on_interruption,
-                 on_block_request, on_cpu_frequency, on_thread_ended},
+                 on_block_request, on_cpu_frequency, on_pipeline_part, on_pipeline_rows,
+                 on_thread_ended},
         .duration_ns = duration_ns,
         .deadline_ns = deadline_ns,
         .on_miss = on_miss,
@@ -319,6 +342,7 @@ WindowContents window_copy(Window *window)
     g_hash_table_foreach(contents->threads, share_description, copy.threads);
     g_hash_table_foreach(contents->probes, share_description, copy.probes);
     g_hash_table_foreach(contents->actors, share_description, copy.actors);
+    g_hash_table_foreach(contents->pipeline_parts, share_description, copy.pipeline_parts);
     g_hash_table_foreach(contents->properties, copy_property, copy.properties);
     return copy;
 }

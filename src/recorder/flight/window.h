@@ -14,6 +14,7 @@ typedef struct {
     GHashTable *threads;
     GHashTable *probes;
     GHashTable *actors;
+    GHashTable *pipeline_parts; /* likewise */
     GHashTable *properties;
     GPtrArray *warnings;
 } WindowContents;
