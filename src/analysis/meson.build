@@ -17,4 +17,5 @@ sources += files(
   'tasks.c',
   'thread_summary.c',
 )
+subdir('system')
 subdir('why')

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "analysis/span_findings.h"
+#include "analysis/system/findings.h"
 #include "base/error.h"
 
 #define MAX_LISTED 8
@@ -41,7 +42,10 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
     if (unfinished)
         g_ptr_array_add(report->warnings, (char *)unfinished);
     g_ptr_array_extend(report->warnings, profile->recording->warnings, NULL, NULL);
-    if (!off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
+    report->system = system_summary_read(profile->filter, error);
+    if (report->system)
+        findings_add_system(report->findings, report->system);
+    if (!report->system || !off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
         !schedule_summarise(profile->filter, &report->schedule, error))
         g_clear_pointer(&report, report_free);
     return report;
@@ -89,5 +93,6 @@ void report_free(Report *report)
     probe_values_free(report->values);
     g_clear_pointer(&report->off_cpu, off_cpu_free);
     g_clear_pointer(&report->schedule, schedule_summary_free);
+    g_clear_pointer(&report->system, system_summary_free);
     g_free(report);
 }

@@ -6,6 +6,7 @@
 #include "analysis/off_cpu.h"
 #include "analysis/probe_values.h"
 #include "analysis/span_statistics.h"
+#include "analysis/system/summary.h"
 #include "analysis/tasks.h"
 #include "analysis/thread_summary.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     SpanStatistics *spans;
     GPtrArray *chosen_spans; /* those SpanSummaries that are to be shown: at first, all */
     ProbeValues *values;
+    SystemSummary *system;
     OffCpu *off_cpu;           /* NULL without --off-cpu */
     ScheduleSummary *schedule; /* NULL without --sched */
 } Report;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/lock.h"
 #include "capture/binaries.h"
 
 /* A task is still sampled while it exits, and some events come late. */
@@ -23,12 +24,16 @@ struct Tasks {
         void *data;
     } observers[MAX_OBSERVERS];
     size_t observer_count;
+
+    GMutex lock;         /* over what follows, which other threads read */
+    GHashTable *running; /* a set of PIDs; NULL until there has been one */
 };
 
 Tasks *tasks_new(Sink *sink)
 {
     Tasks *tasks = g_new0(Tasks, 1);
     tasks->sink = sink;
+    g_mutex_init(&tasks->lock);
     tasks->binaries = binaries_new();
     tasks->processes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)task_process_free);
     return tasks;
@@ -38,6 +43,8 @@ void tasks_free(Tasks *tasks)
 {
     g_hash_table_unref(tasks->processes);
     binaries_free(tasks->binaries);
+    g_clear_pointer(&tasks->running, g_hash_table_unref);
+    g_mutex_clear(&tasks->lock);
     g_free(tasks);
 }
 
@@ -59,11 +66,36 @@ static TaskProcess *latest(const Tasks *tasks, int32_t pid)
     return g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
 }
 
+static void note_running(Tasks *tasks, int32_t pid, bool is_running)
+{
+    LOCK_FOR_SCOPE(&tasks->lock);
+    if (!tasks->running)
+        tasks->running = g_hash_table_new(NULL, NULL);
+    if (is_running)
+        g_hash_table_add(tasks->running, GINT_TO_POINTER(pid));
+    else
+        g_hash_table_remove(tasks->running, GINT_TO_POINTER(pid));
+}
+
+GArray *tasks_list_running(Tasks *tasks)
+{
+    LOCK_FOR_SCOPE(&tasks->lock);
+    if (!tasks->running)
+        return NULL;
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tasks->running);
+    for (void *pid; g_hash_table_iter_next(&iterator, &pid, NULL);)
+        g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(pid)}, 1);
+    return pids;
+}
+
 static void end_process(Tasks *tasks, TaskProcess *process, int64_t time_ns)
 {
     if (process->end_ns)
         return;
     process->end_ns = time_ns;
+    note_running(tasks, process->pid, false);
     task_process_announce(process, tasks->sink);
     notify(tasks, process->pid, NULL);
 }
@@ -76,6 +108,7 @@ static TaskProcess *begin_process(Tasks *tasks, int32_t pid, const char *name, i
         end_process(tasks, process->previous, time_ns);
     g_hash_table_steal(tasks->processes, GINT_TO_POINTER(pid));
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
+    note_running(tasks, pid, true);
     return process;
 }
 

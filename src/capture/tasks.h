@@ -42,6 +42,10 @@ void tasks_hold(Tasks *tasks, int32_t pid, int64_t time_ns);
 /* Reads all live processes again, after records of them were lost. */
 void tasks_resynchronise(Tasks *tasks, int64_t time_ns);
 
+/* The PIDs of those that have not ended, a new array of int32_t; NULL if none has ever been known.
+ * Unlike the rest, any thread may call it. */
+GArray *tasks_list_running(Tasks *tasks);
+
 /* What the kernel reports. */
 void tasks_forked(Tasks *tasks, const TaskKey *parent, const TaskKey *child);
 void tasks_executed(Tasks *tasks, const TaskKey *key, const char *name);

@@ -6,6 +6,7 @@
 #include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "capture/system/source.h"
 #include "cli/jitter_output.h"
 #include "cli/reader.h"
 #include "cli/why_output.h"
@@ -123,6 +124,7 @@ static bool measure(const MeterOptions *options, const char *path, const sigset_
     RecorderOptions recording = {
         .output_path = path,
         .backend.sched = {.is_on = true, .has_timeline = true, .min_block_ns = INT64_MAX},
+        .counter_interval_ns = SYSTEM_DEFAULT_INTERVAL_NS,
         .meter = meter};
     g_autoptr(Recorder) recorder = target ? recorder_start(target, &recording, error) : NULL;
     if (!recorder)

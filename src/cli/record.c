@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/governor.h"
+#include "capture/system/source.h"
 #include "cli/command.h"
 #include "cli/record_run.h"
 
@@ -31,6 +32,8 @@ static struct {
     char *budget;
     char **patterns;
     gboolean waits;
+    char *counter_interval;
+    gboolean no_counters;
     char *last;
     int keep;
     char *cooldown;
@@ -81,6 +84,9 @@ static const GOptionEntry options[] = {
      "Time waits for mutexes, condition variables, barriers and semaphores", NULL},
     {"budget", 0, 0, G_OPTION_ARG_STRING, &flags.budget,
      "Sample probes that take more of their thread than this (2, for --trace alone)", "PERCENT"},
+    {"counter-interval", 0, 0, G_OPTION_ARG_STRING, &flags.counter_interval,
+     "Read the machine's and the target's counters this often (1s)", "DURATION"},
+    {"no-counters", 0, 0, G_OPTION_ARG_NONE, &flags.no_counters, "Do not read them", NULL},
     {"last", 0, 0, G_OPTION_ARG_STRING, &flags.last,
      "Hold only this much, and save it when a deadline is missed or on SIGUSR1", "DURATION"},
     {"deadline", 0, 0, G_OPTION_ARG_STRING, &flags.deadline,
@@ -187,6 +193,18 @@ static bool read_sched(SchedOptions *sched, GError **error)
     return !flags.min_block || units_parse_duration(flags.min_block, &sched->min_block_ns, error);
 }
 
+static bool read_counters(int64_t *interval_ns, GError **error)
+{
+    *interval_ns = flags.no_counters ? 0 : SYSTEM_DEFAULT_INTERVAL_NS;
+    if (flags.no_counters && flags.counter_interval)
+        return fail(error, ERROR_USAGE, "--no-counters and --counter-interval exclude each other.");
+    return command_read_duration("--counter-interval", flags.counter_interval, interval_ns,
+                                 error) &&
+           (flags.no_counters || *interval_ns >= SYSTEM_LEAST_INTERVAL_NS ||
+            fail(error, ERROR_USAGE,
+                 "--counter-interval takes 10ms or more, the tick in which the kernel counts."));
+}
+
 static bool read_plan(RecordPlan *plan, GError **error)
 {
     int targets = !!flags.pids + !!flags.cgroup + !!flags.all;
@@ -210,6 +228,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
                                               .records_waits = flags.waits};
     return read_backend(&plan->recorder.backend.backend, error) &&
            read_sched(&plan->recorder.backend.sched, error) &&
+           read_counters(&plan->recorder.counter_interval_ns, error) &&
            read_probes(&plan->recorder.probes, error) &&
            read_flight(&plan->recorder.flight, error) && read_java(&plan->recorder.java, error) &&
            read_sampling(&plan->recorder.sampling, error);

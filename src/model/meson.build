@@ -1,1 +1,2 @@
 sources += files('binary.c', 'pipeline.c', 'sample.c', 'schedule.c', 'script.c', 'sink.c', 'span.c')
+sources += files('metrics.c', 'series.c')

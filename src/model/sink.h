@@ -7,6 +7,7 @@
 #include "model/pipeline.h"
 #include "model/sample.h"
 #include "model/schedule.h"
+#include "model/series.h"
 #include "model/span.h"
 #include "model/task.h"
 
@@ -60,6 +61,9 @@ struct Sink {
      * description. `rows` is an array of the struct that `kind` stands for. */
     void (*pipeline_part)(Sink *sink, const PipelinePart *part);
     void (*pipeline_rows)(Sink *sink, RowsKind kind, const void *rows, size_t count);
+
+    /* Each series' readings come in time order. Those of a task have its `thread_id`. */
+    void (*readings)(Sink *sink, const Reading *readings, size_t count);
 
     /* For a sink that forgets; NULL in others. Some events of the thread may still follow. */
     void (*thread_ended)(Sink *sink, uint32_t thread_id, int64_t end_ns);

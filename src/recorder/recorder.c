@@ -13,6 +13,7 @@
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
 #include "capture/sched/source.h"
+#include "capture/system/source.h"
 #include "capture/trace/source.h"
 #include "capture/trace_pattern.h"
 #include "recorder/committer.h"
@@ -26,6 +27,7 @@ struct Recorder {
     Source *probes; /* one of the sources */
     Source *tracer; /* likewise, or NULL */
     Source *java;   /* likewise, or NULL */
+    Source *system; /* likewise, or NULL */
     bool has_seen_probes;
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
@@ -112,6 +114,14 @@ static bool open_java(Recorder *recorder, GError **error)
         java_source_new(&recorder->capture, &options->java, options->sampling.frequency_hz,
                         options->backend.samples_cpu && !recorder->refusal, error);
     return add_source(recorder, recorder->java);
+}
+
+static bool open_system(Recorder *recorder)
+{
+    int64_t interval_ns = recorder->options->counter_interval_ns;
+    if (interval_ns)
+        recorder->system = system_source_new(&recorder->capture, interval_ns);
+    return !interval_ns || add_source(recorder, recorder->system);
 }
 
 /* Those that need the kernel's leave, in the order in which they start. */
@@ -203,7 +213,7 @@ static bool open_sources(Recorder *recorder, GError **error)
     raise_limits();
     const Meter *meter = recorder->options->meter;
     return open_kernel_sources(recorder, error) && open_tracer(recorder, error) &&
-           open_probes(recorder, error) && open_java(recorder, error) &&
+           open_probes(recorder, error) && open_java(recorder, error) && open_system(recorder) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
@@ -295,6 +305,7 @@ void recorder_set_level(Recorder *recorder, uint32_t level)
 
 void recorder_stop(Recorder *recorder)
 {
+    g_clear_pointer(&recorder->system, system_source_finish);
     g_clear_pointer(&recorder->drainer, drainer_stop);
     recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes) ||
                                 (recorder->java && java_source_has_seen_agent(recorder->java));
@@ -322,6 +333,7 @@ bool recorder_finish(Recorder *recorder, GError **error)
 
 void recorder_free(Recorder *recorder)
 {
+    g_clear_pointer(&recorder->system, system_source_finish);
     g_clear_pointer(&recorder->drainer, drainer_stop);
     sequencer_free(recorder->capture.sequencer);
     free_sources(recorder);

@@ -15,7 +15,8 @@ typedef struct {
     ProbeOptions probes;
     FlightOptions flight;
     JavaOptions java;
-    const Meter *meter; /* the target, in a wake-up test; otherwise NULL */
+    int64_t counter_interval_ns; /* between readings of the system's counters; 0 for none */
+    const Meter *meter;          /* the target, in a wake-up test; otherwise NULL */
 } RecorderOptions;
 
 typedef struct Recorder Recorder;

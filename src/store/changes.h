@@ -27,6 +27,7 @@ typedef enum {
     CHANGE_INLINE,
     CHANGE_HOME,
     CHANGE_NAME_BLOCK,
+    CHANGE_SERIES_BLOCK,
     CHANGE_CHUNK,
     CHANGE_KIND_COUNT,
 } ChangeKind;

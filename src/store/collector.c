@@ -5,6 +5,7 @@
 #include "store/chunk.h"
 #include "store/pair_table.h"
 #include "store/recording.h"
+#include "store/series_block.h"
 #include "store/span_columns.h"
 
 /* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
@@ -32,6 +33,8 @@ struct Collector {
     uint32_t last_stack_id;
     RecentNode recent[RECENT_DEPTH]; /* by depth from the root; stacks mostly share their callers */
     GArray *new_frames;
+    GHashTable *series_ids;
+    GByteArray *series_block; /* those that are not yet in `changes` */
     StoreTotals totals;
 };
 
@@ -331,6 +334,42 @@ static void on_pipeline_rows(Sink *sink, RowsKind kind, const void *rows, size_t
     g_mutex_unlock(&collector->lock);
 }
 
+static void flush_series(Collector *collector)
+{
+    GByteArray *plain = collector->series_block;
+    if (!plain->len)
+        return;
+    g_autoptr(GBytes) block = chunk_compress(plain->data, plain->len);
+    changes_add(collector->changes, CHANGE_SERIES_BLOCK, BLOB(block));
+    g_byte_array_set_size(plain, 0);
+}
+
+static uint32_t intern_series(Collector *collector, const MetricSeries *series)
+{
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(collector->series_ids, series));
+    if (id)
+        return id;
+    id = g_hash_table_size(collector->series_ids) + 1;
+    g_hash_table_insert(collector->series_ids, (void *)series, GUINT_TO_POINTER(id));
+    series_block_append(collector->series_block, series);
+    if (collector->series_block->len >= SERIES_BLOCK_FULL_BYTES)
+        flush_series(collector);
+    return id;
+}
+
+static void on_readings(Sink *sink, const Reading *readings, size_t count)
+{
+    Collector *collector = lock_sink(sink);
+    for (const Reading *reading = readings; reading < readings + count; reading++) {
+        append_row(collector, TIMELINE_READINGS,
+                   (int64_t[TIMELINE_MAX_COLUMNS]){reading->start_ns, reading->duration_ns,
+                                                   intern_series(collector, reading->series),
+                                                   reading->task.thread_id, reading->amount,
+                                                   reading->base});
+    }
+    g_mutex_unlock(&collector->lock);
+}
+
 Collector *collector_new(void)
 {
     Collector *collector = g_new(Collector, 1);
@@ -351,11 +390,14 @@ Collector *collector_new(void)
                  .stretch = on_stretch,
                  .interruption = on_interruption,
                  .block_request = on_block_request,
+                 .readings = on_readings,
                  .cpu_frequency = on_cpu_frequency},
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .warning_set = g_hash_table_new(g_str_hash, g_str_equal),
+        .series_ids = g_hash_table_new(NULL, NULL),
+        .series_block = g_byte_array_new(),
         .new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame)),
     };
     g_mutex_init(&collector->lock);
@@ -375,6 +417,8 @@ void collector_free(Collector *collector)
     pair_table_clear(&collector->frames);
     pair_table_clear(&collector->stacks);
     g_array_unref(collector->new_frames);
+    g_hash_table_unref(collector->series_ids);
+    g_byte_array_unref(collector->series_block);
     g_mutex_clear(&collector->lock);
     g_free(collector);
 }
@@ -397,6 +441,7 @@ GByteArray *collector_take(Collector *collector, GArray **new_frames)
     g_mutex_lock(&collector->lock);
     for (size_t i = 0; i < TIMELINE_COUNT; i++)
         flush_batch(collector, i);
+    flush_series(collector);
     GByteArray *changes = collector->changes;
     *new_frames = collector->new_frames;
     collector->changes = g_byte_array_new();

@@ -38,6 +38,7 @@ Recording *recording_open(const char *path, GError **error)
         .names = g_ptr_array_new(),
         .frames = g_array_new(FALSE, FALSE, sizeof(RecordedFrame)),
         .stacks = g_array_new(FALSE, FALSE, sizeof(RecordedStack)),
+        .series = g_ptr_array_new(),
         .storage = storage,
     };
     return recording_load(recording, error) ? g_steal_pointer(&recording) : NULL;
@@ -59,6 +60,7 @@ void recording_free(Recording *recording)
     g_ptr_array_unref(recording->names);
     g_array_unref(recording->frames);
     g_array_unref(recording->stacks);
+    g_ptr_array_unref(recording->series);
     g_array_unref(recording->storage->frame_names);
     g_string_chunk_free(recording->storage->texts);
     store_file_free(recording->storage->file);

@@ -63,6 +63,7 @@ typedef struct {
     GPtrArray *names;       /* strings; the one with id N is at N - 1 */
     GArray *frames;         /* RecordedFrame, likewise */
     GArray *stacks;         /* RecordedStack, likewise */
+    GPtrArray *series;      /* MetricSeries, likewise; NULL for one of an unknown kind */
     RecordingStorage *storage;
 } Recording;
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "store/chunk.h"
+#include "store/series_block.h"
 
 /* What a file may unpack to, so that memory stays in proportion to its size. */
 #define MAX_NAME_BYTES(size_bytes) ((64 << 20) + 256 * (size_bytes))
@@ -185,6 +186,12 @@ static bool load_name_block(Recording *recording, sqlite3_stmt *row)
            recording->names->len <= MAX_ENTRIES(storage->size_bytes);
 }
 
+static bool load_series_block(Recording *recording, sqlite3_stmt *row)
+{
+    const void *data = sqlite3_column_blob(row, 0);
+    return series_block_load(data, sqlite3_column_bytes(row, 0), recording->series);
+}
+
 static bool name_at(const Recording *recording, sqlite3_stmt *row, int column, const char **name)
 {
     uint64_t id = integer_at(row, column);
@@ -280,6 +287,7 @@ static const Dictionary dictionaries[] = {
     {"streams", "SELECT * FROM main.streams", load_stream},
     {"binaries", "SELECT * FROM main.binaries", load_binary},
     {"name_blocks", "SELECT * FROM main.name_blocks", load_name_block},
+    {"series_blocks", "SELECT data FROM main.series_blocks", load_series_block},
     {"frames",
      "SELECT f.*, i.function_id, i.file_id, i.line FROM main.frames f "
      "LEFT JOIN main.inlines i ON frame_id = id ORDER BY id, depth",

@@ -38,6 +38,7 @@ static const struct {
     {"homes", "CREATE TABLE homes(frame_id INT, depth INT, file_id INT, "
               "PRIMARY KEY(frame_id, depth)) WITHOUT ROWID"},
     {"name_blocks", "CREATE TABLE name_blocks(first_id INTEGER PRIMARY KEY, data BLOB)"},
+    {"series_blocks", "CREATE TABLE series_blocks(id INTEGER PRIMARY KEY, data BLOB)"},
     {"chunks", "CREATE TABLE chunks(id INTEGER PRIMARY KEY, timeline TEXT, first_key INT, "
                "last_key INT, data BLOB)"},
     {"chunks_by_key", "CREATE INDEX chunks_by_key ON chunks(timeline, last_key, first_key)"},

@@ -56,6 +56,10 @@ const Timeline timelines[TIMELINE_COUNT] = {
     [TIMELINE_THREAD_LOADS] = {"thread_loads",
                                true,
                                {"monotonic_ns", "duration_ns", "thread_id", "cpu", "cpu_ns"}},
+    [TIMELINE_READINGS] = {"readings",
+                           true,
+                           {"monotonic_ns", "duration_ns", "series_id", "thread_id", "amount",
+                            "base"}},
 };
 
 size_t timeline_column_count(const Timeline *timeline)

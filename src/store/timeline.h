@@ -31,6 +31,7 @@ typedef enum {
     TIMELINE_STATE_CHANGES,
     TIMELINE_PIPELINE_READINGS,
     TIMELINE_THREAD_LOADS,
+    TIMELINE_READINGS,
     TIMELINE_COUNT,
 } TimelineId;
 
@@ -126,6 +127,15 @@ enum {
     FREQUENCIES_TIME,
     FREQUENCIES_CPU,
     FREQUENCIES_KHZ,
+};
+
+enum {
+    READINGS_TIME,
+    READINGS_DURATION,
+    READINGS_SERIES,
+    READINGS_THREAD,
+    READINGS_AMOUNT,
+    READINGS_BASE,
 };
 
 /* The first column is the key by which chunks are indexed, usually the time. */

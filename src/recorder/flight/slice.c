@@ -13,6 +13,7 @@ static const size_t event_bytes[ENTRY_KIND_COUNT] = {
     [ENTRY_INTERRUPTION] = sizeof(Interruption),
     [ENTRY_BLOCK_REQUEST] = sizeof(BlockRequest),
     [ENTRY_CPU_FREQUENCY] = sizeof(CpuFrequency),
+    [ENTRY_READING] = sizeof(Reading),
 };
 
 /* An entry is its kind in one byte, a pointer to its stack if this bit of that is set, and then the

@@ -15,6 +15,7 @@ typedef enum {
     ENTRY_BLOCK_REQUEST,
     ENTRY_CPU_FREQUENCY,
     ENTRY_PIPELINE_ROW,
+    ENTRY_READING,
     ENTRY_KIND_COUNT,
 } EntryKind;
 
@@ -41,6 +42,7 @@ typedef struct {
         Interruption interruption;
         BlockRequest block_request;
         CpuFrequency cpu_frequency;
+        Reading reading;
     };
 } Entry;
 

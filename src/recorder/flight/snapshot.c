@@ -97,6 +97,18 @@ static void write_span(Snapshot *snapshot, ThreadSpan *entry)
         snapshot->sink->spans(snapshot->sink, &(SpanBatch){entry->thread_id, &entry->span, 1});
 }
 
+/* A rate cannot be cut, so a reading is kept whole if its middle is inside. One that counted
+ * nothing was the same throughout. */
+static void write_reading(Snapshot *snapshot, Reading *reading)
+{
+    bool is_inside = reading->amount || reading->base
+                         ? holds(snapshot, reading->start_ns + reading->duration_ns / 2)
+                         : clip(snapshot, &reading->start_ns, &reading->duration_ns);
+    if (is_inside && reading->duration_ns > 0 &&
+        (!reading->task.thread_id || renumber_thread(snapshot, &reading->task.thread_id)))
+        snapshot->sink->readings(snapshot->sink, reading, 1);
+}
+
 static void write_scheduling(Snapshot *snapshot, Entry *entry)
 {
     Sink *sink = snapshot->sink;
@@ -147,6 +159,9 @@ static void write_entry(Snapshot *snapshot, Entry *entry)
         break;
     case ENTRY_PIPELINE_ROW:
         write_pipeline_row(snapshot, &entry->pipeline_row);
+        break;
+    case ENTRY_READING:
+        write_reading(snapshot, &entry->reading);
         break;
     case ENTRY_LOSS:
         if (entry->loss.end_ns >= snapshot->start_ns && entry->loss.start_ns <= snapshot->end_ns)

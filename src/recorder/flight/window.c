@@ -174,6 +174,12 @@ static void on_cpu_frequency(Sink *sink, const CpuFrequency *frequency)
     add(sink, ENTRY_CPU_FREQUENCY, frequency, NULL);
 }
 
+static void on_readings(Sink *sink, const Reading *readings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add(sink, ENTRY_READING, &readings[i], NULL);
+}
+
 static void on_spans(Sink *sink, const SpanBatch *batch)
 {
     Window *window = (Window *)sink;
@@ -294,7 +300,7 @@ Window *window_new(int64_t duration_ns, int64_t deadline_ns, MissHandler on_miss
         .sink = {on_process, on_thread, on_sample, on_loss, on_warning, on_property, on_probe,
                  on_spans, on_counter, on_tally, on_actor, on_stretch, on_interruption,
                  on_block_request, on_cpu_frequency, on_pipeline_part, on_pipeline_rows,
-                 on_thread_ended},
+                 on_readings, on_thread_ended},
         .duration_ns = duration_ns,
         .deadline_ns = deadline_ns,
         .on_miss = on_miss,

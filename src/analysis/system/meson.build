@@ -1,0 +1,1 @@
+sources += files('findings.c', 'gpu_findings.c', 'rules.c', 'summary.c')

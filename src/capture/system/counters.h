@@ -1,0 +1,21 @@
+/* Takes readings of the machine, its GPUs and chosen processes, with or without a recording.
+ * One thread at a time may use it. A read may wait for a driver, so never make it on the drain
+ * thread. */
+#pragma once
+
+#include "model/metrics.h"
+
+typedef struct SystemCounters SystemCounters;
+
+/* `root` is the folder that holds proc/ and sys/. NULL gives $SONDE_SYSTEM_ROOT, or else "/". */
+SystemCounters *system_counters_new(const char *root);
+void system_counters_free(SystemCounters *counters);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SystemCounters, system_counters_free)
+
+/* Appends to `readings`, an array of Reading, what happened since the last call. The first call
+ * appends nothing. `now_ns` is clock_now_ns(). `pids` is an array of int32_t, or NULL: only those
+ * processes and their threads are read.
+ *
+ * A reading that ends before `now_ns` covers an earlier stretch in which nothing happened. */
+void system_counters_read(SystemCounters *counters, int64_t now_ns, const GArray *pids,
+                          GArray *readings);
