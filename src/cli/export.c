@@ -26,7 +26,9 @@ static bool export(Reader *reader, const Format *format, const char *path, const
     if (!stream)
         return false;
     reader_warn(reader);
-    if (profile && !profile->count) {
+    if (profile && !profile->entries->len && profile_type_is_memory(profile->type)) {
+        command_say("all the memory that was recorded had been freed");
+    } else if (profile && !profile->count) {
         command_say("warning: the recording has no CPU samples%s",
                     reader->recording->probes->len ? "; --format perfetto and csv hold its probes"
                                                    : "");
@@ -50,7 +52,7 @@ static int run(const Command *command, int argc, char **argv)
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to OUT, not standard output",
          "OUT"},
         {"table", 0, 0, G_OPTION_ARG_FILENAME, &table,
-         "For csv: spans, span-summary, counters, tallies or samples", "TABLE"},
+         "For csv: spans, span-summary, counters, tallies, memory or samples", "TABLE"},
         {0},
     };
     g_auto(Reader) reader = {0};

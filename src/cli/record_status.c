@@ -122,6 +122,10 @@ void record_status_summarise(const RecordStatus *status, const char *path)
         g_string_append_printf(text, "%s%s span%s", text->len ? ", " : "",
                                units_count(totals.spans).text, totals.spans == 1 ? "" : "s");
     }
+    if (totals.allocations) {
+        g_string_append_printf(text, ", %s allocation%s", units_count(totals.allocations).text,
+                               totals.allocations == 1 ? "" : "s");
+    }
     if (totals.lost)
         g_string_append_printf(text, ", %s records lost", units_count(totals.lost).text);
     bool is_default = g_str_equal(path, DEFAULT_RECORDING);

@@ -95,6 +95,10 @@ static const Table tables[] = {
     {"counters", "SELECT name, time_ns, value, pid, process, tid, thread FROM counters", NULL},
     {"tallies",
      "SELECT name, kind, value, sum(count) AS count FROM tallies GROUP BY name, kind, value", NULL},
+    {"memory",
+     "SELECT time_ns, action, kind, device, count, bytes, change_bytes, pid, process, tid, thread, "
+     "function, (SELECT folded FROM stacks WHERE id = stack_id) AS stack FROM memory",
+     NULL},
     {"samples",
      "SELECT time_ns, type, pid, process, tid, thread, cpu, count, value, function, "
      "(SELECT folded FROM stacks WHERE id = stack_id) AS stack FROM samples",
@@ -126,7 +130,7 @@ static const char *default_table(const Export *export)
         if (g_array_index(probes, Probe, i).kind == PROBE_SPAN)
             return "spans";
     }
-    return "samples";
+    return export->type && profile_type_is_memory(*export->type) ? "memory" : "samples";
 }
 
 static bool write_csv(const Export *export, GError **error)

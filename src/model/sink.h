@@ -4,6 +4,7 @@
  * An implementation embeds a Sink as its first member. */
 #pragma once
 
+#include "model/memory.h"
 #include "model/pipeline.h"
 #include "model/sample.h"
 #include "model/schedule.h"
@@ -34,6 +35,8 @@ struct Sink {
 
     /* Samples come roughly, not strictly, in time order. */
     void (*sample)(Sink *sink, const Sample *sample);
+
+    void (*memory)(Sink *sink, const MemoryChange *change);
 
     void (*loss)(Sink *sink, const Loss *loss);
 

@@ -161,6 +161,18 @@ static void on_sample(Sink *sink, const Sample *sample)
     g_mutex_unlock(&collector->lock);
 }
 
+static void on_memory(Sink *sink, const MemoryChange *change)
+{
+    Collector *collector = lock_sink(sink);
+    append_row(collector, TIMELINE_MEMORY,
+               (int64_t[TIMELINE_MAX_COLUMNS]){change->time_ns, change->action, change->kind,
+                                               change->device, change->thread_id,
+                                               intern_stack(collector, &change->stack),
+                                               change->amount.count, change->amount.bytes});
+    collector->totals.allocations += change->action == MEMORY_ALLOCATED;
+    g_mutex_unlock(&collector->lock);
+}
+
 static void on_process(Sink *sink, const Process *process)
 {
     Collector *collector = lock_sink(sink);
@@ -377,6 +389,7 @@ Collector *collector_new(void)
         .sink = {.process = on_process,
                  .thread = on_thread,
                  .sample = on_sample,
+                 .memory = on_memory,
                  .loss = on_loss,
                  .warning = on_warning,
                  .property = on_property,

@@ -9,6 +9,7 @@ sources += files(
   'file_read.c',
   'file_write.c',
   'filter.c',
+  'holdings.c',
   'labels.c',
   'occupancy.c',
   'pair_table.c',

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "store/pair_table.h"
+#include "store/holdings.h"
 
 /* What the scan met, accepted or not. */
 typedef struct {
@@ -67,9 +67,39 @@ static bool add_batch(Profile *profile, PairTable *positions, const Filter *filt
     return true;
 }
 
+static bool is_of_type(MemoryKind kind, ProfileType type)
+{
+    return type == PROFILE_MEM_ALLOC || type == PROFILE_MEM_INUSE
+               ? memory_kind_is_host(kind)
+               : profile_type_is_memory(type) && memory_kind_is_gpu(kind);
+}
+
+static bool add_memory(Profile *profile, PairTable *positions, Seen *seen, GError **error)
+{
+    g_autoptr(Holdings) holdings = holdings_load(profile->filter, error);
+    if (!holdings)
+        return false;
+    for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++) {
+        for (ProfileType type = PROFILE_MEM_ALLOC; type <= PROFILE_HBM_INUSE; type++)
+            seen->types |= holdings->kinds >> kind & 1 && is_of_type(kind, type) ? 1U << type : 0;
+    }
+    bool is_flow = profile->type == PROFILE_MEM_ALLOC || profile->type == PROFILE_HBM_ALLOC;
+    for (guint i = 0; i < holdings->holdings->len; i++) {
+        const Holding *holding = holdings_at(holdings, i);
+        MemoryAmount amount = is_flow ? holding->allocated : holding->in_use;
+        ProfileEntry entry = {holding->thread, holding->stack_id, amount.count, amount.bytes};
+        if (amount.bytes && is_of_type(holding->kind, profile->type) &&
+            !add_sample(profile, positions, &entry))
+            return recording_fail_damaged(profile->recording, "an allocation is invalid", error);
+    }
+    return true;
+}
+
 static bool add_samples(Profile *profile, const Filter *filter, Seen *seen, GError **error)
 {
     g_auto(PairTable) positions = {0};
+    if (profile_type_is_memory(profile->type) && !add_memory(profile, &positions, seen, error))
+        return false;
     g_autoptr(Scan) scan =
         scan_new(profile->recording, TIMELINE_SAMPLES, filter->from_ns, filter->to_ns);
     const Batch *batch;
@@ -129,6 +159,9 @@ static Profile *query(const Filter *filter, ProfileType type, bool may_be_empty,
     Seen seen = {.lowest_cpu = INT64_MAX, .highest_cpu = -1};
     if (!add_samples(profile, filter, &seen, error))
         return NULL;
+    /* That all was freed is an answer. */
+    may_be_empty |=
+        (type == PROFILE_MEM_INUSE || type == PROFILE_HBM_INUSE) && seen.types >> type & 1;
     if (!profile->entries->len && !may_be_empty) {
         explain_emptiness(profile, filter, &seen, error);
         return NULL;

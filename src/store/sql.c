@@ -6,7 +6,7 @@
 #include "store/sql_tables.h"
 
 #define VIEW_NAMES                                                                                 \
-    "samples, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "          \
+    "samples, memory, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "  \
     "thread_states, interruptions, block_requests, cpu_frequencies, actors, "                      \
     "elements, links, streams, buffers, buffer_details, queue_levels, state_changes, "             \
     "thread_loads, pipeline_readings, "                                                            \
@@ -53,6 +53,16 @@
     "  CROSS JOIN main.processes p ON p.id = t.process_id"                                         \
     " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld AND %4$d IN (-1, s.type_code)"                \
     "  AND is_chosen(s.monotonic_ns, s.thread_id, s.cpu);"                                         \
+    "CREATE TEMP VIEW memory AS SELECT s.monotonic_ns - (%1$lld) AS time_ns,"                      \
+    "  memory_action(s.action_code) AS action, memory_kind(s.kind_code) AS kind,"                  \
+    "  nullif(s.device, -1) AS device, s.count, s.bytes, s.bytes * CASE WHEN s.action_code = 0"    \
+    "  THEN 1 WHEN s.action_code <= 3 THEN -1 ELSE 0 END AS change_bytes, p.pid,"                  \
+    "  p.name AS process, t.tid, t.name AS thread, stack_function(s.stack_id) AS function,"        \
+    "  s.stack_id, t.process_id, s.thread_id"                                                      \
+    " FROM stored_memory s CROSS JOIN main.threads t ON t.id = s.thread_id"                        \
+    "  CROSS JOIN main.processes p ON p.id = t.process_id"                                         \
+    " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
+    "  AND is_chosen(s.monotonic_ns, s.thread_id, -1);"                                            \
     "CREATE TEMP VIEW processes AS SELECT id, pid, parent_pid, name, command_line,"                \
     "  start_ns - (%1$lld) AS start_ns, end_ns - (%1$lld) AS end_ns FROM main.processes;"          \
     "CREATE TEMP VIEW threads AS SELECT t.id, t.tid, t.name, p.pid, p.name AS process,"            \
@@ -85,6 +95,8 @@ void sql_result_text(sqlite3_context *context, const char *text)
 }
 
 NAMING_FUNCTION(type_name, profile_type_name)
+NAMING_FUNCTION(name_memory_action, memory_action_name)
+NAMING_FUNCTION(name_memory_kind, memory_kind_name)
 NAMING_FUNCTION(kind_name, probe_kind_name)
 NAMING_FUNCTION(origin_name, probe_origin_name)
 NAMING_FUNCTION(governed_text, governed_name)
@@ -135,10 +147,11 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
                       GArray *actors)
 {
     static const SqlFunction functions[] = {
-        {"type_name", 1, type_name},     {"kind_name", 1, kind_name},
-        {"origin_name", 1, origin_name}, {"governed_name", 1, governed_text},
-        {"name_text", 1, name_text},     {"stack_function", 1, stack_function},
-        {"is_chosen", 3, is_chosen},
+        {"type_name", 1, type_name},          {"kind_name", 1, kind_name},
+        {"origin_name", 1, origin_name},      {"governed_name", 1, governed_text},
+        {"name_text", 1, name_text},          {"stack_function", 1, stack_function},
+        {"is_chosen", 3, is_chosen},          {"memory_action", 1, name_memory_action},
+        {"memory_kind", 1, name_memory_kind},
     };
     sql_add_functions(database, filter, functions, G_N_ELEMENTS(functions));
     sql_add_timeline_tables(database, filter->recording);

@@ -17,6 +17,7 @@
 typedef enum {
     TIMELINE_STACKS,
     TIMELINE_SAMPLES,
+    TIMELINE_MEMORY,
     TIMELINE_SPANS,
     TIMELINE_COUNTERS,
     TIMELINE_TALLIES,
@@ -51,6 +52,17 @@ enum {
     SAMPLES_STACK,
     SAMPLES_COUNT,
     SAMPLES_VALUE,
+};
+
+enum {
+    MEMORY_TIME,
+    MEMORY_ACTION,
+    MEMORY_KIND,
+    MEMORY_DEVICE_NUMBER,
+    MEMORY_THREAD,
+    MEMORY_STACK,
+    MEMORY_COUNT,
+    MEMORY_BYTES,
 };
 
 /* The inner time is the duration less the self time, and so is 0 for most spans. */

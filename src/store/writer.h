@@ -43,6 +43,7 @@ typedef struct {
     int64_t truncated;
     int64_t waits; /* off-CPU samples, which the two above leave out */
     int64_t spans;
+    int64_t allocations; /* those that were recorded, not an estimate of all */
     int64_t lost;
     int64_t size_bytes; /* on disk, as of the last commit */
 } StoreTotals;

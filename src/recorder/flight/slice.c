@@ -4,6 +4,7 @@
 
 static const size_t event_bytes[ENTRY_KIND_COUNT] = {
     [ENTRY_SAMPLE] = sizeof(Sample),
+    [ENTRY_MEMORY] = sizeof(MemoryChange),
     [ENTRY_LOSS] = sizeof(Loss),
     [ENTRY_SPAN] = sizeof(ThreadSpan),
     [ENTRY_COUNTER] = sizeof(CounterReading),
@@ -122,6 +123,8 @@ bool slice_next(const Slice *slice, size_t *position, Entry *entry)
 
     if (entry->kind == ENTRY_SAMPLE && stack)
         entry->sample.stack = *(const Stack *)stack;
+    else if (entry->kind == ENTRY_MEMORY && stack)
+        entry->memory.stack = *(const Stack *)stack;
     else if (entry->kind == ENTRY_STRETCH)
         entry->stretch.stack = stack;
     else if (entry->kind == ENTRY_INTERRUPTION)

@@ -6,6 +6,7 @@
 
 typedef enum {
     ENTRY_SAMPLE,
+    ENTRY_MEMORY,
     ENTRY_LOSS,
     ENTRY_SPAN,
     ENTRY_COUNTER,
@@ -33,6 +34,7 @@ typedef struct {
     EntryKind kind;
     union {
         Sample sample;
+        MemoryChange memory;
         Loss loss; /* its source is an interned string */
         ThreadSpan span;
         CounterReading counter;

@@ -154,6 +154,11 @@ static void write_entry(Snapshot *snapshot, Entry *entry)
     case ENTRY_SAMPLE:
         write_sample(snapshot, &entry->sample);
         break;
+    case ENTRY_MEMORY:
+        if (holds(snapshot, entry->memory.time_ns) &&
+            renumber_thread(snapshot, &entry->memory.thread_id))
+            sink->memory(sink, &entry->memory);
+        break;
     case ENTRY_SPAN:
         write_span(snapshot, &entry->span);
         break;

@@ -21,7 +21,8 @@ struct Window {
     WindowContents contents;
     Slice *newest; /* the last of the slices, or NULL once a copy shares that */
     StoreTotals totals;
-    GQueue endings; /* ThreadEnding, oldest first */
+    GQueue endings;           /* ThreadEnding, oldest first */
+    GHashTable *memory_times; /* by thread id: when its memory was last spoken of */
 };
 
 typedef struct {
@@ -79,14 +80,32 @@ static gboolean is_actor_over(G_GNUC_UNUSED void *id, void *actor, void *content
     return thread_id && !g_hash_table_contains(((WindowContents *)contents)->threads, thread_id);
 }
 
+static gboolean is_time_over(G_GNUC_UNUSED void *id, void *time_ns, void *contents)
+{
+    return (int64_t)GPOINTER_TO_SIZE(time_ns) < ((WindowContents *)contents)->since_ns;
+}
+
+/* Takes the ending. A thread's memory outlives it, and keeps it known. */
+static void forget_thread(Window *window, ThreadEnding *ending)
+{
+    void *id = GUINT_TO_POINTER(ending->thread_id);
+    ending->end_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(window->memory_times, id));
+    if (ending->end_ns >= window->contents.since_ns) {
+        g_queue_push_tail(&window->endings, ending);
+        return;
+    }
+    g_hash_table_remove(window->contents.threads, id);
+    g_free(ending);
+}
+
 static void forget_tasks(Window *window)
 {
     WindowContents *contents = &window->contents;
     for (const ThreadEnding *ending; (ending = g_queue_peek_head(&window->endings)) &&
                                      ending->end_ns < contents->since_ns - TASK_GRACE_NS;) {
-        g_hash_table_remove(contents->threads, GUINT_TO_POINTER(ending->thread_id));
-        g_free(g_queue_pop_head(&window->endings));
+        forget_thread(window, g_queue_pop_head(&window->endings));
     }
+    g_hash_table_foreach_remove(window->memory_times, is_time_over, contents);
     g_hash_table_foreach_remove(contents->processes, is_process_over, contents);
     g_hash_table_foreach_remove(contents->threads, is_thread_over, contents);
     g_hash_table_foreach_remove(contents->actors, is_actor_over, contents);
@@ -135,6 +154,16 @@ static void add(Sink *sink, EntryKind kind, const void *event, const Stack *stac
 static void on_sample(Sink *sink, const Sample *sample)
 {
     add(sink, ENTRY_SAMPLE, sample, &sample->stack);
+}
+
+static void on_memory(Sink *sink, const MemoryChange *change)
+{
+    Window *window = (Window *)sink;
+    add(sink, ENTRY_MEMORY, change, &change->stack);
+    LOCK_FOR_SCOPE(&window->lock);
+    g_hash_table_insert(window->memory_times, GUINT_TO_POINTER(change->thread_id),
+                        GSIZE_TO_POINTER(change->time_ns));
+    window->totals.allocations += change->action == MEMORY_ALLOCATED;
 }
 
 static void on_loss(Sink *sink, const Loss *loss)
@@ -297,15 +326,17 @@ Window *window_new(int64_t duration_ns, int64_t deadline_ns, MissHandler on_miss
     Window *window = g_new(Window, 1);
     *window = (Window){
         /* Not by name, so that the compiler points out a call that the sink has gained. */
-        .sink = {on_process, on_thread, on_sample, on_loss, on_warning, on_property, on_probe,
-                 on_spans, on_counter, on_tally, on_actor, on_stretch, on_interruption,
-                 on_block_request, on_cpu_frequency, on_pipeline_part, on_pipeline_rows,
-                 on_readings, on_thread_ended},
+        .sink = {on_process,       on_thread,        on_sample,        on_memory,
+                 on_loss,          on_warning,       on_property,      on_probe,
+                 on_spans,         on_counter,       on_tally,         on_actor,
+                 on_stretch,       on_interruption,  on_block_request, on_cpu_frequency,
+                 on_pipeline_part, on_pipeline_rows, on_readings,      on_thread_ended},
         .duration_ns = duration_ns,
         .deadline_ns = deadline_ns,
         .on_miss = on_miss,
         .data = data,
         .contents = contents_new(clock_now_ns()),
+        .memory_times = g_hash_table_new(NULL, NULL),
     };
     g_mutex_init(&window->lock);
     return window;
@@ -315,6 +346,7 @@ void window_free(Window *window)
 {
     window_contents_clear(&window->contents);
     g_queue_clear_full(&window->endings, g_free);
+    g_hash_table_unref(window->memory_times);
     g_mutex_clear(&window->lock);
     g_free(window);
 }
