@@ -7,6 +7,7 @@ subdir('elf')
 subdir('symbols')
 subdir('recorder')
 subdir('unwind')
+subdir('runtimes')
 subdir('capture')
 
 subdir('store')

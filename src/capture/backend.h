@@ -18,6 +18,7 @@ typedef struct {
     bool traces;
     bool records_waits;
     SchedOptions sched;
+    uint32_t unwanted_runtimes; /* a bit for each RuntimeId that is switched off */
 } BackendOptions;
 
 /* For bpf, sets capture->bpf and gives its Source, which must start before those that use it; for

@@ -11,17 +11,18 @@
 #include "model/sink.h"
 
 typedef struct BpfSession BpfSession;
+typedef struct Interpreters Interpreters;
 
 /* What the sources of one run share. It outlives them. */
 typedef struct {
     const Target *target;
     Sequencer *sequencer;
     BpfSession *bpf; /* NULL on the perf back end */
-    /* These three are NULL until the sources start, so that a refusal leaves no recording behind.
-     */
+    /* These are NULL until the sources start, so that a refusal leaves no recording behind. */
     Sink *sink;
     Tasks *tasks;
     StackBuilder *stacks;
+    Interpreters *interpreters;
     /* "NAME=VALUE" strings, which a constructor may add for a launched command. */
     GPtrArray *environment;
     int epoll_fd;

@@ -12,6 +12,7 @@ struct StackBuilder {
     size_t kernel_count;
     size_t count;
     Frame frames[STACK_MAX_KERNEL_FRAMES + UNWIND_MAX_FRAMES];
+    NativeFrame natives[UNWIND_MAX_FRAMES]; /* for each of the user's frames */
 };
 
 StackBuilder *stack_builder_new(Sink *warnings)
@@ -53,9 +54,16 @@ static size_t user_count(const StackBuilder *builder)
 
 const Mapping *stack_builder_add(StackBuilder *builder, uint64_t address)
 {
+    return stack_builder_add_at(builder, address, 0);
+}
+
+const Mapping *stack_builder_add_at(StackBuilder *builder, uint64_t address, uint64_t stack_pointer)
+{
     if (user_count(builder) == UNWIND_MAX_FRAMES)
         return NULL;
     const Mapping *mapping = address_space_find(builder->space, address, builder->time_ns);
+    builder->natives[user_count(builder)] =
+        (NativeFrame){address, stack_pointer, !mapping || mapping->binary->kind != BINARY_ELF};
     if (mapping)
         builder->frames[builder->count++] = (Frame){mapping->binary, address - mapping->bias};
     else if (user_count(builder) == 0)
@@ -67,7 +75,8 @@ StackEnd stack_builder_unwind(StackBuilder *builder, UnwindState state, const St
                               FrameVisitor visit, void *data)
 {
     while (user_count(builder) < UNWIND_MAX_FRAMES) {
-        const Mapping *mapping = stack_builder_add(builder, unwind_address(&state));
+        const Mapping *mapping = stack_builder_add_at(builder, unwind_address(&state),
+                                                      state.registers[ARCH_STACK_POINTER]);
         if (!mapping)
             return unwind_end_outside_code(&state);
         const Frame *frame = &builder->frames[builder->count - 1];
@@ -83,4 +92,10 @@ StackEnd stack_builder_unwind(StackBuilder *builder, UnwindState state, const St
 Stack stack_builder_end(const StackBuilder *builder, StackEnd end)
 {
     return (Stack){builder->frames, builder->count, end};
+}
+
+const NativeFrame *stack_builder_natives(const StackBuilder *builder, size_t *count)
+{
+    *count = user_count(builder);
+    return builder->natives;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/task_process.h"
+#include "runtimes/runtime.h"
 #include "unwind/copy.h"
 #include "unwind/tables.h"
 
@@ -24,6 +25,10 @@ void stack_builder_begin(StackBuilder *builder, const TaskProcess *process, int6
  * mapping gives NULL, and a frame only if it is the first: any other may be no address at all. */
 const Mapping *stack_builder_add(StackBuilder *builder, uint64_t address);
 
+/* The same with the frame's stack pointer, by which script frames find their place. */
+const Mapping *stack_builder_add_at(StackBuilder *builder, uint64_t address,
+                                    uint64_t stack_pointer);
+
 /* Hears of each frame that stack_builder_unwind() adds. */
 typedef void (*FrameVisitor)(void *data, const Mapping *mapping, const Frame *frame);
 
@@ -33,3 +38,6 @@ StackEnd stack_builder_unwind(StackBuilder *builder, UnwindState state, const St
 
 /* The result is valid until the next stack begins. */
 Stack stack_builder_end(const StackBuilder *builder, StackEnd end);
+
+/* Where the last `count` frames of that stack are, which are those of user space. */
+const NativeFrame *stack_builder_natives(const StackBuilder *builder, size_t *count);

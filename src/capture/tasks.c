@@ -9,7 +9,7 @@
 /* A task is still sampled while it exits, and some events come late. */
 #define KEEP_ENDED_NS (3 * NS_PER_S)
 #define READOPTION_INTERVAL_NS (50 * NS_PER_MS)
-#define MAX_OBSERVERS 2
+#define MAX_OBSERVERS 6
 #define UNKNOWN_NAME "[unknown]"
 
 struct Tasks {
@@ -88,6 +88,12 @@ GArray *tasks_list_running(Tasks *tasks)
     for (void *pid; g_hash_table_iter_next(&iterator, &pid, NULL);)
         g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(pid)}, 1);
     return pids;
+}
+
+const TaskProcess *tasks_live_process(const Tasks *tasks, int32_t pid)
+{
+    const TaskProcess *process = latest(tasks, pid);
+    return process && !process->end_ns ? process : NULL;
 }
 
 static void end_process(Tasks *tasks, TaskProcess *process, int64_t time_ns)

@@ -30,6 +30,9 @@ TaskThread *tasks_find(Tasks *tasks, const TaskKey *key);
  * stops reporting on a process that runs a set-user-ID program, and never reports mremap. */
 TaskThread *tasks_find_running(Tasks *tasks, const TaskKey *key, uint64_t pc);
 
+/* NULL unless it is known and has not ended. */
+const TaskProcess *tasks_live_process(const Tasks *tasks, int32_t pid);
+
 /* The thread's id in the recording, good for ever. */
 uint32_t tasks_thread_id(Tasks *tasks, TaskThread *thread);
 

@@ -5,6 +5,7 @@
 #include "capture/system/source.h"
 #include "cli/command.h"
 #include "cli/record_run.h"
+#include "runtimes/runtime.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define UNSET_FREQUENCY INT_MIN
@@ -41,6 +42,7 @@ static struct {
     char *stack_size;
     char *btf;
     char *java;
+    char **unwanted_runtimes;
     gboolean ignored_flag;
     char *ignored_value;
 } flags = {.frequency_hz = UNSET_FREQUENCY, .keep = DEFAULT_SNAPSHOTS};
@@ -98,6 +100,8 @@ static const GOptionEntry options[] = {
     {"java", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, note_java,
      "Sample JVMs with an agent; keys: frequency, max_depth, sample_ring_size, method_cache_size",
      "KEY=VALUE,..."},
+    {"no-runtime", 0, 0, G_OPTION_ARG_STRING_ARRAY, &flags.unwanted_runtimes,
+     "Take no script frames from these runtimes, such as python; or from 'all'", "NAME[,NAME]"},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -227,6 +231,8 @@ static bool read_plan(RecordPlan *plan, GError **error)
                                               .traces = flags.patterns != NULL,
                                               .records_waits = flags.waits};
     return read_backend(&plan->recorder.backend.backend, error) &&
+           runtime_parse_names(flags.unwanted_runtimes, &plan->recorder.backend.unwanted_runtimes,
+                               error) &&
            read_sched(&plan->recorder.backend.sched, error) &&
            read_counters(&plan->recorder.counter_interval_ns, error) &&
            read_probes(&plan->recorder.probes, error) &&

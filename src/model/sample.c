@@ -29,6 +29,9 @@ static const struct {
     [STACK_JAVA_TOO_DEEP] =
         {"java-too-deep",
          "deeper than the Java agent's max_depth; without --java there is no such limit"},
+    [STACK_SCRIPT_BROKEN] = {"script-broken",
+                             "an interpreter's chain of frames was changing, corrupt or cyclic"},
+    [STACK_SCRIPT_TOO_DEEP] = {"script-too-deep", "deeper than 2,048 script frames"},
 };
 
 const char *stack_end_name(StackEnd end)

@@ -13,6 +13,7 @@
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
 #include "capture/sched/source.h"
+#include "capture/scripts/interpreters.h"
 #include "capture/system/source.h"
 #include "capture/trace/source.h"
 #include "capture/trace_pattern.h"
@@ -223,6 +224,8 @@ static bool start_sources(Recorder *recorder, GError **error)
     capture->sink = recorder->destination->sink;
     capture->tasks = tasks_new(capture->sink);
     capture->stacks = stack_builder_new(capture->sink);
+    capture->interpreters = interpreters_new(capture->tasks, capture->sink,
+                                             recorder->options->backend.unwanted_runtimes);
     describe_run(recorder);
     for (guint i = 0; i < recorder->sources->len; i++) {
         Source *source = recorder->sources->pdata[i];
@@ -338,6 +341,7 @@ void recorder_free(Recorder *recorder)
     sequencer_free(recorder->capture.sequencer);
     free_sources(recorder);
     g_ptr_array_unref(recorder->sources);
+    g_clear_pointer(&recorder->capture.interpreters, interpreters_free);
     g_clear_pointer(&recorder->capture.stacks, stack_builder_free);
     g_clear_pointer(&recorder->capture.tasks, tasks_free);
     if (recorder->destination)

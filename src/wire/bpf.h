@@ -3,6 +3,7 @@
 /* What the BPF programs and the host exchange: settings, map entries and records. */
 #pragma once
 
+#include "wire/script.h"
 #include "wire/unwind.h"
 
 /* The kernel's PID_MAX_LIMIT. Targets are a bitmap of PIDs, which is never full. */
@@ -18,6 +19,10 @@
 /* A stack is handed to the host in pieces, each within one page. */
 #define BPF_PIECE_BYTES 4096
 #define BPF_MAX_PIECES 64
+
+/* The sizes of the walkers' two caches; see scripts.bpf.h. */
+#define BPF_SENT_FUNCTION_BITS 16
+#define BPF_THREAD_HINTS 8192
 
 /* Set before loading. */
 typedef struct {
@@ -67,11 +72,14 @@ typedef enum {
     BPF_RECORD_STACK,
     BPF_RECORD_STATE,
     BPF_RECORD_PIECE,
+    BPF_RECORD_SCRIPT, /* ScriptFrames follow the header */
+    BPF_RECORD_EXCERPT,
     BPF_RECORD_OWN, /* what follows the header is up to the slot's source */
 } BpfRecordType;
 
 /* A stack that the host must finish comes as its state, its pieces and then itself, all with the
- * same header but for its type. */
+ * same header but for its type. Script frames and excerpts come ahead of a stack in the same way.
+ */
 typedef struct {
     uint16_t type;
     uint16_t slot;
@@ -94,13 +102,21 @@ typedef struct {
     uint8_t bytes[BPF_PIECE_BYTES];
 } BpfPieceRecord;
 
+typedef struct {
+    BpfRecordHeader header;
+    ScriptExcerpt excerpt;
+} BpfExcerptRecord;
+
 /* The table that was used is named, so that the host can tell whether it was the right one. */
 typedef struct {
     uint64_t address;
     uint32_t binary_id;
     uint32_t offset; /* its lower half */
+    uint64_t stack_pointer;
 } BpfFrame;
-_Static_assert(sizeof(BpfFrame) == 16, "shared layout");
+_Static_assert(sizeof(BpfFrame) == 24, "shared layout");
+
+#define BPF_FRAME_WORDS 3
 
 #define BPF_STACK_UNFINISHED 0xfe /* in place of a StackEnd */
 
@@ -114,8 +130,9 @@ typedef struct {
     uint16_t user_count;
     uint32_t end;
     uint64_t payload[2]; /* the slot's own */
+    ScriptOutcome script;
 } BpfStackRecord;
-_Static_assert(sizeof(BpfStackRecord) == 56, "shared layout");
+_Static_assert(sizeof(BpfStackRecord) == 64, "shared layout");
 
 #define BPF_ALARM_SIGNAL 23 /* SIGURG, which does nothing unless it is handled */
 

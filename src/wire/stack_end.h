@@ -18,5 +18,7 @@ typedef enum {
     STACK_JAVA_FRAME = 11,       /* a JVM's frame whose caller cannot be told */
     STACK_JAVA_WALK_FAILED = 12, /* AsyncGetCallTrace gave no frames */
     STACK_JAVA_TOO_DEEP = 13,    /* more frames than the agent's limit */
+    STACK_SCRIPT_BROKEN = 14,    /* an interpreter's chain of frames is corrupt or cyclic */
+    STACK_SCRIPT_TOO_DEEP = 15,  /* more script frames than the limit */
     STACK_END_COUNT,
 } StackEnd;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "capture/bpf/scheduler_programs.h"
+#include "capture/bpf/script_programs.h"
 #include "capture/trace/events.h"
 #include "unwind/machine.h"
 
@@ -138,6 +139,7 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
     choose_trace_programs(programs, options);
     scheduler_programs_choose(programs, options);
+    script_programs_choose(programs, options);
     if (sonde_bpf__load(programs) < 0) {
         error_set_errno(error,
                         "the kernel refused the BPF programs (G_MESSAGES_DEBUG=all shows why)");

@@ -11,6 +11,7 @@ typedef struct {
     PerfEvents *timers;
     int64_t finished_in_host;
     int64_t kernel_time_ns;
+    int64_t before_runtime;
 } Sampler;
 
 static void handle_sample(void *owner, const Event *event)
@@ -34,6 +35,9 @@ static void handle_sample(void *owner, const Event *event)
                                .value = sampler->period_ns,
                                .stack = bpf_session_stack(capture->bpf, thread, stack),
                            });
+    sampler->before_runtime +=
+        stack->record.end != STACK_KERNEL_ONLY &&
+        interpreters_came_late(capture->interpreters, thread->process->pid, &stack->script);
 }
 
 static bool start(Source *source, GError **error)
@@ -53,6 +57,7 @@ static void free_source(Source *source)
         sink_set_number(sampler->capture->sink, "samples_finished_in_host",
                         sampler->finished_in_host);
         sink_set_number(sampler->capture->sink, "sampling_in_kernel_ns", sampler->kernel_time_ns);
+        sink_set_number(sampler->capture->sink, "samples_before_runtime", sampler->before_runtime);
     }
     perf_events_free(sampler->timers);
     g_free(sampler);

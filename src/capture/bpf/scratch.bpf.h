@@ -23,7 +23,8 @@ typedef struct {
     uint64_t window[WINDOW_BYTES / 8];
     uint64_t word_count;
     BpfStackRecord record;
-    uint64_t words[BPF_MAX_KERNEL_FRAMES + 2 * BPF_MAX_USER_FRAMES]; /* the rest of the record */
+    /* The rest of the record. */
+    uint64_t words[BPF_MAX_KERNEL_FRAMES + BPF_FRAME_WORDS * BPF_MAX_USER_FRAMES];
 } Scratch;
 
 struct {

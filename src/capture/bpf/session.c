@@ -1,6 +1,7 @@
 #include "capture/bpf/session.h"
 
 #include "base/clock.h"
+#include "capture/bpf/script_programs.h"
 #include "capture/bpf/sources.h"
 #include "capture/bpf/stack_finisher.h"
 
@@ -45,7 +46,7 @@ TaskThread *bpf_session_thread(BpfSession *session, const BpfStackEvent *event)
 
 Stack bpf_session_stack(BpfSession *session, const TaskThread *thread, const BpfStackEvent *event)
 {
-    return bpf_stack_finish(session->capture->stacks, session->tables, thread->process, event);
+    return bpf_stack_finish(session->capture, session->tables, thread, event);
 }
 
 static void post_stack(void *data, BpfStackEvent *stack)
@@ -82,6 +83,7 @@ static bool start(Source *source, G_GNUC_UNUSED GError **error)
     for (Slot *slot = session->slots; slot < session->slots + BPF_SLOT_COUNT; slot++)
         slot->lost = (LossCounter){slot->listener.loss_source, clock_now_ns(), 0};
     tasks_observe(session->capture->tasks, kernel_tables_observe, session->tables);
+    script_programs_serve(session->programs, session->capture->interpreters);
     capture_wake_on(session->capture, bpf_map__fd(session->programs->maps.ring));
     return true;
 }

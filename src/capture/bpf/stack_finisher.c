@@ -3,6 +3,7 @@
 typedef struct {
     StackBuilder *builder;
     KernelTables *tables;
+    Interpreters *interpreters;
     const TaskProcess *process;
     uint64_t identity;
 } Loader;
@@ -13,6 +14,7 @@ static void load_tables(void *data, const Mapping *mapping, const Frame *frame)
     kernel_tables_add_chunk(loader->tables, stack_builder_tables(loader->builder), frame);
     if (loader->process->end_ns)
         return;
+    interpreters_notice(loader->interpreters, loader->process->pid, mapping);
     /* A JIT may have thousands of regions; their runs take one entry each. */
     Mapping wide = address_space_widen(loader->process->space, mapping);
     kernel_tables_add_mapping(loader->tables, loader->process->pid, loader->identity, &wide);
@@ -25,7 +27,8 @@ static StackEnd add_user_frames(Loader *loader, const BpfStackEvent *event)
      * kernel took the wrong table is still true itself. */
     for (const BpfFrame *frame = event->frames; frame < event->frames + record->user_count;
          frame++) {
-        const Mapping *mapping = stack_builder_add(loader->builder, frame->address);
+        const Mapping *mapping =
+            stack_builder_add_at(loader->builder, frame->address, frame->stack_pointer);
         if (record->end == STACK_32_BIT_TASK)
             break;
         if (!mapping)
@@ -41,11 +44,14 @@ static StackEnd add_user_frames(Loader *loader, const BpfStackEvent *event)
     return stack_builder_unwind(loader->builder, event->state, &event->copy, load_tables, loader);
 }
 
-Stack bpf_stack_finish(StackBuilder *builder, KernelTables *tables, const TaskProcess *process,
+Stack bpf_stack_finish(const Capture *capture, KernelTables *tables, const TaskThread *thread,
                        const BpfStackEvent *event)
 {
-    stack_builder_begin(builder, process, event->event.time_ns, event->kernel_addresses,
+    StackBuilder *builder = capture->stacks;
+    stack_builder_begin(builder, thread->process, event->event.time_ns, event->kernel_addresses,
                         event->record.kernel_count);
-    Loader loader = {builder, tables, process, event->record.identity};
-    return stack_builder_end(builder, add_user_frames(&loader, event));
+    Loader loader = {builder, tables, capture->interpreters, thread->process,
+                     event->record.identity};
+    Stack stack = stack_builder_end(builder, add_user_frames(&loader, event));
+    return interpreters_merge(capture->interpreters, thread, builder, stack, &event->script);
 }

@@ -4,8 +4,8 @@
 
 #include "capture/bpf/kernel_tables.h"
 #include "capture/bpf/stack_reader.h"
-#include "capture/stack_builder.h"
+#include "capture/source.h"
 
-/* The result is the builder's. */
-Stack bpf_stack_finish(StackBuilder *builder, KernelTables *tables, const TaskProcess *process,
+/* The result has its script frames too, and is valid until the next stack. */
+Stack bpf_stack_finish(const Capture *capture, KernelTables *tables, const TaskThread *thread,
                        const BpfStackEvent *event);

@@ -11,9 +11,12 @@ typedef struct {
     GByteArray *bytes;
 } Pieces;
 
-/* An unfinished stack whose last record has yet to come. */
+/* The parts of a stack whose own record has yet to come. */
 typedef struct {
     uint64_t time_ns;
+    GByteArray *script_frames;
+    GByteArray *excerpts;
+    bool has_state;
     UnwindState state;
     Pieces stack;
     Pieces own_stack;
@@ -34,21 +37,46 @@ static void free_partial(void *partial)
 {
     g_byte_array_unref(((Partial *)partial)->stack.bytes);
     g_byte_array_unref(((Partial *)partial)->own_stack.bytes);
+    g_byte_array_unref(((Partial *)partial)->script_frames);
+    g_byte_array_unref(((Partial *)partial)->excerpts);
     g_free(partial);
 }
 
-static void read_state(BpfStackReader *reader, const BpfRecordHeader *header, Cursor *body)
+static void empty_partial(Partial *partial, uint64_t time_ns)
 {
-    Partial *partial = g_new0(Partial, 1);
-    partial->time_ns = header->time_ns;
+    partial->time_ns = time_ns;
+    partial->has_state = false;
+    partial->stack = (Pieces){0, 0, g_byte_array_set_size(partial->stack.bytes, 0)};
+    partial->own_stack = (Pieces){0, 0, g_byte_array_set_size(partial->own_stack.bytes, 0)};
+    g_byte_array_set_size(partial->script_frames, 0);
+    g_byte_array_set_size(partial->excerpts, 0);
+}
+
+static Partial *find_partial(BpfStackReader *reader, const BpfRecordHeader *header)
+{
+    Partial *partial = g_hash_table_lookup(reader->partials, partial_key(header));
+    if (!partial) {
+        partial = g_new(Partial, 1);
+        *partial = (Partial){.script_frames = g_byte_array_new(),
+                             .excerpts = g_byte_array_new(),
+                             .stack.bytes = g_byte_array_new(),
+                             .own_stack.bytes = g_byte_array_new()};
+        g_hash_table_insert(reader->partials, partial_key(header), partial);
+    }
+    if (partial->time_ns != header->time_ns)
+        empty_partial(partial, header->time_ns);
+    return partial;
+}
+
+static void read_state(BpfStackReader *reader, BpfSlot slot, Partial *partial, Cursor *body)
+{
+    partial->has_state = true;
     cursor_copy(body, &partial->state, sizeof partial->state);
+    if (!reader->handlers.keeps_copy(reader->handlers.data, slot))
+        return;
     uint64_t stack_pointer = partial->state.registers[ARCH_STACK_POINTER];
-    partial->stack =
-        (Pieces){stack_pointer - stack_pointer % BPF_PIECE_BYTES, 0, g_byte_array_new()};
-    partial->own_stack = (Pieces){cursor_u64(body), 0, g_byte_array_new()};
-    if (!reader->handlers.keeps_copy(reader->handlers.data, header->slot))
-        partial->stack.address = partial->own_stack.address = 0;
-    g_hash_table_insert(reader->partials, partial_key(header), partial);
+    partial->stack.address = stack_pointer - stack_pointer % BPF_PIECE_BYTES;
+    partial->own_stack.address = cursor_u64(body);
 }
 
 /* An alternate stack may lie within or beside the thread's own, so a piece may belong to both. */
@@ -62,11 +90,31 @@ static void read_piece(Pieces *pieces, Cursor body)
     pieces->present |= UINT64_C(1) << index;
 }
 
-static StackCopy copy_pieces(const Pieces *pieces, uint8_t *storage)
+/* Copies the bytes to *storage, and moves that past them. */
+static void *store(const GByteArray *bytes, uint8_t **storage)
 {
-    if (pieces->bytes->len)
-        memcpy(storage, pieces->bytes->data, pieces->bytes->len);
-    return (StackCopy){pieces->address, storage, pieces->bytes->len, ~pieces->present, NULL};
+    if (bytes->len)
+        memcpy(*storage, bytes->data, bytes->len);
+    *storage += bytes->len;
+    return *storage - bytes->len;
+}
+
+static StackCopy copy_pieces(const Pieces *pieces, uint8_t **storage)
+{
+    return (StackCopy){pieces->address, store(pieces->bytes, storage), pieces->bytes->len,
+                       ~pieces->present, NULL};
+}
+
+static ScriptTrace copy_script(const Partial *partial, ScriptOutcome outcome, uint8_t **storage)
+{
+    ScriptTrace trace = {.outcome = outcome,
+                         .excerpt_count = partial->excerpts->len / sizeof(ScriptExcerpt)};
+    trace.frames = store(partial->script_frames, storage);
+    trace.excerpts = store(partial->excerpts, storage);
+    /* The ring was full, and there is no telling which batch is missing. */
+    if (partial->script_frames->len != outcome.frame_count * sizeof(ScriptFrame))
+        trace.outcome = (ScriptOutcome){outcome.generation, 0, SCRIPT_BROKEN};
+    return trace;
 }
 
 static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor record)
@@ -74,8 +122,9 @@ static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor re
     BpfStackRecord head;
     cursor_copy(&record, &head, sizeof head);
     size_t frame_bytes = head.kernel_count * sizeof(uint64_t) + head.user_count * sizeof(BpfFrame);
-    size_t copy_bytes = partial ? partial->stack.bytes->len + partial->own_stack.bytes->len : 0;
-    size_t size = sizeof(BpfStackEvent) + frame_bytes + copy_bytes;
+    size_t size = sizeof(BpfStackEvent) + frame_bytes + partial->script_frames->len +
+                  partial->excerpts->len + partial->stack.bytes->len +
+                  partial->own_stack.bytes->len;
 
     BpfStackEvent *event = g_malloc(size);
     *event = (BpfStackEvent){
@@ -83,14 +132,15 @@ static void read_stack(BpfStackReader *reader, const Partial *partial, Cursor re
         .record = head,
         .kernel_addresses = event->storage,
         .frames = (const BpfFrame *)(event->storage + head.kernel_count),
-        .has_state = partial != NULL,
+        .has_state = partial->has_state,
     };
     cursor_copy(&record, event->storage, frame_bytes);
-    if (partial) {
-        uint8_t *bytes = (uint8_t *)event->storage + frame_bytes;
+    uint8_t *storage = (uint8_t *)event->storage + frame_bytes;
+    event->script = copy_script(partial, head.script, &storage);
+    if (partial->has_state) {
         event->state = partial->state;
-        event->copy = copy_pieces(&partial->stack, bytes);
-        event->own_stack = copy_pieces(&partial->own_stack, bytes + event->copy.size);
+        event->copy = copy_pieces(&partial->stack, &storage);
+        event->own_stack = copy_pieces(&partial->own_stack, &storage);
         event->copy.other = &event->own_stack;
     }
     reader->handlers.stack(reader->handlers.data, event);
@@ -106,19 +156,22 @@ static int read_record(void *data, void *bytes, size_t size)
         reader->handlers.other(reader->handlers.data, header.slot, cursor_over(bytes, size));
         return 0;
     }
-    Partial *partial = g_hash_table_lookup(reader->partials, partial_key(&header));
-    if (partial && partial->time_ns != header.time_ns)
-        partial = NULL;
-
+    Partial *partial = find_partial(reader, &header);
     if (header.type == BPF_RECORD_STATE) {
-        read_state(reader, &header, &body);
-    } else if (header.type == BPF_RECORD_PIECE && partial) {
+        read_state(reader, header.slot, partial, &body);
+    } else if (header.type == BPF_RECORD_PIECE) {
         read_piece(&partial->stack, body);
         read_piece(&partial->own_stack, body);
     } else if (header.type == BPF_RECORD_STACK) {
         read_stack(reader, partial, cursor_over(bytes, size));
-        if (partial)
+        if (partial->has_state) /* its copy is too large to keep for each CPU */
             g_hash_table_remove(reader->partials, partial_key(&header));
+        else
+            empty_partial(partial, 0);
+    } else {
+        g_byte_array_append(header.type == BPF_RECORD_SCRIPT ? partial->script_frames
+                                                             : partial->excerpts,
+                            body.data + body.position, cursor_remaining(&body));
     }
     return 0;
 }

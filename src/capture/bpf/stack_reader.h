@@ -1,8 +1,9 @@
-/* Reads stacks from the BPF ring, joining each to the state and pieces that came before it. */
+/* Reads stacks from the BPF ring, joining each to the parts that came before it. */
 #pragma once
 
 #include "base/cursor.h"
 #include "capture/bpf/programs.h"
+#include "capture/scripts/interpreters.h"
 #include "unwind/copy.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     UnwindState state;
     StackCopy copy;
     StackCopy own_stack; /* the copy's other, if it is of an alternate stack */
+    ScriptTrace script;
     uint64_t storage[];
 } BpfStackEvent;
 

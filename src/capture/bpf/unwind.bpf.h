@@ -5,6 +5,7 @@
 
 #include "capture/bpf/breakpoints.bpf.h"
 #include "capture/bpf/hand_over.bpf.h"
+#include "capture/bpf/scripts.bpf.h"
 #include "capture/bpf/tables.bpf.h"
 #include "capture/bpf/target.bpf.h"
 
@@ -82,10 +83,11 @@ __noinline int unwind_frame(uint32_t slot)
         return BPF_STACK_UNFINISHED;
 
     uint64_t position = scratch->word_count;
-    if (position > sizeof scratch->words / 8 - 2)
+    if (position > sizeof scratch->words / 8 - BPF_FRAME_WORDS)
         return STACK_TOO_DEEP;
-    *(BpfFrame *)&scratch->words[position] = (BpfFrame){address, mapping->binary_id, offset};
-    scratch->word_count = position + 2;
+    *(BpfFrame *)&scratch->words[position] =
+        (BpfFrame){address, mapping->binary_id, offset, state->registers[ARCH_STACK_POINTER]};
+    scratch->word_count = position + BPF_FRAME_WORDS;
     return unwind_step(state, rule, &(UnwindMemory){scratch, slot}, settings.address_mask);
 }
 
@@ -149,9 +151,10 @@ __noinline int stack_add_user_frames(uint32_t slot)
 
     if (registers_are_32_bit(&scratch->registers)) {
         *(BpfFrame *)&scratch->words[scratch->word_count % 128] = (BpfFrame){.address = state->pc};
-        scratch->word_count += 2;
+        scratch->word_count += BPF_FRAME_WORDS;
         return STACK_32_BIT_TASK;
     }
+    stack_add_script_frames(slot);
     int result = UNWIND_CONTINUE;
 #pragma nounroll
     for (int i = 0; i < BPF_MAX_USER_FRAMES / FRAMES_PER_ROUND && result == UNWIND_CONTINUE; i++)
@@ -182,7 +185,7 @@ static __always_inline void stack_submit(Scratch *scratch, BpfSlot slot, uint32_
     uint64_t word_count = scratch->word_count;
     if (word_count > sizeof scratch->words / 8)
         return;
-    scratch->record.user_count = (word_count - scratch->record.kernel_count) / 2;
+    scratch->record.user_count = (word_count - scratch->record.kernel_count) / BPF_FRAME_WORDS;
     scratch->record.end = end;
     ring_submit(slot, &scratch->record.header, sizeof scratch->record + word_count * 8,
                 end == BPF_STACK_UNFINISHED);

@@ -1,0 +1,195 @@
+#include "capture/scripts/interpreters.h"
+
+#include "capture/scripts/inspector.h"
+#include "capture/scripts/merge.h"
+
+/* A few walks fail in any process, such as while its interpreter starts or ends. */
+#define UNREADABLE_WALKS_FOR_WARNING 20
+
+typedef struct {
+    RuntimeInstance instance;
+    Inspection *inspection;
+    Mapping mapping; /* of its code; it holds a reference to the binary */
+    bool is_walked;
+    uint32_t unreadable_walks; /* in a row */
+} Interpreter;
+
+struct Interpreters {
+    Tasks *tasks;
+    Sink *warnings;
+    Inspector *inspector;
+    ScriptMerger *merger;
+    ScriptPublisher publish;
+    void *publisher_data;
+    GHashTable *by_pid;
+    uint32_t last_generation;
+};
+
+static void free_interpreter(void *data)
+{
+    Interpreter *interpreter = data;
+    g_rc_box_release(interpreter->inspection);
+    binary_unref(interpreter->mapping.binary);
+    g_free(interpreter);
+}
+
+static Interpreter *find(const Interpreters *interpreters, int32_t pid)
+{
+    return g_hash_table_lookup(interpreters->by_pid, GINT_TO_POINTER(pid));
+}
+
+static void warn(const Interpreters *interpreters, const Interpreter *interpreter,
+                 const char *cause)
+{
+    sink_warn(interpreters->warnings, "%s (%s) has only native frames, because %s",
+              interpreter->inspection->facts.version, interpreter->mapping.binary->path, cause);
+}
+
+static void start_walking(Interpreters *interpreters, int32_t pid, Interpreter *interpreter)
+{
+    RuntimeInstance *instance = &interpreter->instance;
+    if (!interpreters->publish) {
+        warn(interpreters, interpreter,
+             "script frames need the bpf back end. Perf maps are used where a runtime writes them");
+    } else if (*instance->facts->refusal) {
+        warn(interpreters, interpreter, instance->facts->refusal);
+    } else {
+        instance->process.generation = ++interpreters->last_generation;
+        instance->process.runtime = interpreter->inspection->runtime;
+        runtimes[instance->process.runtime]->attach(instance);
+        interpreter->is_walked =
+            interpreters->publish(interpreters->publisher_data, pid, &instance->process);
+        if (!interpreter->is_walked)
+            warn(interpreters, interpreter,
+                 "more than " G_STRINGIFY(SCRIPT_MAX_PROCESSES) " processes run scripts at once");
+    }
+}
+
+void interpreters_notice(Interpreters *interpreters, int32_t pid, const Mapping *mapping)
+{
+    Inspection *inspection = find(interpreters, pid)
+                                 ? NULL
+                                 : inspector_inspect(interpreters->inspector, mapping->binary);
+    uint64_t load_bias;
+    if (!inspection || !inspection_load_bias(inspection, mapping, &load_bias))
+        return;
+    Interpreter *interpreter = g_new(Interpreter, 1);
+    *interpreter = (Interpreter){.instance = {.facts = &inspection->facts, .load_bias = load_bias},
+                                 .inspection = g_rc_box_acquire(inspection),
+                                 .mapping = *mapping};
+    binary_ref(mapping->binary);
+    g_hash_table_insert(interpreters->by_pid, GINT_TO_POINTER(pid), interpreter);
+    start_walking(interpreters, pid, interpreter);
+}
+
+static void forget(Interpreters *interpreters, int32_t pid)
+{
+    const Interpreter *interpreter = find(interpreters, pid);
+    if (interpreter && interpreter->is_walked)
+        interpreters->publish(interpreters->publisher_data, pid, NULL);
+    g_hash_table_remove(interpreters->by_pid, GINT_TO_POINTER(pid));
+}
+
+/* A forked child has its parent's mappings, of which nothing more is heard. */
+static void inherit(Interpreters *interpreters, int32_t pid)
+{
+    const TaskProcess *child = tasks_live_process(interpreters->tasks, pid);
+    const Interpreter *parent = child ? find(interpreters, child->parent_pid) : NULL;
+    const Mapping *mapping =
+        parent ? address_space_find(child->space, parent->mapping.start, INT64_MAX) : NULL;
+    if (mapping)
+        interpreters_notice(interpreters, pid, mapping);
+}
+
+/* By another file, or by the same one elsewhere, as after dlclose() and dlopen(). */
+static bool is_replaced(const Mapping *known, const Mapping *mapping)
+{
+    if (mapping->binary == known->binary)
+        return mapping->bias != known->bias;
+    return mapping->binary->kind == BINARY_ELF && mapping->start < known->end &&
+           known->start < mapping->end;
+}
+
+static void observe(void *data, int32_t pid, const Mapping *mapping)
+{
+    Interpreters *interpreters = data;
+    const Interpreter *known = find(interpreters, pid);
+    if (known && (!mapping || is_replaced(&known->mapping, mapping)))
+        forget(interpreters, pid);
+    if (!mapping)
+        inherit(interpreters, pid);
+    else if (runtime_of_file(mapping->binary->path) != RUNTIME_COUNT)
+        interpreters_notice(interpreters, pid, mapping);
+}
+
+Interpreters *interpreters_new(Tasks *tasks, Sink *warnings, uint32_t unwanted)
+{
+    Interpreters *interpreters = g_new(Interpreters, 1);
+    *interpreters = (Interpreters){
+        .tasks = tasks,
+        .warnings = warnings,
+        .inspector = inspector_new(ALL_RUNTIMES & ~unwanted),
+        .merger = script_merger_new(),
+        .by_pid = g_hash_table_new_full(NULL, NULL, NULL, free_interpreter),
+    };
+    tasks_observe(tasks, observe, interpreters);
+    return interpreters;
+}
+
+void interpreters_free(Interpreters *interpreters)
+{
+    g_hash_table_unref(interpreters->by_pid);
+    script_merger_free(interpreters->merger);
+    inspector_free(interpreters->inspector);
+    g_free(interpreters);
+}
+
+void interpreters_publish_to(Interpreters *interpreters, ScriptPublisher publish, void *data)
+{
+    interpreters->publish = publish;
+    interpreters->publisher_data = data;
+}
+
+static bool is_trace_of(const Interpreter *interpreter, const ScriptTrace *trace)
+{
+    return trace->outcome.generation == interpreter->instance.process.generation;
+}
+
+Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
+                         const StackBuilder *builder, Stack stack, const ScriptTrace *trace)
+{
+    const ScriptOutcome *outcome = &trace->outcome;
+    Interpreter *interpreter =
+        outcome->generation ? find(interpreters, thread->process->pid) : NULL;
+    if (!interpreter || !is_trace_of(interpreter, trace))
+        return stack;
+    if (outcome->end == SCRIPT_UNREADABLE) {
+        if (++interpreter->unreadable_walks == UNREADABLE_WALKS_FOR_WARNING)
+            warn(interpreters, interpreter,
+                 "its state cannot be read. It may be a modified or a debug build");
+        return stack;
+    }
+    if (outcome->frame_count == 0 && outcome->end == SCRIPT_WHOLE)
+        return stack;
+
+    interpreter->unreadable_walks = 0;
+    ScriptStacks stacks = {.are_natives_whole = stack.end == STACK_COMPLETE,
+                           .frames = trace->frames,
+                           .frame_count = outcome->frame_count,
+                           .end = outcome->end};
+    stacks.natives = stack_builder_natives(builder, &stacks.native_count);
+    ProcessMemory memory = process_memory(thread->tid, trace->excerpts, trace->excerpt_count);
+    stack =
+        script_merge(interpreters->merger, &interpreter->instance, &memory.memory, stack, &stacks);
+    if (memory.was_refused)
+        sink_warn(interpreters->warnings,
+                  "some frames of %s have no name, because reading its memory needs CAP_SYS_PTRACE",
+                  interpreter->inspection->facts.version);
+    return stack;
+}
+
+bool interpreters_came_late(const Interpreters *interpreters, int32_t pid, const ScriptTrace *trace)
+{
+    const Interpreter *interpreter = find(interpreters, pid);
+    return interpreter && interpreter->is_walked && !is_trace_of(interpreter, trace);
+}

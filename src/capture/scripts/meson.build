@@ -1,0 +1,1 @@
+sources += files('inspector.c', 'interpreters.c', 'merge.c', 'names.c')

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+
+/* The table of runtimes. runtime.h has the checklist for a new row. */
+#pragma once
+
+#define FOR_EACH_RUNTIME(ROW) ROW(PYTHON, python)
+
+#define RUNTIME_ID_ROW(ID, name) RUNTIME_##ID,
+typedef enum {
+    FOR_EACH_RUNTIME(RUNTIME_ID_ROW) RUNTIME_COUNT
+} RuntimeId;
+
+#define ALL_RUNTIMES ((1u << RUNTIME_COUNT) - 1)

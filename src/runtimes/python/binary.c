@@ -1,0 +1,138 @@
+#include "runtimes/python/binary.h"
+
+#include "elf/frame_index.h"
+#include "runtimes/python/layouts.h"
+
+#define OFFSET_TABLE_COOKIE "xdebugpy"
+#define LEAST_JUMPS_TO_COLD_PART 8
+
+const PythonLayout *python_layout(unsigned minor, bool is_free_threaded)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(python_layouts); i++) {
+        if (python_layouts[i].minor == minor &&
+            python_layouts[i].is_free_threaded == is_free_threaded)
+            return &python_layouts[i];
+    }
+    return NULL;
+}
+
+static bool has_symbol(const Inspected *binary, const char *name)
+{
+    return inspected_symbol(binary, name).name != NULL;
+}
+
+/* As PY_VERSION_HEX >> 16. Py_Version came in 3.11; each version before is told by a function that
+ * it added to the API. */
+static unsigned find_version(const Inspected *binary)
+{
+    static const struct {
+        const char *function;
+        unsigned version;
+    } additions[] = {
+        {"PyModule_AddObjectRef", 0x30a},
+        {"PyFrame_GetCode", 0x309},
+        {"PyCode_NewWithPosOnlyArgs", 0x308},
+        {"PyContext_New", 0x307},
+        {"PyOS_FSPath", 0x306},
+        {"PyString_FromString", 0x207},
+    };
+    InspectedSymbol symbol = inspected_symbol(binary, "Py_Version");
+    if (symbol.name) {
+        Cursor bytes = inspected_bytes(binary, symbol.address);
+        return cursor_u32(&bytes) >> 16;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(additions); i++) {
+        if (has_symbol(binary, additions[i].function))
+            return additions[i].version;
+    }
+    return 0x305;
+}
+
+static uint16_t table_entry(Cursor *table, uint16_t position)
+{
+    cursor_seek(table, position);
+    uint64_t offset = cursor_u64(table);
+    table->failed |= offset > UINT16_MAX;
+    return offset;
+}
+
+static bool apply_offset_table(Cursor table, PythonLayout *layout)
+{
+    const char *cookie = cursor_take(&table, strlen(OFFSET_TABLE_COOKIE));
+    if (!cookie || memcmp(cookie, OFFSET_TABLE_COOKIE, strlen(OFFSET_TABLE_COOKIE)) != 0)
+        return false;
+    layout->runtime_interpreters = table_entry(&table, layout->table_runtime_interpreters);
+    layout->interpreter_next = table_entry(&table, layout->table_interpreter_next);
+    layout->interpreter_threads = table_entry(&table, layout->table_interpreter_threads);
+    layout->thread_id = table_entry(&table, layout->table_thread_id);
+    layout->thread_frame = table_entry(&table, layout->table_thread_frame);
+    layout->thread_size =
+        MAX(layout->thread_size, MAX(layout->thread_id, layout->thread_frame) + 8);
+    return !table.failed && layout->thread_size <= WALK_VIEW_BYTES;
+}
+
+/* GCC moves a function's rare paths to a piece with an FDE of its own, whose name stripping
+ * removes. It is where x86's conditional jumps (0f 80 to 0f 8f) out of the function lead. Other
+ * bytes that look like one lead almost nowhere, so a majority vote finds it. */
+static CodeRange find_cold_part(const Inspected *binary, CodeRange hot)
+{
+    g_autoptr(FrameIndex) index = frame_index_new(binary->image);
+    Cursor all = inspected_bytes(binary, hot.start);
+    Cursor code = cursor_slice(&all, hot.end - hot.start);
+    CodeRange leader = {0};
+    for (int lead = 0; cursor_remaining(&code) >= 6;) {
+        if (cursor_u8(&code) != 0x0f)
+            continue;
+        Cursor jump = code;
+        bool is_jump = cursor_u8(&jump) >> 4 == 8;
+        int32_t distance = (int32_t)cursor_u32(&jump);
+        uint64_t target = hot.start + jump.position + distance;
+        FrameEntry entry;
+        if (!is_jump || target - hot.start < hot.end - hot.start ||
+            !frame_index_find(index, target, &entry) || entry.start > target)
+            continue;
+        if (lead == 0)
+            leader = (CodeRange){entry.start, entry.end};
+        lead += leader.start == entry.start ? 1 : -1;
+        if (lead == LEAST_JUMPS_TO_COLD_PART)
+            return leader;
+    }
+    return (CodeRange){0};
+}
+
+static const char *describe(const Inspected *binary, const PythonLayout *layout,
+                            PythonFacts *python)
+{
+    InspectedSymbol runtime = inspected_symbol(binary, "_PyRuntime");
+    InspectedSymbol loop = inspected_symbol(binary, "_PyEval_EvalFrameDefault");
+    if (!runtime.name || !loop.name)
+        return "it does not export _PyRuntime and _PyEval_EvalFrameDefault";
+    python->process = (PythonProcess){runtime.address, *layout};
+    if (layout->table_thread_frame &&
+        !apply_offset_table(inspected_bytes(binary, runtime.address), &python->process.layout))
+        return "its table of offsets is not the one of that version";
+    python->loop[0] = (CodeRange){loop.address, loop.address + loop.size_bytes};
+    if (layout->minor <= 10 && ARCH_ELF_MACHINE == EM_X86_64)
+        python->loop[1] = find_cold_part(binary, python->loop[0]);
+    return "";
+}
+
+bool python_inspect(const Inspected *binary, RuntimeFacts *facts)
+{
+    if (!has_symbol(binary, "PyEval_EvalFrameEx") &&
+        !has_symbol(binary, "_PyEval_EvalFrameDefault"))
+        return false;
+    unsigned version = find_version(binary), major = version >> 8, minor = version & 0xff;
+    bool is_free_threaded = has_symbol(binary, "_Py_DecRefShared");
+    g_snprintf(facts->version, sizeof facts->version, "%sPython %u.%u",
+               is_free_threaded ? "free-threaded " : "", major, minor);
+    const PythonLayout *layout = major == 3 ? python_layout(minor, is_free_threaded) : NULL;
+    if (layout) {
+        g_strlcpy(facts->refusal, describe(binary, layout, (PythonFacts *)facts->data),
+                  sizeof facts->refusal);
+    } else {
+        g_snprintf(facts->refusal, sizeof facts->refusal, "this sonde knows only 3.%u to 3.%u",
+                   python_layouts[0].minor, python_layouts[G_N_ELEMENTS(python_layouts) - 1].minor);
+    }
+    return true;
+}

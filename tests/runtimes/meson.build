@@ -1,0 +1,1 @@
+unit_sources += files('planted_memory.c')
