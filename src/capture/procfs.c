@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/sysmacros.h>
 
 #include "base/descriptor.h"
@@ -84,26 +85,43 @@ static char *read_text(const char *format, ...)
     return text;
 }
 
-bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status)
+bool procfs_parse_status(const char *text, TaskStatus *status)
 {
     /* "TID (NAME) STATE PPID ...", where the name may hold anything, parentheses too. */
-    g_autofree char *text = read_text("/proc/%d/task/%d/stat", pid, tid);
-    char *name = text ? strchr(text, '(') : NULL;
-    char *rest = name ? strrchr(name, ')') : NULL;
-    if (!rest)
+    const char *name = text ? strchr(text, '(') : NULL;
+    const char *rest = name ? strrchr(name, ')') : NULL;
+    if (!rest || !rest[1] || !rest[2])
         return false;
-    *rest = '\0';
-    g_auto(GStrv) fields = g_strsplit(rest + 1, " ", 20);
-    if (g_strv_length(fields) < 20)
-        return false;
-    g_strlcpy(status->name, name + 1, sizeof status->name);
-    status->is_dead = fields[1][0] == 'Z' || fields[1][0] == 'X';
-    status->state = fields[1][0];
-    status->cpu_ticks =
-        g_ascii_strtoll(fields[12], NULL, 10) + g_ascii_strtoll(fields[13], NULL, 10);
-    status->parent_pid = (int32_t)g_ascii_strtoll(fields[2], NULL, 10);
-    status->thread_count = (int32_t)g_ascii_strtoll(fields[18], NULL, 10);
+    int64_t fields[42]; /* numbered as in proc(5) */
+    char *next = (char *)rest + 3;
+    for (size_t i = 4; i < G_N_ELEMENTS(fields); i++) {
+        if (*next != ' ')
+            return false;
+        fields[i] = strtoll(next, &next, 10);
+    }
+    *status = (TaskStatus){
+        .parent_pid = (int32_t)fields[4],
+        .thread_count = (int32_t)fields[20],
+        .cpu_ticks = fields[14] + fields[15],
+        .state = rest[2],
+        .is_dead = rest[2] == 'Z' || rest[2] == 'X',
+        .system_ticks = fields[15],
+        .start_ticks = fields[22],
+        .minor_faults = fields[10],
+        .major_faults = fields[12],
+        .resident_pages = fields[24],
+        .last_cpu = (int32_t)fields[39],
+        .policy = (int32_t)fields[41],
+        .priority = (int32_t)(fields[40] ? fields[40] : fields[19]),
+    };
+    memcpy(status->name, name + 1, MIN((size_t)(rest - name - 1), sizeof status->name - 1));
     return true;
+}
+
+bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status)
+{
+    g_autofree char *text = read_text("/proc/%d/task/%d/stat", pid, tid);
+    return procfs_parse_status(text, status);
 }
 
 /* The last number on the line of /proc/PID/status that starts so. */

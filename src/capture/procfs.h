@@ -23,9 +23,22 @@ typedef struct {
     int64_t cpu_ticks; /* of this thread, in user space and the kernel */
     char state;        /* 'R', 'S', 'D', ... */
     bool is_dead;      /* of this thread alone: a main thread may exit before the others */
+    int64_t system_ticks;
+    int64_t start_ticks; /* since boot; with the PID, it identifies a task */
+    int64_t minor_faults;
+    int64_t major_faults;
+    int64_t resident_pages;
+    int32_t last_cpu;
+    int32_t policy;
+    int32_t priority; /* 1 to 99 under a real-time policy; otherwise the nice value */
 } TaskStatus;
 
 bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status);
+
+/* The same from the text of a stat file, which may be NULL. A process's has the sums of its
+ * threads.
+ */
+bool procfs_parse_status(const char *text, TaskStatus *status);
 
 /* The process that a thread belongs to, and its PID as it sees it itself. -1 if it is gone. */
 int32_t procfs_process_of(int32_t tid);

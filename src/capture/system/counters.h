@@ -19,3 +19,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SystemCounters, system_counters_free)
  * A reading that ends before `now_ns` covers an earlier stretch in which nothing happened. */
 void system_counters_read(SystemCounters *counters, int64_t now_ns, const GArray *pids,
                           GArray *readings);
+
+/* Among many tasks, the readings of those at rest are held back. This appends them, and is called
+ * after the last read. */
+void system_counters_flush(SystemCounters *counters, GArray *readings);
+
+/* Leaves out interrupts, and of the processes all but their use of GPUs. */
+void system_counters_keep_brief(SystemCounters *counters);

@@ -1,10 +1,13 @@
 #include "capture/system/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/descriptor.h"
+#include "capture/procfs.h"
 
 /* Well within the usual limit of 1,024 descriptors. */
 #define MAX_KEPT_OPEN 400
@@ -27,6 +30,8 @@ static void close_kept(void *fd)
 
 SystemFiles *system_files_new(const char *root)
 {
+    root = root ? root : g_getenv("SONDE_SYSTEM_ROOT");
+    root = root && *root ? root : "/";
     SystemFiles *files = g_new(SystemFiles, 1);
     *files = (SystemFiles){
         .root = g_str_has_suffix(root, "/") ? g_strdup(root) : g_strconcat(root, "/", NULL),
@@ -149,6 +154,40 @@ GPtrArray *system_files_find(SystemFiles *files, const char *format, ...)
     g_string_free(pattern, TRUE);
     g_ptr_array_sort(paths, compare_naturally);
     return paths;
+}
+
+bool system_files_are_live(const SystemFiles *files)
+{
+    return g_str_equal(files->root, "/");
+}
+
+GArray *system_files_numbered(SystemFiles *files, int32_t pid, const char *folder)
+{
+    g_autofree char *path = g_strdup_printf("%sproc/%d/%s", files->root, pid, folder);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return NULL;
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (g_ascii_isdigit(entry->d_name[0]))
+            g_array_append_vals(numbers, &(int32_t){(int32_t)strtol(entry->d_name, NULL, 10)}, 1);
+    }
+    closedir(directory);
+    return numbers;
+}
+
+int64_t system_files_cpu_ns(SystemFiles *files, int32_t pid)
+{
+    if (!system_files_are_live(files)) {
+        TaskStatus status;
+        return procfs_parse_status(system_files_text_once(files, "proc/%d/stat", pid), &status)
+                   ? status.cpu_ticks * PROC_TICK_NS
+                   : -1;
+    }
+    /* What clock_getcpuclockid() gives, without its system call. */
+    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | 2);
+    struct timespec time;
+    return clock_gettime(clock, &time) == 0 ? time.tv_sec * NS_PER_S + time.tv_nsec : -1;
 }
 
 char *scan_line(char **text)

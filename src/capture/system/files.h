@@ -6,8 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define PROC_TICK_NS INT64_C(10000000) /* USER_HZ is 100 on both architectures */
+
 typedef struct SystemFiles SystemFiles;
 
+/* NULL gives $SONDE_SYSTEM_ROOT, or else "/". */
 SystemFiles *system_files_new(const char *root);
 void system_files_free(SystemFiles *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SystemFiles, system_files_free)
@@ -29,6 +32,16 @@ GPtrArray *system_files_find(SystemFiles *files, const char *format, ...) G_GNUC
 
 /* The root's descriptor, for openat() and its kin. */
 int system_files_root(const SystemFiles *files);
+
+/* False for any root but "/", whose processes and sockets the kernel cannot be asked about. */
+bool system_files_are_live(const SystemFiles *files);
+
+/* A new array of the int32_t names in a process's folder, such as "task"; NULL if it is shut. */
+GArray *system_files_numbered(SystemFiles *files, int32_t pid, const char *folder);
+
+/* The CPU time of all of a process's threads, past and present; -1 if it is gone. It is much
+ * cheaper than any of its files. */
+int64_t system_files_cpu_ns(SystemFiles *files, int32_t pid);
 
 /* Cuts the next line out of a text and moves on; NULL at the end, or if *text is NULL. */
 char *scan_line(char **text);

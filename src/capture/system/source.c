@@ -28,7 +28,7 @@ static void store(void *owner, const Event *event)
     for (Reading *reading = batch->readings; reading < batch->readings + batch->count; reading++) {
         ReadingTask *task = &reading->task;
         if (task->tid && task->tid != last.tid) {
-            TaskKey key = {task->pid, task->tid, event->time_ns,
+            TaskKey key = {task->pid, task->tid, reading->start_ns + reading->duration_ns,
                            task->pid == task->tid ? task->name : NULL, task->name};
             last = *task;
             last.thread_id = tasks_thread_id(capture->tasks, tasks_find(capture->tasks, &key));
@@ -85,6 +85,8 @@ static void *run(void *data)
         system_counters_read(counters, now_ns, pids, readings);
         if (is_last && has_posted)
             drop_levels(readings);
+        if (is_last)
+            system_counters_flush(counters, readings);
         if (readings->len)
             post(self, readings, now_ns);
         has_posted |= readings->len > 0;
