@@ -35,7 +35,8 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
         g_ptr_array_add(report->chosen_spans, &g_array_index(summaries, SpanSummary, i));
     report->findings = findings_new();
     findings_add_spans(report->findings, report->spans, report_window_ns(report));
-    findings_add_profile(report->findings, profile, &report->quality, report_has_probes(report));
+    findings_add_profile(report->findings, profile, &report->quality,
+                         report_has_probes(report) || report_has_only_counters(report));
     if (profile->filter->cpu_ranges->len && profile->recording->probes->len)
         g_ptr_array_add(report->warnings, "--cpu leaves out probes, which record no CPU");
     const char *unfinished = recording_state_warning(profile->recording);

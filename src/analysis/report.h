@@ -41,6 +41,14 @@ static inline bool report_has_probes(const Report *report)
     return report->spans->recorded || !probe_values_are_empty(report->values);
 }
 
+/* As an imported log has, or a recording made with --no-cpu. */
+static inline bool report_has_only_counters(const Report *report)
+{
+    const Recording *recording = report->profile->recording;
+    return recording->series->len && !recording->stacks->len && !recording->probes->len &&
+           !recording_property(recording, "frequency_hz");
+}
+
 static inline int64_t report_window_ns(const Report *report)
 {
     return report->profile->to_ns - report->profile->from_ns;

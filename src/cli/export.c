@@ -52,7 +52,7 @@ static int run(const Command *command, int argc, char **argv)
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to OUT, not standard output",
          "OUT"},
         {"table", 0, 0, G_OPTION_ARG_FILENAME, &table,
-         "For csv: spans, span-summary, counters, tallies, memory or samples", "TABLE"},
+         "For csv: spans, span-summary, counters, tallies, memory, readings or samples", "TABLE"},
         {0},
     };
     g_auto(Reader) reader = {0};

@@ -22,6 +22,8 @@ cli_sources = files(
   'report_span_details.c',
   'report_span_json.c',
   'report_spans.c',
+  'report_system.c',
+  'report_system_tasks.c',
   'report_tasks.c',
   'report_values.c',
   'sql.c',

@@ -99,6 +99,10 @@ static const Table tables[] = {
      "SELECT time_ns, action, kind, device, count, bytes, change_bytes, pid, process, tid, thread, "
      "function, (SELECT folded FROM stacks WHERE id = stack_id) AS stack FROM memory",
      NULL},
+    {"readings",
+     "SELECT time_ns, duration_ns, name, value, unit, subject, instance, label, cpu, pid, process, "
+     "tid, thread FROM readings",
+     NULL},
     {"samples",
      "SELECT time_ns, type, pid, process, tid, thread, cpu, count, value, function, "
      "(SELECT folded FROM stacks WHERE id = stack_id) AS stack FROM samples",

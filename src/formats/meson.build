@@ -24,6 +24,7 @@ sources += files(
   'format.c',
   'perfetto.c',
   'perfetto_probes.c',
+  'perfetto_readings.c',
   'perfetto_samples.c',
   'perfetto_schedule.c',
   'pprof.c',

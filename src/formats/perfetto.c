@@ -140,8 +140,10 @@ void trace_put_event(Trace *trace, const TraceEvent *event)
     message.track_id = event->track;
     message.has_name_id = event->name_id != 0;
     message.name_id = event->name_id;
-    message.has_counter_value = event->type == PERFETTO__EVENT__TYPE__COUNTER;
+    message.has_counter_value = event->type == PERFETTO__EVENT__TYPE__COUNTER && !event->real_value;
     message.counter_value = event->value;
+    message.has_real_counter_value = event->real_value != NULL;
+    message.real_counter_value = event->real_value ? *event->real_value : 0;
     message.n_annotations = event->note_count;
     message.annotations = pointers;
     message.n_arrow_starts = arrow_from != 0;
@@ -199,7 +201,7 @@ static bool write_perfetto(const Export *export, GError **error)
     g_auto(Trace) trace;
     trace_init(&trace, export->filter, export->stream);
     return trace_add_probes(&trace, error) && trace_add_samples(&trace, error) &&
-           trace_add_schedule(&trace, error);
+           trace_add_readings(&trace, error) && trace_add_schedule(&trace, error);
 }
 
 const Format format_perfetto = {.name = "perfetto",

@@ -35,8 +35,9 @@ typedef struct {
     int64_t time_ns;
     uint32_t track;
     uint32_t name_id;
-    int64_t value;       /* a counter's */
-    uint64_t arrow_from; /* an arrow's id, or 0 */
+    int64_t value;            /* a counter's */
+    const double *real_value; /* in its place, unless NULL */
+    uint64_t arrow_from;      /* an arrow's id, or 0 */
     uint64_t arrow_to;
     Note notes[TRACE_MAX_NOTES];
     size_t note_count;
@@ -65,5 +66,6 @@ static inline void trace_note(TraceEvent *event, Note note)
 
 /* The parts of a trace. A new one is a file, and a call in write_perfetto(). */
 bool trace_add_probes(Trace *trace, GError **error);
+bool trace_add_readings(Trace *trace, GError **error);
 bool trace_add_samples(Trace *trace, GError **error);
 bool trace_add_schedule(Trace *trace, GError **error);

@@ -28,6 +28,7 @@ sources += files(
   'sorted_rows.c',
   'sql.c',
   'sql_pipeline.c',
+  'sql_readings.c',
   'sql_schedule.c',
   'sql_stacks.c',
   'sql_timelines.c',

@@ -10,6 +10,7 @@
     "thread_states, interruptions, block_requests, cpu_frequencies, actors, "                      \
     "elements, links, streams, buffers, buffer_details, queue_levels, state_changes, "             \
     "thread_loads, pipeline_readings, "                                                            \
+    "readings, "                                                                                   \
     "processes, threads, properties, warnings and losses"
 
 /* The views of probes' events end alike, around the name of their timeline. */
@@ -162,7 +163,8 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
                         (long long)filter->to_ns, type ? (int)*type : -1);
     g_autofree char *redirected = schema_redirect(database, views);
     return sql_add_schedule_views(database, filter, actors) &&
-           sql_add_pipeline_views(database, filter) && database_execute(database, redirected);
+           sql_add_readings_view(database, filter) && sql_add_pipeline_views(database, filter) &&
+           database_execute(database, redirected);
 }
 
 static bool fail_query(sqlite3 *database, GError **error)

@@ -31,6 +31,9 @@ void sql_add_functions(sqlite3 *database, const Filter *filter, const SqlFunctio
  */
 bool sql_add_views(sqlite3 *database, const Filter *filter, const char *format);
 
+/* Adds `readings`. */
+bool sql_add_readings_view(sqlite3 *database, const Filter *filter);
+
 /* Sets a column or a function's result to a copy of `text`, which may be NULL. */
 void sql_result_text(sqlite3_context *context, const char *text);
 

@@ -18,7 +18,9 @@
 typedef struct {
     TaskHistory history;
     GHashTable *threads; /* TaskHistory by TID */
-    int64_t costly_due_ns;
+    int64_t costly_read_ns; /* when the costly readings were last taken, */
+    int64_t costly_pages;   /* its resident size then, */
+    int64_t costly_due_ns;  /* and when they are next due */
 } WatchedProcess;
 
 struct ProcessCounters {
@@ -189,6 +191,14 @@ static void add_costly(Round *own, Sockets *sockets)
     }
 }
 
+/* Much sooner once its size has changed by a quarter, which leaves the last PSS misleading. */
+static int64_t costly_due_ns(const WatchedProcess *process, const TaskStatus *status)
+{
+    bool has_changed = ABS(status->resident_pages - process->costly_pages) * 4 > process->costly_pages;
+    int64_t wait_ns = process->costly_due_ns - process->costly_read_ns;
+    return process->costly_read_ns + wait_ns / (has_changed ? 20 : 1);
+}
+
 static void rest(const ProcessCounters *counters, Round *round, WatchedProcess *process)
 {
     task_history_rest(&process->history, round, counters->postpones);
@@ -220,8 +230,10 @@ static void read_process(const ProcessCounters *counters, Round *round, WatchedP
     add_kibibytes(&own, TASK_LOCKED, text, "VmLck:");
     add_kibibytes(&own, TASK_SWAPPED, text, "VmSwap:");
     round_add(&own, PROCESS, TASK_THREADS, status.thread_count);
-    if (own.start_ns < own.end_ns && allowance_begin(allowance, process->costly_due_ns)) {
+    if (own.start_ns < own.end_ns && allowance_begin(allowance, costly_due_ns(process, &status))) {
         add_costly(&own, sockets);
+        process->costly_read_ns = round->end_ns;
+        process->costly_pages = status.resident_pages;
         process->costly_due_ns = allowance_end(allowance);
     }
     task_history_close(&process->history, round, &own, SUBJECT_PROCESS, &growth);

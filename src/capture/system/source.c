@@ -57,13 +57,13 @@ static GArray *list_targets(const Capture *capture)
     return pids ? pids : g_array_copy(target->pids);
 }
 
-/* By the last round the command has ended, so its levels would misstate the time before. */
+/* By the last round the command has ended, so the machine's levels would misstate the time before. */
 static void drop_levels(GArray *readings)
 {
     Reading *all = (Reading *)readings->data;
     guint kept = 0;
     for (guint i = 0; i < readings->len; i++) {
-        if (all[i].series->metric.kind != METRIC_LEVEL)
+        if (all[i].series->metric.kind != METRIC_LEVEL || series_is_of_task(all[i].series))
             all[kept++] = all[i];
     }
     g_array_set_size(readings, kept);
