@@ -2,6 +2,7 @@
  * program found, then the rest from a copy of the stack. It belongs to the sequencer's thread. */
 #pragma once
 
+#include "capture/java/jvms.h"
 #include "capture/task_process.h"
 #include "runtimes/runtime.h"
 #include "unwind/copy.h"
@@ -13,6 +14,9 @@ typedef struct StackBuilder StackBuilder;
 
 StackBuilder *stack_builder_new(Sink *warnings);
 void stack_builder_free(StackBuilder *builder);
+
+/* Has stack_builder_unwind() pass through their generated code. It borrows them. */
+void stack_builder_use_jvms(StackBuilder *builder, Jvms *jvms);
 
 UnwindTables *stack_builder_tables(StackBuilder *builder);
 
@@ -29,7 +33,8 @@ const Mapping *stack_builder_add(StackBuilder *builder, uint64_t address);
 const Mapping *stack_builder_add_at(StackBuilder *builder, uint64_t address,
                                     uint64_t stack_pointer);
 
-/* Hears of each frame that stack_builder_unwind() adds. */
+/* Hears of each frame that stack_builder_unwind() adds, but for those of a JVM's generated code,
+ * which the kernel must go on handing over. */
 typedef void (*FrameVisitor)(void *data, const Mapping *mapping, const Frame *frame);
 
 /* Adds the frame of `state` and its callers. `visit` may be NULL. */

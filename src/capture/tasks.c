@@ -9,7 +9,7 @@
 /* A task is still sampled while it exits, and some events come late. */
 #define KEEP_ENDED_NS (3 * NS_PER_S)
 #define READOPTION_INTERVAL_NS (50 * NS_PER_MS)
-#define MAX_OBSERVERS 6
+#define MAX_OBSERVERS 10
 #define UNKNOWN_NAME "[unknown]"
 
 struct Tasks {

@@ -43,6 +43,7 @@ static struct {
     char *btf;
     char *java;
     char **unwanted_runtimes;
+    char *java_symbols;
     gboolean ignored_flag;
     char *ignored_value;
 } flags = {.frequency_hz = UNSET_FREQUENCY, .keep = DEFAULT_SNAPSHOTS};
@@ -102,6 +103,9 @@ static const GOptionEntry options[] = {
      "KEY=VALUE,..."},
     {"no-runtime", 0, 0, G_OPTION_ARG_STRING_ARRAY, &flags.unwanted_runtimes,
      "Take no script frames from these runtimes, such as python; or from 'all'", "NAME[,NAME]"},
+    {"java-symbols", 0, 0, G_OPTION_ARG_STRING, &flags.java_symbols,
+     "Bound what is read of each JVM; keys: max_symbol_file_size, refresh_defer_duration",
+     "KEY=VALUE,..."},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -164,6 +168,8 @@ static bool read_probes(ProbeOptions *probes, GError **error)
 static bool read_java(JavaOptions *java, GError **error)
 {
     if (flags.java && !java_options_parse(flags.java, java, error))
+        return false;
+    if (flags.java_symbols && !java_symbol_limits_parse(flags.java_symbols, &java->symbols, error))
         return false;
     java->has_other_user = flags.user != NULL;
     if (flags.frequency_hz == UNSET_FREQUENCY)

@@ -29,6 +29,7 @@ struct Recorder {
     Source *tracer; /* likewise, or NULL */
     Source *java;   /* likewise, or NULL */
     Source *system; /* likewise, or NULL */
+    Jvms *jvms;
     bool has_seen_probes;
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
@@ -226,6 +227,9 @@ static bool start_sources(Recorder *recorder, GError **error)
     capture->stacks = stack_builder_new(capture->sink);
     capture->interpreters = interpreters_new(capture->tasks, capture->sink,
                                              recorder->options->backend.unwanted_runtimes);
+    recorder->jvms = jvms_new(capture->tasks, capture->sink, recorder->options->java.symbols);
+    if (!(recorder->options->backend.unwanted_runtimes & JAVA_RUNTIME_BIT))
+        stack_builder_use_jvms(capture->stacks, recorder->jvms);
     describe_run(recorder);
     for (guint i = 0; i < recorder->sources->len; i++) {
         Source *source = recorder->sources->pdata[i];
@@ -343,6 +347,7 @@ void recorder_free(Recorder *recorder)
     g_ptr_array_unref(recorder->sources);
     g_clear_pointer(&recorder->capture.interpreters, interpreters_free);
     g_clear_pointer(&recorder->capture.stacks, stack_builder_free);
+    g_clear_pointer(&recorder->jvms, jvms_free);
     g_clear_pointer(&recorder->capture.tasks, tasks_free);
     if (recorder->destination)
         recorder->destination->free(recorder->destination);

@@ -2,6 +2,7 @@
 
 #include "capture/trace/service.h"
 #include "elf/worker.h"
+#include "runtimes/jvm/service.h"
 #include "runtimes/service.h"
 #include "symbols/debuginfod.h"
 #include "symbols/service.h"
@@ -11,9 +12,13 @@ static const struct {
     const char *name;
     int (*run)(void);
 } services[] = {
-    {UNWIND_SERVICE, unwind_service_run},   {RUNTIME_SERVICE, runtime_service_run},
-    {SYMBOLS_SERVICE, symbols_service_run}, {DEBUGINFOD_SERVICE, debuginfod_service_run},
-    {TRACE_SERVICE, trace_service_run},     {NULL, NULL},
+    {UNWIND_SERVICE, unwind_service_run},
+    {RUNTIME_SERVICE, runtime_service_run},
+    {JVM_SERVICE, jvm_service_run},
+    {SYMBOLS_SERVICE, symbols_service_run},
+    {DEBUGINFOD_SERVICE, debuginfod_service_run},
+    {TRACE_SERVICE, trace_service_run},
+    {NULL, NULL},
 };
 
 bool services_requested(int argc, char **argv)

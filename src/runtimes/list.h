@@ -11,3 +11,6 @@ typedef enum {
 } RuntimeId;
 
 #define ALL_RUNTIMES ((1u << RUNTIME_COUNT) - 1)
+
+/* Java has no walker, since the host unwinds its frames (jvm/jvm.h). It only has a switch. */
+#define JAVA_RUNTIME_BIT (1u << RUNTIME_COUNT)

@@ -5,3 +5,4 @@ sources += files(
   'service.c',
 )
 sources += files('python/binary.c', 'python/code.c', 'python/lines.c', 'python/runtime.c')
+subdir('jvm')

@@ -20,14 +20,15 @@ static ScriptEnd (*const walkers[RUNTIME_COUNT])(ScriptWalk *) = {FOR_EACH_RUNTI
 static bool parse_name(const char *name, uint32_t *mask, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    uint32_t bits = g_str_equal(name, "all") ? ALL_RUNTIMES : 0;
+    uint32_t bits = g_str_equal(name, "all") ? ALL_RUNTIMES | JAVA_RUNTIME_BIT : 0;
+    bits |= g_str_equal(name, "java") ? JAVA_RUNTIME_BIT : 0;
     for (RuntimeId id = 0; id < RUNTIME_COUNT; id++) {
         bits |= (uint32_t)g_str_equal(name, runtimes[id]->name) << id;
         g_string_append_printf(known, "%s, ", runtimes[id]->name);
     }
     *mask |= bits;
-    return bits ||
-           fail(error, ERROR_USAGE, "'%s' is not a runtime. Choose from %sall.", name, known->str);
+    return bits || fail(error, ERROR_USAGE, "'%s' is not a runtime. Choose from %sjava, all.", name,
+                        known->str);
 }
 
 bool runtime_parse_names(char *const *lists, uint32_t *mask, GError **error)

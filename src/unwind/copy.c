@@ -28,6 +28,11 @@ static bool unwind_read(UnwindMemory *memory, uint64_t address, uint64_t *word)
     return true;
 }
 
+bool stack_copy_read(const StackCopy *copy, uint64_t address, uint64_t *word)
+{
+    return unwind_read(&(UnwindMemory){copy, false}, address, word);
+}
+
 #include "unwind/step.h"
 
 bool stack_copy_step(const StackCopy *copy, const UnwindRule *rule, UnwindState *state,

@@ -16,6 +16,9 @@ typedef struct StackCopy {
     const struct StackCopy *other; /* of a second stack, or NULL */
 } StackCopy;
 
+/* False if the word is not in the copy. */
+bool stack_copy_read(const StackCopy *copy, uint64_t address, uint64_t *word);
+
 /* Moves `state` to the caller and returns true, or says why there is none. */
 bool stack_copy_step(const StackCopy *copy, const UnwindRule *rule, UnwindState *state,
                      StackEnd *end);

@@ -8,46 +8,47 @@ import java.lang.management.ThreadMXBean;
  */
 public class Planted {
     static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
+    static final long QUARTER_NS = 25_000_000;
+    static long rounds = 500;
     static long sink;
 
-    static long mix(long value, int rounds) {
-        for (int i = 0; i < rounds; i++)
+    static long mix(long value) {
+        for (long i = 0; i < rounds; i += value == 0 ? 2 : 1)
             value = (value ^ value >>> 29) * 0xbf58476d1ce4e5b9L + i;
         return value;
     }
 
     static long heavy(long value) {
-        return mix(value, 3000); // HEAVY CALL
+        return mix(value); // HEAVY CALL
     }
 
     static long light(long value) {
-        return mix(value, 1000);
+        return mix(value);
     }
 
-    static long both(long value) {
-        return light(heavy(value));
+    static long either(boolean isHeavy, long value) {
+        return isHeavy ? heavy(value) : light(value);
     }
 
-    static void spin(double seconds) {
-        long end = THREADS.getCurrentThreadCpuTime() + (long) (seconds * 1e9);
-        while (THREADS.getCurrentThreadCpuTime() < end) {
-            for (int i = 0; i < 1000; i++)
-                sink = both(sink + 1);
+    static void spin(boolean isHeavy, long endNs) {
+        while (THREADS.getCurrentThreadCpuTime() < endNs) {
+            for (int i = 0; i < 200; i++)
+                sink = either(isHeavy, sink + 1);
         }
     }
 
-    static void warm() {
-        spin(0.3);
-    }
-
     static void steady(double seconds) {
-        long start = THREADS.getCurrentThreadCpuTime();
-        spin(seconds);
-        System.out.println(THREADS.getCurrentThreadCpuTime() - start);
+        long startNs = THREADS.getCurrentThreadCpuTime();
+        for (long doneNs = 0; doneNs < seconds * 1e9; doneNs += 4 * QUARTER_NS) {
+            spin(true, startNs + doneNs + 3 * QUARTER_NS);
+            spin(false, startNs + doneNs + 4 * QUARTER_NS);
+        }
+        System.out.println(THREADS.getCurrentThreadCpuTime() - startNs);
     }
 
     public static void main(String[] arguments) throws Exception {
-        warm();
+        for (int i = 0; i < 200; i++)
+            spin(i % 2 == 0, THREADS.getCurrentThreadCpuTime() + 1_000_000);
         System.out.println("ready");
         double seconds = Double.parseDouble(arguments[0]);
         if (arguments.length == 1)

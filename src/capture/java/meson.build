@@ -1,7 +1,7 @@
 sources += files(
-  '../../runtimes/jvm/method.c',
   'attach.c',
   'cover.c',
+  'jvms.c',
   'loader.c',
   'messages.c',
   'options.c',

@@ -1,10 +1,13 @@
 #include "capture/java/options.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "wire/java_channel.h"
 
 #define DEFAULT_RING_SIZE 2048
 #define DEFAULT_CACHE_SIZE JAVA_MAX_SIZE
+#define MIB (INT64_C(1) << 20)
 
 typedef struct {
     const char *name;
@@ -12,11 +15,14 @@ typedef struct {
     const char *range; /* for messages */
     int64_t least, most;
     int64_t value;
+    bool (*parse)(const char *text, int64_t *value, GError **error); /* NULL for a plain number */
 } Key;
 
 static bool parse_value(const char *flag, Key *key, const char *text, GError **error)
 {
-    return g_ascii_string_to_signed(text, 10, key->least, key->most, &key->value, NULL) ||
+    bool is_read = key->parse ? key->parse(text, &key->value, NULL)
+                              : g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &key->value, NULL);
+    return (is_read && key->value >= key->least && key->value <= key->most) ||
            fail(error, ERROR_USAGE, "%s: %s takes %s, not '%s'.", flag, key->name, key->range,
                 text);
 }
@@ -62,7 +68,21 @@ bool java_options_parse(const char *text, JavaOptions *options, GError **error)
     };
     if (!parse_pairs("--java", text, keys, error))
         return false;
-    *options =
-        (JavaOptions){true, keys[0].value, keys[1].value, keys[2].value, keys[3].value, false};
+    *options = (JavaOptions){true,          keys[0].value, keys[1].value,
+                             keys[2].value, keys[3].value, .has_other_user = false};
+    return true;
+}
+
+bool java_symbol_limits_parse(const char *text, JvmSymbolLimits *limits, GError **error)
+{
+    Key keys[] = {
+        {"refresh_defer_duration", NULL, "100ms to 1h", 100 * NS_PER_MS, 3600 * NS_PER_S, 0,
+         units_parse_duration},
+        {"max_symbol_file_size", NULL, "16K to 100M", MIB / 64, 100 * MIB, 0, units_parse_size},
+        {0},
+    };
+    if (!parse_pairs("--java-symbols", text, keys, error))
+        return false;
+    *limits = (JvmSymbolLimits){keys[0].value, keys[1].value};
     return true;
 }
