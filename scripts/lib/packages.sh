@@ -44,6 +44,7 @@ TEST_PACKAGES=(
     musl-tools
     procps
     sqlite3
+    strace
     util-linux
     xz-utils
 )

@@ -14,6 +14,7 @@ sources += files(
   'span_findings.c',
   'span_statistics.c',
   'suggestion.c',
+  'system_calls.c',
   'tasks.c',
   'thread_summary.c',
 )

@@ -14,9 +14,8 @@ static bool is_in_kernel(const RecordedFrame *frame)
     return frame && frame->binary->kind == BINARY_KERNEL;
 }
 
-/* Starts at the program's call into the C library, or into the kernel, since what lies beneath is
- * the same for every caller. A kernel thread has only its own frames to show. */
-static GPtrArray *name_place(const Recording *recording, const RecordedStack *stack)
+/* A kernel thread has only its own frames to show. */
+GPtrArray *wait_place_functions(const Recording *recording, const RecordedStack *stack)
 {
     const RecordedStack *start = stack;
     while (is_in_kernel(innermost(recording, start)))
@@ -55,8 +54,8 @@ static void add_entry(OffCpu *summary, GHashTable *by_key, const Recording *reco
 {
     const RecordedStack *stack = recording_stack(recording, entry->stack_id);
     const char *label = stack_wait_label(recording, stack);
-    g_autoptr(GPtrArray) functions =
-        name_place(recording, label ? recording_stack(recording, stack->caller_id) : stack);
+    g_autoptr(GPtrArray) functions = wait_place_functions(
+        recording, label ? recording_stack(recording, stack->caller_id) : stack);
     g_autoptr(GString) key = g_string_new(entry->thread->name);
     for (guint i = 0; i < functions->len; i++)
         g_string_append(g_string_append_c(key, '\n'), functions->pdata[i]);

@@ -23,6 +23,10 @@ typedef struct {
     GPtrArray *places; /* WaitPlace, longest first */
 } OffCpu;
 
+/* A WaitPlace's functions. They start at the program's call into the C library, or into the kernel,
+ * since what lies beneath is the same for every caller. */
+GPtrArray *wait_place_functions(const Recording *recording, const RecordedStack *stack);
+
 /* Sets *summary to NULL if off-CPU time was not recorded, or the filter leaves none. */
 bool off_cpu_summarise(const Filter *filter, OffCpu **summary, GError **error);
 void off_cpu_free(OffCpu *summary);

@@ -47,6 +47,7 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
     if (report->system)
         findings_add_system(report->findings, report->system);
     if (!report->system || !off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
+        !system_calls_summarise(profile->filter, &report->system_calls, error) ||
         !schedule_summarise(profile->filter, &report->schedule, error))
         g_clear_pointer(&report, report_free);
     return report;
@@ -95,5 +96,6 @@ void report_free(Report *report)
     g_clear_pointer(&report->off_cpu, off_cpu_free);
     g_clear_pointer(&report->schedule, schedule_summary_free);
     g_clear_pointer(&report->system, system_summary_free);
+    g_clear_pointer(&report->system_calls, system_calls_free);
     g_free(report);
 }

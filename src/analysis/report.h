@@ -7,6 +7,7 @@
 #include "analysis/probe_values.h"
 #include "analysis/span_statistics.h"
 #include "analysis/system/summary.h"
+#include "analysis/system_calls.h"
 #include "analysis/tasks.h"
 #include "analysis/thread_summary.h"
 
@@ -25,8 +26,9 @@ typedef struct {
     GPtrArray *chosen_spans; /* those SpanSummaries that are to be shown: at first, all */
     ProbeValues *values;
     SystemSummary *system;
-    OffCpu *off_cpu;           /* NULL without --off-cpu */
-    ScheduleSummary *schedule; /* NULL without --sched */
+    OffCpu *off_cpu;                 /* NULL without --off-cpu */
+    ScheduleSummary *schedule;       /* NULL without --sched */
+    SystemCallSummary *system_calls; /* NULL without --syscalls */
 } Report;
 
 Report *report_new(const Profile *profile, guint path_limit, GError **error);

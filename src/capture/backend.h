@@ -17,6 +17,7 @@ typedef struct {
     bool samples_cpu;
     bool traces;
     bool records_waits;
+    int64_t slow_syscall_ns; /* 0 unless system calls are recorded */
     SchedOptions sched;
     uint32_t unwanted_runtimes; /* a bit for each RuntimeId that is switched off */
 } BackendOptions;

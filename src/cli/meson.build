@@ -24,6 +24,7 @@ cli_sources = files(
   'report_spans.c',
   'report_system.c',
   'report_system_tasks.c',
+  'report_syscalls.c',
   'report_tasks.c',
   'report_values.c',
   'sql.c',

@@ -60,6 +60,18 @@ char *page_shorten(const char *name, size_t width)
     return g_string_free(text, FALSE);
 }
 
+char *page_call_path(const GPtrArray *functions, size_t width)
+{
+    GString *path = g_string_new(functions->len ? "" : "(no stack)");
+    for (guint i = 0; i < functions->len; i++) {
+        g_autofree char *name = page_shorten(functions->pdata[i], width / 2);
+        if (page_width(path->str) + page_width(name) > width)
+            break;
+        g_string_append_printf(path, "%s%s", i ? " < " : "", name);
+    }
+    return g_string_free(path, FALSE);
+}
+
 void page_put(const Page *page, Style style, const char *text)
 {
     static const char *const codes[] = {

@@ -26,6 +26,9 @@ size_t page_width(const char *text);
  * without its middle, as far as needed. */
 char *page_shorten(const char *name, size_t width);
 
+/* "read < load < main", as a new string with as many of the functions as fit. */
+char *page_call_path(const GPtrArray *functions, size_t width);
+
 void page_put(const Page *page, Style style, const char *text);
 
 /* The same, and ends the line. */

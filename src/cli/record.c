@@ -11,6 +11,7 @@
 #define UNSET_FREQUENCY INT_MIN
 #define MAX_FREQUENCY_HZ 100000 /* the kernel's timer takes no period under 10 us */
 #define DEFAULT_MIN_BLOCK_NS 50000
+#define DEFAULT_SLOW_SYSCALL_NS 1000000
 #define LEAST_STACK_BYTES 512
 #define DEFAULT_SNAPSHOTS 10
 
@@ -33,6 +34,8 @@ static struct {
     char *budget;
     char **patterns;
     gboolean waits;
+    gboolean syscalls;
+    char *slow_syscall;
     char *counter_interval;
     gboolean no_counters;
     char *last;
@@ -85,6 +88,10 @@ static const GOptionEntry options[] = {
      "Time the matching functions; LIBRARY may be 'kernel'", "[LIBRARY:]GLOB"},
     {"waits", 0, 0, G_OPTION_ARG_NONE, &flags.waits,
      "Time waits for mutexes, condition variables, barriers and semaphores", NULL},
+    {"syscalls", 0, 0, G_OPTION_ARG_NONE, &flags.syscalls,
+     "Count and time system calls, by file too, with the stacks of slow ones", NULL},
+    {"slow-syscall", 0, 0, G_OPTION_ARG_STRING, &flags.slow_syscall,
+     "With --syscalls: the shortest call that gets a stack (1ms)", "DURATION"},
     {"budget", 0, 0, G_OPTION_ARG_STRING, &flags.budget,
      "Sample probes that take more of their thread than this (2, for --trace alone)", "PERCENT"},
     {"counter-interval", 0, 0, G_OPTION_ARG_STRING, &flags.counter_interval,
@@ -215,6 +222,15 @@ static bool read_counters(int64_t *interval_ns, GError **error)
                  "--counter-interval takes 10ms or more, the tick in which the kernel counts."));
 }
 
+static bool read_syscalls(int64_t *slow_ns, GError **error)
+{
+    if (!flags.syscalls)
+        return !flags.slow_syscall ||
+               fail(error, ERROR_USAGE, "--slow-syscall goes with --syscalls.");
+    *slow_ns = DEFAULT_SLOW_SYSCALL_NS;
+    return command_read_duration("--slow-syscall", flags.slow_syscall, slow_ns, error);
+}
+
 static bool read_plan(RecordPlan *plan, GError **error)
 {
     int targets = !!flags.pids + !!flags.cgroup + !!flags.all;
@@ -241,6 +257,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
                                error) &&
            read_sched(&plan->recorder.backend.sched, error) &&
            read_counters(&plan->recorder.counter_interval_ns, error) &&
+           read_syscalls(&plan->recorder.backend.slow_syscall_ns, error) &&
            read_probes(&plan->recorder.probes, error) &&
            read_flight(&plan->recorder.flight, error) && read_java(&plan->recorder.java, error) &&
            read_sampling(&plan->recorder.sampling, error);

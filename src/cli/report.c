@@ -9,7 +9,7 @@
 static const ReportSection *const sections[] = {
     &section_capture, &section_java,      &section_findings, &section_spans,
     &section_values,  &section_functions, &section_paths,    &section_tasks,
-    &section_off_cpu, &section_scheduler, &section_system,
+    &section_off_cpu, &section_scheduler, &section_syscalls, &section_system,
 };
 
 const char *report_weight_title(const Report *report)
@@ -36,7 +36,7 @@ static bool check_content(const Reader *reader, const Report *report, GError **e
     if (report->profile->entries->len ||
         (reader->type == PROFILE_CPU &&
          (report_has_probes(report) || report_has_only_counters(report) || report->off_cpu ||
-          report->schedule)))
+          report->schedule || report->system_calls)))
         return true;
     g_autoptr(Profile) again = profile_query(reader->filter, reader->type, error);
     return again != NULL;

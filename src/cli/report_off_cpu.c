@@ -17,14 +17,8 @@ static void print_place(const Page *page, const WaitPlace *place)
 {
     print_times(page, &place->times);
     page_cell(page, STYLE_FAINT, place->thread, THREAD_COLUMNS + 1);
-    g_autoptr(GString) path = g_string_new(place->functions->len ? "" : "(no stack)");
-    for (guint i = 0; i < place->functions->len; i++) {
-        g_autofree char *name = page_shorten(place->functions->pdata[i], PLACE_COLUMNS / 2);
-        if (page_width(path->str) + page_width(name) > PLACE_COLUMNS)
-            break;
-        g_string_append_printf(path, "%s%s", i ? " < " : "", name);
-    }
-    page_line(page, STYLE_PLAIN, path->str);
+    g_autofree char *path = page_call_path(place->functions, PLACE_COLUMNS);
+    page_line(page, STYLE_PLAIN, path);
 }
 
 static void print_off_cpu(const Report *report, const Page *page, guint row_limit)
@@ -60,11 +54,9 @@ static void add_off_cpu(const Report *report, json_t *root)
     json_t *places = json_array(), *object = times_json(&summary->times);
     for (guint i = 0; i < summary->places->len; i++) {
         const WaitPlace *place = summary->places->pdata[i];
-        json_t *row = times_json(&place->times), *functions = json_array();
-        for (guint j = 0; j < place->functions->len; j++)
-            json_array_append_new(functions, json_text(place->functions->pdata[j]));
+        json_t *row = times_json(&place->times);
         json_object_set_new(row, "thread", json_text(place->thread));
-        json_object_set_new(row, "functions", functions);
+        json_object_set_new(row, "functions", json_texts(place->functions));
         json_array_append_new(places, row);
     }
     json_object_set_new(object, "min_block_ns", json_integer(summary->min_block_ns));

@@ -20,6 +20,7 @@ extern const ReportSection section_java;
 extern const ReportSection section_paths;
 extern const ReportSection section_spans;
 extern const ReportSection section_system;
+extern const ReportSection section_syscalls;
 extern const ReportSection section_tasks;
 extern const ReportSection section_off_cpu;
 extern const ReportSection section_scheduler;

@@ -10,6 +10,7 @@
 #include "model/schedule.h"
 #include "model/series.h"
 #include "model/span.h"
+#include "model/system_call.h"
 #include "model/task.h"
 
 /* Records that were dropped between two times. */
@@ -59,6 +60,8 @@ struct Sink {
     void (*interruption)(Sink *sink, const Interruption *interruption);
     void (*block_request)(Sink *sink, const BlockRequest *request);
     void (*cpu_frequency)(Sink *sink, const CpuFrequency *frequency);
+
+    void (*system_calls)(Sink *sink, const SystemCalls *calls);
 
     /* A part comes before the rows that name it. An id that comes again replaces the earlier
      * description. `rows` is an array of the struct that `kind` stands for. */

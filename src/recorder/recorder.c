@@ -14,6 +14,7 @@
 #include "capture/probes/source.h"
 #include "capture/sched/source.h"
 #include "capture/scripts/interpreters.h"
+#include "capture/syscalls/source.h"
 #include "capture/system/source.h"
 #include "capture/trace/source.h"
 #include "capture/trace_pattern.h"
@@ -60,7 +61,7 @@ static bool open_backend(Recorder *recorder, GError **error)
     const BackendOptions *options = &recorder->options->backend;
     Source *session = NULL;
     if ((options->samples_cpu || options->sched.is_on || options->traces ||
-         options->records_waits) &&
+         options->records_waits || options->slow_syscall_ns) &&
         !backend_open(&recorder->capture, options, &session, &recorder->backend_reason, error))
         return false;
     recorder->backend = add_source(recorder, session) ? BACKEND_BPF : BACKEND_PERF;
@@ -97,6 +98,18 @@ static bool open_tracer(Recorder *recorder, GError **error)
            fail(error, ERROR_UNSUPPORTED,
                 "%s needs root and the bpf back end, not perf (%s). --off-cpu shows waits on both.",
                 wish, recorder->backend_reason ? recorder->backend_reason : "no permission");
+}
+
+static bool open_syscalls(Recorder *recorder, GError **error)
+{
+    int64_t slow_ns = recorder->options->backend.slow_syscall_ns;
+    if (slow_ns && !recorder->capture.bpf) {
+        return fail(error, ERROR_UNSUPPORTED,
+                    "--syscalls needs root and the bpf back end, not perf (%s). --off-cpu shows "
+                    "the calls that wait on both.",
+                    recorder->backend_reason ? recorder->backend_reason : "no permission");
+    }
+    return !slow_ns || add_source(recorder, syscall_source_new(&recorder->capture, slow_ns));
 }
 
 static bool open_probes(Recorder *recorder, GError **error)
@@ -214,8 +227,9 @@ static bool open_sources(Recorder *recorder, GError **error)
         return fail_errno(error, "cannot start recording");
     raise_limits();
     const Meter *meter = recorder->options->meter;
-    return open_kernel_sources(recorder, error) && open_tracer(recorder, error) &&
-           open_probes(recorder, error) && open_java(recorder, error) && open_system(recorder) &&
+    return open_kernel_sources(recorder, error) && open_syscalls(recorder, error) &&
+           open_tracer(recorder, error) && open_probes(recorder, error) &&
+           open_java(recorder, error) && open_system(recorder) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 

@@ -41,6 +41,7 @@ static const char *const statements[CHANGE_KIND_COUNT] = {
                     "SELECT id, ?3, ?4 FROM frames WHERE id = ?1 AND level = ?2",
     [CHANGE_NAME_BLOCK] = "INSERT INTO name_blocks(first_id, data) VALUES(?, ?)",
     [CHANGE_SERIES_BLOCK] = "INSERT INTO series_blocks(data) VALUES(?)",
+    [CHANGE_TEXT] = "INSERT INTO texts(id, text) VALUES(?, ?)",
     [CHANGE_CHUNK] = "INSERT INTO chunks(timeline, first_key, last_key, data) VALUES(?, ?, ?, ?)",
 };
 

@@ -28,6 +28,7 @@ typedef enum {
     CHANGE_HOME,
     CHANGE_NAME_BLOCK,
     CHANGE_SERIES_BLOCK,
+    CHANGE_TEXT,
     CHANGE_CHUNK,
     CHANGE_KIND_COUNT,
 } ChangeKind;

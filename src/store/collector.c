@@ -28,6 +28,7 @@ struct Collector {
     GHashTable *binaries; /* a set that holds references */
     GPtrArray *warnings;
     GHashTable *warning_set; /* the same strings */
+    GHashTable *texts;       /* to their ids */
     PairTable frames;        /* (binary, offset) */
     PairTable stacks;        /* (caller, frame), or (0, end) for a root */
     uint32_t last_stack_id;
@@ -130,6 +131,18 @@ static uint32_t intern_stack(Collector *collector, const Stack *stack)
             *node = (RecentNode){*frame, id,
                                  intern_node(collector, id, intern_frame(collector, frame), end)};
         id = node->id;
+    }
+    return id;
+}
+
+/* For a timeline's column. 0 stands for NULL. */
+static uint32_t intern_text(Collector *collector, const char *text)
+{
+    uint32_t id = text ? GPOINTER_TO_UINT(g_hash_table_lookup(collector->texts, text)) : 0;
+    if (text && !id) {
+        id = g_hash_table_size(collector->texts) + 1;
+        g_hash_table_insert(collector->texts, g_strdup(text), GUINT_TO_POINTER(id));
+        changes_add(collector->changes, CHANGE_TEXT, INTEGER(id), text_or_null(text));
     }
     return id;
 }
@@ -382,6 +395,26 @@ static void on_readings(Sink *sink, const Reading *readings, size_t count)
     g_mutex_unlock(&collector->lock);
 }
 
+static void on_system_calls(Sink *sink, const SystemCalls *calls)
+{
+    Collector *collector = lock_sink(sink);
+    int64_t row[TIMELINE_MAX_COLUMNS] = {calls->start_ns,
+                                         calls->interval_ns,
+                                         calls->thread_id,
+                                         intern_text(collector, calls->name),
+                                         intern_text(collector, calls->file),
+                                         calls->error,
+                                         calls->request,
+                                         calls->count,
+                                         calls->total_ns,
+                                         calls->max_ns,
+                                         calls->bytes};
+    if (calls->stack)
+        row[SLOW_SYSCALLS_STACK] = intern_stack(collector, calls->stack);
+    append_row(collector, calls->stack ? TIMELINE_SLOW_SYSCALLS : TIMELINE_SYSCALLS, row);
+    g_mutex_unlock(&collector->lock);
+}
+
 Collector *collector_new(void)
 {
     Collector *collector = g_new(Collector, 1);
@@ -403,11 +436,13 @@ Collector *collector_new(void)
                  .stretch = on_stretch,
                  .interruption = on_interruption,
                  .block_request = on_block_request,
+                 .system_calls = on_system_calls,
                  .readings = on_readings,
                  .cpu_frequency = on_cpu_frequency},
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .warning_set = g_hash_table_new(g_str_hash, g_str_equal),
         .series_ids = g_hash_table_new(NULL, NULL),
         .series_block = g_byte_array_new(),
@@ -426,6 +461,7 @@ void collector_free(Collector *collector)
     g_byte_array_unref(collector->changes);
     g_hash_table_unref(collector->binaries);
     g_hash_table_unref(collector->warning_set);
+    g_hash_table_unref(collector->texts);
     g_ptr_array_unref(collector->warnings);
     pair_table_clear(&collector->frames);
     pair_table_clear(&collector->stacks);

@@ -187,3 +187,22 @@ bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread,
     }
     return filter->cpu_ranges->len == 0;
 }
+
+bool filter_each_row(const Filter *filter, TimelineId timeline, BatchRowVisitor visit, void *data,
+                     GError **error)
+{
+    g_autoptr(Scan) scan = scan_new(filter->recording, timeline, filter->from_ns, filter->to_ns);
+    const Batch *batch;
+    while (scan_next(scan, &batch, error)) {
+        if (!batch)
+            return true;
+        for (size_t row = 0; row < batch->row_count; row++) {
+            if (visit(data, batch, row))
+                continue;
+            g_autofree char *reason =
+                g_strdup_printf("a row of its %s is invalid", timelines[timeline].name);
+            return recording_fail_damaged(filter->recording, reason, error);
+        }
+    }
+    return false;
+}

@@ -38,3 +38,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
 
 /* `thread` is one of the recording's. */
 bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread, int64_t cpu);
+
+/* Visits each row of the chunks that reach into the filter's window; the visitor applies the rest
+ * of the filter. It returns false for a row that cannot be right, which makes the recording
+ * damaged. */
+typedef bool (*BatchRowVisitor)(void *data, const Batch *batch, size_t row);
+bool filter_each_row(const Filter *filter, TimelineId timeline, BatchRowVisitor visit, void *data,
+                     GError **error);

@@ -31,6 +31,7 @@ sources += files(
   'sql_readings.c',
   'sql_schedule.c',
   'sql_stacks.c',
+  'sql_syscalls.c',
   'sql_timelines.c',
   'timeline.c',
   'wait_reason.c',

@@ -36,6 +36,7 @@ Recording *recording_open(const char *path, GError **error)
         .streams = g_array_new(FALSE, FALSE, sizeof(MediaStream)),
         .binaries = g_array_new(FALSE, FALSE, sizeof(RecordedBinary)),
         .names = g_ptr_array_new(),
+        .texts = g_ptr_array_new(),
         .frames = g_array_new(FALSE, FALSE, sizeof(RecordedFrame)),
         .stacks = g_array_new(FALSE, FALSE, sizeof(RecordedStack)),
         .series = g_ptr_array_new(),
@@ -58,6 +59,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->streams);
     g_array_unref(recording->binaries);
     g_ptr_array_unref(recording->names);
+    g_ptr_array_unref(recording->texts);
     g_array_unref(recording->frames);
     g_array_unref(recording->stacks);
     g_ptr_array_unref(recording->series);

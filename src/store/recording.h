@@ -61,6 +61,7 @@ typedef struct {
     GArray *streams;        /* MediaStream, in id order */
     GArray *binaries;       /* RecordedBinary, in id order */
     GPtrArray *names;       /* strings; the one with id N is at N - 1 */
+    GPtrArray *texts;       /* likewise: those that timelines refer to */
     GArray *frames;         /* RecordedFrame, likewise */
     GArray *stacks;         /* RecordedStack, likewise */
     GPtrArray *series;      /* MetricSeries, likewise; NULL for one of an unknown kind */
@@ -94,6 +95,11 @@ static inline const RecordedFrame *recording_frame(const Recording *recording, i
 {
     bool exists = id >= 1 && id <= recording->frames->len;
     return exists ? &g_array_index(recording->frames, RecordedFrame, id - 1) : NULL;
+}
+
+static inline const char *recording_text(const Recording *recording, int64_t id)
+{
+    return id >= 1 && id <= recording->texts->len ? recording->texts->pdata[id - 1] : NULL;
 }
 
 static inline const RecordedStack *recording_stack(const Recording *recording, int64_t id)

@@ -71,6 +71,12 @@ static bool load_warning(Recording *recording, sqlite3_stmt *row)
     return true;
 }
 
+static bool load_text(Recording *recording, sqlite3_stmt *row)
+{
+    g_ptr_array_add(recording->texts, (char *)text_at(recording, row, 1, ""));
+    return integer_at(row, 0) == recording->texts->len;
+}
+
 static bool load_loss(Recording *recording, sqlite3_stmt *row)
 {
     Loss loss = {text_at(recording, row, 0, ""), integer_at(row, 1), integer_at(row, 2),
@@ -286,6 +292,7 @@ static const Dictionary dictionaries[] = {
     {"links", "SELECT * FROM main.links", load_link},
     {"streams", "SELECT * FROM main.streams", load_stream},
     {"binaries", "SELECT * FROM main.binaries", load_binary},
+    {"texts", "SELECT * FROM main.texts", load_text},
     {"name_blocks", "SELECT * FROM main.name_blocks", load_name_block},
     {"series_blocks", "SELECT data FROM main.series_blocks", load_series_block},
     {"frames",

@@ -37,6 +37,7 @@ static const struct {
                 "line INT, PRIMARY KEY(frame_id, depth)) WITHOUT ROWID"},
     {"homes", "CREATE TABLE homes(frame_id INT, depth INT, file_id INT, "
               "PRIMARY KEY(frame_id, depth)) WITHOUT ROWID"},
+    {"texts", "CREATE TABLE texts(id INTEGER PRIMARY KEY, text TEXT)"},
     {"name_blocks", "CREATE TABLE name_blocks(first_id INTEGER PRIMARY KEY, data BLOB)"},
     {"series_blocks", "CREATE TABLE series_blocks(id INTEGER PRIMARY KEY, data BLOB)"},
     {"chunks", "CREATE TABLE chunks(id INTEGER PRIMARY KEY, timeline TEXT, first_key INT, "

@@ -11,6 +11,12 @@ static inline int rows_compare_times(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* The result of a comparison that puts the greater first. */
+static inline int rows_descending(int64_t left, int64_t right)
+{
+    return (left < right) - (left > right);
+}
+
 /* Stable, and quick for an array whose rows are near their places, as most are: spans come as they
  * end, so each is only behind those inside it. */
 void rows_sort(GArray *rows, GCompareFunc compare);

@@ -7,7 +7,8 @@
 
 #define VIEW_NAMES                                                                                 \
     "samples, memory, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "  \
-    "thread_states, interruptions, block_requests, cpu_frequencies, actors, "                      \
+    "thread_states, interruptions, block_requests, cpu_frequencies, actors, syscalls, "            \
+    "slow_syscalls, "                                                                              \
     "elements, links, streams, buffers, buffer_details, queue_levels, state_changes, "             \
     "thread_loads, pipeline_readings, "                                                            \
     "readings, "                                                                                   \
@@ -109,6 +110,12 @@ static void name_text(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_
     sql_result_text(context, id >= 1 && id <= names->len ? names->pdata[id - 1] : NULL);
 }
 
+static void stored_text(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
+{
+    const Filter *filter = sqlite3_user_data(context);
+    sql_result_text(context, recording_text(filter->recording, sqlite3_value_int64(argv[0])));
+}
+
 static void stack_function(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
 {
     const Recording *recording = ((const Filter *)sqlite3_user_data(context))->recording;
@@ -148,10 +155,15 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
                       GArray *actors)
 {
     static const SqlFunction functions[] = {
-        {"type_name", 1, type_name},          {"kind_name", 1, kind_name},
-        {"origin_name", 1, origin_name},      {"governed_name", 1, governed_text},
-        {"name_text", 1, name_text},          {"stack_function", 1, stack_function},
-        {"is_chosen", 3, is_chosen},          {"memory_action", 1, name_memory_action},
+        {"type_name", 1, type_name},
+        {"kind_name", 1, kind_name},
+        {"origin_name", 1, origin_name},
+        {"governed_name", 1, governed_text},
+        {"name_text", 1, name_text},
+        {"stack_function", 1, stack_function},
+        {"is_chosen", 3, is_chosen},
+        {"stored_text", 1, stored_text},
+        {"memory_action", 1, name_memory_action},
         {"memory_kind", 1, name_memory_kind},
     };
     sql_add_functions(database, filter, functions, G_N_ELEMENTS(functions));
@@ -163,8 +175,8 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
                         (long long)filter->to_ns, type ? (int)*type : -1);
     g_autofree char *redirected = schema_redirect(database, views);
     return sql_add_schedule_views(database, filter, actors) &&
-           sql_add_readings_view(database, filter) && sql_add_pipeline_views(database, filter) &&
-           database_execute(database, redirected);
+           sql_add_readings_view(database, filter) && sql_add_syscall_views(database, filter) &&
+           sql_add_pipeline_views(database, filter) && database_execute(database, redirected);
 }
 
 static bool fail_query(sqlite3 *database, GError **error)

@@ -1,15 +1,6 @@
 /* The views of the scheduler's timelines. */
 #include "store/sql_tables.h"
 
-/* The arguments are the recording's start and the filter's window. */
-#define OF_THREADS(timeline, cpu, columns)                                                         \
-    "SELECT s.monotonic_ns - (%1$lld) AS time_ns, s.duration_ns, p.pid, p.name AS process, t.tid," \
-    "  t.name AS thread, " columns ", s.thread_id FROM stored_" timeline " s"                      \
-    " CROSS JOIN main.threads t ON t.id = s.thread_id"                                             \
-    " CROSS JOIN main.processes p ON p.id = t.process_id"                                          \
-    " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
-    "  AND is_chosen(s.monotonic_ns, s.thread_id, " cpu ");"
-
 /* clang-format off */
 #define VIEWS                                                                                      \
     "CREATE TEMP VIEW thread_states AS " OF_THREADS("thread_states", "s.cpu",                      \

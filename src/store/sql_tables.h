@@ -17,6 +17,9 @@ bool sql_add_schedule_views(sqlite3 *database, const Filter *filter, GArray *act
 /* Adds `elements`, `buffers` and their kin. */
 bool sql_add_pipeline_views(sqlite3 *database, const Filter *filter);
 
+/* Adds `syscalls` and `slow_syscalls`. */
+bool sql_add_syscall_views(sqlite3 *database, const Filter *filter);
+
 /* Its user data is the filter. */
 typedef struct {
     const char *name;
@@ -33,6 +36,15 @@ bool sql_add_views(sqlite3 *database, const Filter *filter, const char *format);
 
 /* Adds `readings`. */
 bool sql_add_readings_view(sqlite3 *database, const Filter *filter);
+
+/* For sql_add_views(): the rows of a timeline that has a duration and a thread. */
+#define OF_THREADS(timeline, cpu, columns)                                                         \
+    "SELECT s.monotonic_ns - (%1$lld) AS time_ns, s.duration_ns, p.pid, p.name AS process, t.tid," \
+    "  t.name AS thread, " columns ", s.thread_id FROM stored_" timeline " s"                      \
+    " CROSS JOIN main.threads t ON t.id = s.thread_id"                                             \
+    " CROSS JOIN main.processes p ON p.id = t.process_id"                                          \
+    " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
+    "  AND is_chosen(s.monotonic_ns, s.thread_id, " cpu ");"
 
 /* Sets a column or a function's result to a copy of `text`, which may be NULL. */
 void sql_result_text(sqlite3_context *context, const char *text);

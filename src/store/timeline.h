@@ -26,6 +26,8 @@ typedef enum {
     TIMELINE_INTERRUPTIONS,
     TIMELINE_REQUESTS,
     TIMELINE_FREQUENCIES,
+    TIMELINE_SYSCALLS,
+    TIMELINE_SLOW_SYSCALLS,
     TIMELINE_PUSHES, /* these six hold the structs of model/pipeline.h, in the order of RowsKind */
     TIMELINE_BUFFER_DETAILS,
     TIMELINE_QUEUE_LEVELS,
@@ -139,6 +141,22 @@ enum {
     FREQUENCIES_TIME,
     FREQUENCIES_CPU,
     FREQUENCIES_KHZ,
+};
+
+/* The name and the file are ids of texts. Slow calls have the first six, and then their stack. */
+enum {
+    SYSCALLS_TIME,
+    SYSCALLS_INTERVAL,
+    SYSCALLS_THREAD,
+    SYSCALLS_NAME,
+    SYSCALLS_FILE,
+    SYSCALLS_ERROR,
+    SYSCALLS_REQUEST,
+    SYSCALLS_COUNT,
+    SYSCALLS_TOTAL,
+    SYSCALLS_MAX,
+    SYSCALLS_BYTES,
+    SLOW_SYSCALLS_STACK = SYSCALLS_REQUEST,
 };
 
 enum {

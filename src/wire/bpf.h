@@ -64,7 +64,8 @@ typedef enum {
     BPF_SLOT_SAMPLE, /* a stack's payload[0] is the time that it took in the kernel */
     BPF_SLOT_SWITCH, /* also all of wire/sched.h's records */
     BPF_SLOT_FAULT,
-    BPF_SLOT_TRACE, /* BpfHits, and waits' stacks, whose payload is the futex and the weight */
+    BPF_SLOT_TRACE,   /* BpfHits, and waits' stacks, whose payload is the futex and the weight */
+    BPF_SLOT_SYSCALL, /* see wire/syscalls.h */
     BPF_SLOT_COUNT,
 } BpfSlot;
 

@@ -121,6 +121,15 @@ static void choose_trace_programs(BpfPrograms *programs, const BackendOptions *o
         bpf_map__set_max_entries(programs->maps.waiters, 1);
 }
 
+static void choose_syscall_programs(BpfPrograms *programs, bool are_wanted)
+{
+    bpf_program__set_autoload(programs->progs.begin_syscall, are_wanted);
+    bpf_program__set_autoload(programs->progs.end_syscall, are_wanted);
+    bpf_map__set_autocreate(programs->maps.open_calls, are_wanted);
+    bpf_map__set_autocreate(programs->maps.named_files, are_wanted);
+    bpf_map__set_autocreate(programs->maps.name_scratches, are_wanted);
+}
+
 BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *options, GError **error)
 {
     libbpf_set_print(log_libbpf);
@@ -138,6 +147,7 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
     bpf_program__set_autoload(programs->progs.follow_fork, settings.has_target_bitmap);
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
     choose_trace_programs(programs, options);
+    choose_syscall_programs(programs, options->slow_syscall_ns);
     scheduler_programs_choose(programs, options);
     script_programs_choose(programs, options);
     if (sonde_bpf__load(programs) < 0) {

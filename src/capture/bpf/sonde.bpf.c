@@ -5,6 +5,7 @@
 #include "capture/bpf/sched_sleepers.bpf.h"
 #include "capture/bpf/sched_stalls.bpf.h"
 #include "capture/bpf/sched_switches.bpf.h"
+#include "capture/bpf/syscalls.bpf.h"
 #include "capture/bpf/trace.bpf.h"
 #include "capture/bpf/unwind.bpf.h"
 

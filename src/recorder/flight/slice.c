@@ -5,6 +5,7 @@
 static const size_t event_bytes[ENTRY_KIND_COUNT] = {
     [ENTRY_SAMPLE] = sizeof(Sample),
     [ENTRY_MEMORY] = sizeof(MemoryChange),
+    [ENTRY_SYSTEM_CALLS] = sizeof(SystemCalls),
     [ENTRY_LOSS] = sizeof(Loss),
     [ENTRY_SPAN] = sizeof(ThreadSpan),
     [ENTRY_COUNTER] = sizeof(CounterReading),
@@ -129,5 +130,7 @@ bool slice_next(const Slice *slice, size_t *position, Entry *entry)
         entry->stretch.stack = stack;
     else if (entry->kind == ENTRY_INTERRUPTION)
         entry->interruption.stack = stack;
+    else if (entry->kind == ENTRY_SYSTEM_CALLS)
+        entry->system_calls.stack = stack;
     return true;
 }

@@ -15,6 +15,7 @@ typedef enum {
     ENTRY_INTERRUPTION,
     ENTRY_BLOCK_REQUEST,
     ENTRY_CPU_FREQUENCY,
+    ENTRY_SYSTEM_CALLS,
     ENTRY_PIPELINE_ROW,
     ENTRY_READING,
     ENTRY_KIND_COUNT,
@@ -44,6 +45,7 @@ typedef struct {
         Interruption interruption;
         BlockRequest block_request;
         CpuFrequency cpu_frequency;
+        SystemCalls system_calls;
         Reading reading;
     };
 } Entry;

@@ -168,6 +168,11 @@ static void write_entry(Snapshot *snapshot, Entry *entry)
     case ENTRY_READING:
         write_reading(snapshot, &entry->reading);
         break;
+    case ENTRY_SYSTEM_CALLS:
+        if (holds(snapshot, entry->system_calls.start_ns) &&
+            renumber_thread(snapshot, &entry->system_calls.thread_id))
+            sink->system_calls(sink, &entry->system_calls);
+        break;
     case ENTRY_LOSS:
         if (entry->loss.end_ns >= snapshot->start_ns && entry->loss.start_ns <= snapshot->end_ns)
             sink->loss(sink, &entry->loss);

@@ -209,6 +209,11 @@ static void on_readings(Sink *sink, const Reading *readings, size_t count)
         add(sink, ENTRY_READING, &readings[i], NULL);
 }
 
+static void on_system_calls(Sink *sink, const SystemCalls *calls)
+{
+    add(sink, ENTRY_SYSTEM_CALLS, calls, calls->stack);
+}
+
 static void on_spans(Sink *sink, const SpanBatch *batch)
 {
     Window *window = (Window *)sink;
@@ -326,11 +331,12 @@ Window *window_new(int64_t duration_ns, int64_t deadline_ns, MissHandler on_miss
     Window *window = g_new(Window, 1);
     *window = (Window){
         /* Not by name, so that the compiler points out a call that the sink has gained. */
-        .sink = {on_process,       on_thread,        on_sample,        on_memory,
-                 on_loss,          on_warning,       on_property,      on_probe,
-                 on_spans,         on_counter,       on_tally,         on_actor,
-                 on_stretch,       on_interruption,  on_block_request, on_cpu_frequency,
-                 on_pipeline_part, on_pipeline_rows, on_readings,      on_thread_ended},
+        .sink = {on_process,      on_thread,        on_sample,        on_memory,
+                 on_loss,         on_warning,       on_property,      on_probe,
+                 on_spans,        on_counter,       on_tally,         on_actor,
+                 on_stretch,      on_interruption,  on_block_request, on_cpu_frequency,
+                 on_system_calls, on_pipeline_part, on_pipeline_rows, on_readings,
+                 on_thread_ended},
         .duration_ns = duration_ns,
         .deadline_ns = deadline_ns,
         .on_miss = on_miss,
