@@ -21,6 +21,7 @@ LIBRARY_PACKAGES=(
 )
 BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 BUILD_PACKAGES+=(default-jdk-headless) # the Java agent needs its headers
+BUILD_PACKAGES+=(libpfm4-dev)          # loaded at run time, so not for the static build
 if grep -qs '^ID=ubuntu' /etc/os-release; then
     BUILD_PACKAGES+=(linux-tools-generic)
     # Ubuntu's /usr/sbin/bpftool only looks for the running kernel's copy; any copy will do here.
@@ -41,6 +42,7 @@ TEST_PACKAGES=(
     debuginfod
     dwz
     g++-aarch64-linux-gnu
+    linux-perf
     musl-tools
     procps
     sqlite3

@@ -82,8 +82,9 @@ static void check_losses(GArray *findings, const Profile *profile)
     if (profile->lost > profile->lost_by_probes) {
         findings_add(
             findings, "lost-records",
-            "%s records were lost, so busy moments are under-counted. Lower the rate with -F.",
-            units_count(profile->lost - profile->lost_by_probes).text);
+            "%s records were lost, so busy moments are under-counted. Lower the rate with %s.",
+            units_count(profile->lost - profile->lost_by_probes).text,
+            profile->recording->events->len ? "--filter, -c or -F" : "-F");
     }
 }
 

@@ -36,7 +36,8 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
     report->findings = findings_new();
     findings_add_spans(report->findings, report->spans, report_window_ns(report));
     findings_add_profile(report->findings, profile, &report->quality,
-                         report_has_probes(report) || report_has_only_counters(report));
+                         report_has_probes(report) || report_has_events(report) ||
+                             report_has_only_counters(report));
     if (profile->filter->cpu_ranges->len && profile->recording->probes->len)
         g_ptr_array_add(report->warnings, "--cpu leaves out probes, which record no CPU");
     const char *unfinished = recording_state_warning(profile->recording);
@@ -46,7 +47,8 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
     report->system = system_summary_read(profile->filter, error);
     if (report->system)
         findings_add_system(report->findings, report->system);
-    if (!report->system || !off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
+    report->events = report->system ? event_summary_new(profile->filter, NULL, NULL, error) : NULL;
+    if (!report->events || !off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
         !system_calls_summarise(profile->filter, &report->system_calls, error) ||
         !schedule_summarise(profile->filter, &report->schedule, error))
         g_clear_pointer(&report, report_free);
@@ -81,6 +83,17 @@ bool report_choose_spans(Report *report, char *const *globs, GError **error)
                 summaries->len ? names->str : "none");
 }
 
+bool report_group_events(Report *report, const char *keys, GError **error)
+{
+    const Profile *profile = report->profile;
+    g_auto(GStrv) names = g_strsplit(keys, ",", -1);
+    event_summary_free(report->events);
+    report->events = event_summary_new(
+        profile->filter, recording_event(profile->recording, profile->type), names, error);
+    report->has_event_keys = true;
+    return report->events != NULL;
+}
+
 void report_free(Report *report)
 {
     g_ptr_array_unref(report->warnings);
@@ -93,6 +106,7 @@ void report_free(Report *report)
     span_statistics_free(report->spans);
     g_ptr_array_unref(report->chosen_spans);
     probe_values_free(report->values);
+    g_clear_pointer(&report->events, event_summary_free);
     g_clear_pointer(&report->off_cpu, off_cpu_free);
     g_clear_pointer(&report->schedule, schedule_summary_free);
     g_clear_pointer(&report->system, system_summary_free);

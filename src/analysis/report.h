@@ -1,6 +1,7 @@
 /* Everything that a report says, whatever it is rendered as. */
 #pragma once
 
+#include "analysis/events.h"
 #include "analysis/findings.h"
 #include "analysis/hotspots.h"
 #include "analysis/off_cpu.h"
@@ -25,6 +26,8 @@ typedef struct {
     SpanStatistics *spans;
     GPtrArray *chosen_spans; /* those SpanSummaries that are to be shown: at first, all */
     ProbeValues *values;
+    EventSummary *events;
+    bool has_event_keys; /* they are grouped as was asked, and not by place */
     SystemSummary *system;
     OffCpu *off_cpu;                 /* NULL without --off-cpu */
     ScheduleSummary *schedule;       /* NULL without --sched */
@@ -37,6 +40,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
 /* Shows only spans that have one of these names, or match one as a glob. */
 bool report_choose_spans(Report *report, char *const *globs, GError **error);
+
+/* Groups the events' samples by these keys, which are parted by commas (see events.h). */
+bool report_group_events(Report *report, const char *keys, GError **error);
+
+static inline bool report_has_events(const Report *report)
+{
+    return report->profile->recording->events->len > 0;
+}
 
 static inline bool report_has_probes(const Report *report)
 {

@@ -1,7 +1,5 @@
 #include "analysis/thread_summary.h"
 
-#include "store/schedule.h"
-
 typedef struct {
     const Filter *filter;
     const Schedule *schedule;
@@ -176,6 +174,7 @@ bool schedule_summarise(const Filter *filter, ScheduleSummary **result, GError *
         }
     }
     g_array_sort(summary->threads, compare_demand);
+    summary->requests = slow_requests_find(filter, schedule);
     for (guint i = 0; i < schedule->frequencies->len; i++) {
         uint32_t khz = g_array_index(schedule->frequencies, CpuFrequency, i).frequency_khz;
         summary->lowest_khz = i ? MIN(summary->lowest_khz, khz) : khz;
@@ -187,5 +186,6 @@ bool schedule_summarise(const Filter *filter, ScheduleSummary **result, GError *
 void schedule_summary_free(ScheduleSummary *summary)
 {
     g_array_unref(summary->threads);
+    g_array_unref(summary->requests.slowest);
     g_free(summary);
 }

@@ -1,7 +1,7 @@
 /* Sums up each thread's timeline. */
 #pragma once
 
-#include "store/filter.h"
+#include "analysis/slow_requests.h"
 
 typedef struct {
     int64_t count;
@@ -38,6 +38,7 @@ typedef struct {
     GArray *threads;     /* ThreadSummary, those that most wanted a CPU first */
     uint32_t lowest_khz; /* of any CPU; 0 where unknown */
     uint32_t highest_khz;
+    SlowRequests requests;
 } ScheduleSummary;
 
 /* Sets *summary to NULL for a recording without --sched. */

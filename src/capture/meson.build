@@ -5,6 +5,7 @@ sources += files(
   'governor.c',
   'launch.c',
   'perf/events.c',
+  'perf/open.c',
   'perf/registers.c',
   'perf/ring.c',
   'perf/sampler.c',
@@ -23,6 +24,7 @@ sources += files(
 )
 subdir('bpf')
 subdir('channel')
+subdir('events')
 subdir('java')
 subdir('jitter')
 subdir('probes')

@@ -96,6 +96,11 @@ const TaskProcess *tasks_live_process(const Tasks *tasks, int32_t pid)
     return process && !process->end_ns ? process : NULL;
 }
 
+bool tasks_knows(const Tasks *tasks, int32_t pid)
+{
+    return latest(tasks, pid) != NULL;
+}
+
 static void end_process(Tasks *tasks, TaskProcess *process, int64_t time_ns)
 {
     if (process->end_ns)

@@ -26,8 +26,12 @@ void tasks_free(Tasks *tasks);
  * found for a few seconds. The result is valid while the current event is handled. */
 TaskThread *tasks_find(Tasks *tasks, const TaskKey *key);
 
-/* The same for a thread that is at `pc`. If no code is known there, /proc is read again: the kernel
- * stops reporting on a process that runs a set-user-ID program, and never reports mremap. */
+/* True if the process was heard of, and so is or lately was a target. It adopts nothing. */
+bool tasks_knows(const Tasks *tasks, int32_t pid);
+
+/* Like tasks_find(), for a thread that is at `pc`. If no code is known there, /proc is read again:
+ * the kernel stops reporting on a process that runs a set-user-ID program, and never reports
+ * mremap. */
 TaskThread *tasks_find_running(Tasks *tasks, const TaskKey *key, uint64_t pc);
 
 /* NULL unless it is known and has not ended. */

@@ -26,6 +26,9 @@ static bool export(Reader *reader, const Format *format, const char *path, const
     if (!stream)
         return false;
     reader_warn(reader);
+    g_autofree char *sampled = recording_list_events(reader->recording);
+    if (profile && *sampled && !reader->type_name)
+        command_say("this is CPU time; --type EVENT gives the stacks of %s", sampled);
     if (profile && !profile->entries->len && profile_type_is_memory(profile->type)) {
         command_say("all the memory that was recorded had been freed");
     } else if (profile && !profile->count) {
@@ -52,7 +55,8 @@ static int run(const Command *command, int argc, char **argv)
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to OUT, not standard output",
          "OUT"},
         {"table", 0, 0, G_OPTION_ARG_FILENAME, &table,
-         "For csv: spans, span-summary, counters, tallies, memory, readings or samples", "TABLE"},
+         "For csv: spans, span-summary, counters, tallies, events, memory, readings or samples",
+         "TABLE"},
         {0},
     };
     g_auto(Reader) reader = {0};

@@ -23,6 +23,7 @@ void reader_clear(Reader *reader)
     g_free(reader->filter_text.to);
 }
 
+/* Only the recording knows the names of its events. */
 static bool parse_type(Reader *reader, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
@@ -32,8 +33,12 @@ static bool parse_type(Reader *reader, GError **error)
             return true;
         g_string_append_printf(names, "%s%s", names->len ? "|" : "", name);
     }
-    return fail(error, ERROR_USAGE, "'%s' is not a profile type. Use --type %s.", reader->type_name,
-                names->str);
+    const RecordedEvent *event = recording_event_named(reader->recording, reader->type_name);
+    g_autofree char *events = recording_list_events(reader->recording);
+    reader->type = event ? event->type : PROFILE_CPU;
+    return event ||
+           fail(error, ERROR_USAGE, "'%s' is not a profile type. Use --type %s%s%s.",
+                reader->type_name, names->str, *events ? ", or one of the events " : "", events);
 }
 
 bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *options, int *argc,
@@ -45,7 +50,8 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
     const GOptionEntry shared[] = {
         {"input", 'i', 0, text, &reader->input, "Read FILE (default " DEFAULT_RECORDING ")",
          "FILE"},
-        {"type", 0, 0, text, &reader->type_name, "The profile type (default cpu)", "TYPE"},
+        {"type", 0, 0, text, &reader->type_name,
+         "The profile type (default cpu), or an event of record -e", "TYPE"},
         {"process", 0, 0, texts, &filter->processes, "Only processes with these names", "NAME,..."},
         {"pid", 0, 0, texts, &filter->pids, "Only these processes", "PID,..."},
         {"thread", 0, 0, texts, &filter->threads, "Only threads with these names or ids",
@@ -63,7 +69,7 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
     };
     g_autoptr(GOptionContext) parser = command_parser(command, options);
     g_option_context_add_main_entries(parser, shared, NULL);
-    return command_parse(command, parser, argc, argv, error) && parse_type(reader, error);
+    return command_parse(command, parser, argc, argv, error);
 }
 
 bool reader_open(Reader *reader, int file_count, char **files, GError **error)
@@ -74,7 +80,7 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
     }
     const char *path = file_count ? files[0] : reader->input ? reader->input : DEFAULT_RECORDING;
     reader->recording = recording_open(path, error);
-    if (reader->recording)
+    if (reader->recording && parse_type(reader, error))
         reader->filter = filter_new(reader->recording, &reader->filter_text, error);
     return reader->filter != NULL;
 }

@@ -4,6 +4,7 @@
 #include "capture/governor.h"
 #include "capture/system/source.h"
 #include "cli/command.h"
+#include "cli/event_flags.h"
 #include "cli/record_run.h"
 #include "runtimes/runtime.h"
 
@@ -19,6 +20,8 @@
 static struct {
     char *output;
     int frequency_hz;
+    char *count;
+    gboolean no_event_stacks;
     char *duration;
     char *backend;
     char *user;
@@ -64,6 +67,11 @@ static const GOptionEntry options[] = {
      "Where to write (" DEFAULT_RECORDING "); an existing file is kept as FILE.old", "FILE"},
     {"freq", 'F', 0, G_OPTION_ARG_INT, &flags.frequency_hz, "Samples per second of CPU time (99)",
      "HZ"},
+    EVENT_FLAGS("Also sample these: cycles, page-faults, 'sched:*'; see 'sonde stat --list'"),
+    {"count", 'c', 0, G_OPTION_ARG_STRING, &flags.count,
+     "With -e: take one sample for every N occurrences", "N"},
+    {"no-event-stacks", 0, 0, G_OPTION_ARG_NONE, &flags.no_event_stacks,
+     "With -e: take only the innermost user frame, which is much cheaper", NULL},
     {"duration", 'd', 0, G_OPTION_ARG_STRING, &flags.duration,
      "Stop after this long, such as 30s; COMMAND then gets SIGINT", "DURATION"},
     {"pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &flags.pids,
@@ -150,6 +158,34 @@ static bool read_sampling(SamplingOptions *sampling, GError **error)
     }
     sampling->frequency_hz = flags.frequency_hz;
     sampling->stack_bytes = MIN(stack_bytes / 8 * 8, SAMPLING_MAX_STACK_BYTES);
+    return true;
+}
+
+/* Asked for plainly, a clock is what CPU sampling already takes. */
+static void drop_clocks(GPtrArray *specs)
+{
+    for (guint i = specs->len; i-- > 0 && !flags.no_cpu && !flags.count;) {
+        const EventSpec *spec = specs->pdata[i];
+        if (event_spec_is_clock(spec) && g_str_equal(spec->name, spec->generic))
+            g_ptr_array_remove_index(specs, i);
+    }
+}
+
+static bool read_events(GPtrArray *specs, RecorderOptions *recorder, GError **error)
+{
+    if (!specs->len && (flags.count || flags.no_event_stacks))
+        return fail(error, ERROR_USAGE, "-c and --no-event-stacks go with -e.");
+    drop_clocks(specs);
+    guint64 period = 0;
+    if (flags.count && !g_ascii_string_to_unsigned(flags.count, 10, 1, INT64_MAX, &period, NULL))
+        return fail(error, ERROR_USAGE, "-c takes a whole number above 0, not '%s'.", flags.count);
+    recorder->events = (EventOptions){
+        .specs = specs,
+        .period = period,
+        .frequency_hz = recorder->sampling.frequency_hz,
+        .stack_bytes = flags.stack_size ? recorder->sampling.stack_bytes : 0,
+        .takes_stacks = !flags.no_event_stacks,
+    };
     return true;
 }
 
@@ -288,7 +324,8 @@ static int run(const Command *command, int argc, char **argv)
         return record_fail(error);
     argv[argc] = NULL;
     RecordPlan plan = {.command = argv + 1};
-    if (!read_plan(&plan, &error))
+    g_autoptr(GPtrArray) events = event_flags_read(&error);
+    if (!events || !read_plan(&plan, &error) || !read_events(events, &plan.recorder, &error))
         return record_fail(error);
 
     g_autoptr(Launch) launch = plan.launch =

@@ -85,6 +85,7 @@ void record_status_update(RecordStatus *status)
         return;
     status->shown_ns = now_ns;
     StoreTotals totals = recorder_totals(status->recorder);
+    totals.samples += totals.events;
     bool shows_spans = totals.spans > totals.samples;
     g_autofree char *text = g_strdup_printf(
         "[sonde: %s, %s %s, %s lost]", units_duration(now_ns - status->start_ns).text,
@@ -108,7 +109,7 @@ void record_status_summarise(const RecordStatus *status, const char *path)
 {
     StoreTotals totals = recorder_totals(status->recorder);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (totals.samples || !(totals.spans || totals.waits)) {
+    if (totals.samples || !(totals.spans || totals.waits || totals.events)) {
         g_string_printf(text, "%s sample%s", units_count(totals.samples).text,
                         totals.samples == 1 ? "" : "s");
     }
@@ -117,6 +118,10 @@ void record_status_summarise(const RecordStatus *status, const char *path)
     if (totals.waits) {
         g_string_append_printf(text, "%s%s wait%s", text->len ? ", " : "",
                                units_count(totals.waits).text, totals.waits == 1 ? "" : "s");
+    }
+    if (totals.events) {
+        g_string_append_printf(text, "%s%s sample%s of events", text->len ? ", " : "",
+                               units_count(totals.events).text, totals.events == 1 ? "" : "s");
     }
     if (totals.spans) {
         g_string_append_printf(text, "%s%s span%s", text->len ? ", " : "",

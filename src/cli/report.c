@@ -7,24 +7,21 @@
 #define DEFAULT_ROW_LIMIT 15
 
 static const ReportSection *const sections[] = {
-    &section_capture, &section_java,      &section_findings, &section_spans,
-    &section_values,  &section_functions, &section_paths,    &section_tasks,
-    &section_off_cpu, &section_scheduler, &section_syscalls, &section_system,
+    &section_capture,   &section_java,      &section_findings, &section_events, &section_spans,
+    &section_values,    &section_functions, &section_paths,    &section_tasks,  &section_off_cpu,
+    &section_scheduler, &section_requests,  &section_syscalls, &section_system,
 };
 
 const char *report_weight_title(const Report *report)
 {
-    ProfileType type = report->profile->type;
-    return type == PROFILE_CPU ? "samples" : type == PROFILE_OFF_CPU ? "time" : "size";
+    const char *unit = profile_weight_unit(report->profile);
+    return g_str_equal(unit, "nanoseconds") ? "time" : g_str_equal(unit, "bytes") ? "size" : unit;
 }
 
 void report_print_weight(const Report *report, const Page *page, int64_t weight)
 {
-    ProfileType type = report->profile->type;
     double share = report_share(weight, report->total);
-    UnitsText amount = type == PROFILE_CPU       ? units_count(weight)
-                       : type == PROFILE_OFF_CPU ? units_duration(weight)
-                                                 : units_size(weight);
+    UnitsText amount = profile_format(profile_weight_unit(report->profile), weight);
     g_autofree char *percent = g_strdup_printf("%7.1f%%", 100 * share);
     page_put(page, share >= 0.1 ? STYLE_STRONG : STYLE_PLAIN, percent);
     fprintf(page->stream, " %9s", amount.text);
@@ -34,21 +31,22 @@ void report_print_weight(const Report *report, const Page *page, int64_t weight)
 static bool check_content(const Reader *reader, const Report *report, GError **error)
 {
     if (report->profile->entries->len ||
-        (reader->type == PROFILE_CPU &&
-         (report_has_probes(report) || report_has_only_counters(report) || report->off_cpu ||
-          report->schedule || report->system_calls)))
+        (reader->type == PROFILE_CPU && (report_has_probes(report) || report_has_events(report) ||
+                                         report_has_only_counters(report) || report->off_cpu ||
+                                         report->schedule || report->system_calls)))
         return true;
     g_autoptr(Profile) again = profile_query(reader->filter, reader->type, error);
     return again != NULL;
 }
 
 static bool print_report(const Reader *reader, bool as_json, guint row_limit, char **spans,
-                         GError **error)
+                         const char *group_by, GError **error)
 {
     g_autoptr(Profile) profile = profile_query_any(reader->filter, reader->type, error);
     g_autoptr(Report) report = profile ? report_new(profile, row_limit, error) : NULL;
     if (!report || !check_content(reader, report, error) ||
-        (spans && !report_choose_spans(report, spans, error)))
+        (spans && !report_choose_spans(report, spans, error)) ||
+        (group_by && !report_group_events(report, group_by, error)))
         return false;
     FILE *stream = reader_open_output(reader, NULL, error);
     if (!stream)
@@ -90,12 +88,16 @@ static int run(const Command *command, int argc, char **argv)
     gboolean as_json = FALSE, ignored = FALSE;
     int row_limit = DEFAULT_ROW_LIMIT;
     g_auto(GStrv) spans = NULL;
+    g_autofree char *group_by = NULL;
     const GOptionEntry options[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
         {"limit", 0, 0, G_OPTION_ARG_INT, &row_limit, "Show N rows in each table (default 15)",
          "N"},
         {"span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &spans,
          "Of the spans, show only those that match; may be repeated", "GLOB"},
+        {"group-by", 0, 0, G_OPTION_ARG_FILENAME, &group_by,
+         "Count events by these fields, or by process, pid, thread, tid, cpu or function",
+         "FIELD,..."},
         {"stdio", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
         {"show-nr-samples", 'n', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
         {0},
@@ -106,7 +108,7 @@ static int run(const Command *command, int argc, char **argv)
     bool done = reader_parse(&reader, command, options, &argc, &argv, &error) &&
                 (row_limit > 0 || fail(&error, ERROR_USAGE, "--limit must be 1 or more.")) &&
                 reader_open(&reader, argc - 1, argv + 1, &error) &&
-                print_report(&reader, as_json, row_limit, spans, &error);
+                print_report(&reader, as_json, row_limit, spans, group_by, &error);
     return done ? 0 : command_fail(error);
 }
 

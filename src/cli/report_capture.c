@@ -92,11 +92,10 @@ static void print_probes(const Report *report, const Page *page)
 static void print_samples(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
-    bool is_time = profile->type == PROFILE_CPU || profile->type == PROFILE_OFF_CPU;
     page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
               units_count(profile->count).text,
-              (is_time ? units_duration : units_size)(profile->value).text,
-              profile->type == PROFILE_CPU ? "of CPU" : profile_type_name(profile->type),
+              profile_format(profile_value_unit(profile), profile->value).text,
+              profile->type == PROFILE_CPU ? "of CPU" : profile_name(profile),
               percent_of_samples(report, report->quality.in_kernel),
               units_count(profile->lost - profile->lost_by_probes).text);
     if (profile->count)
@@ -106,7 +105,7 @@ static void print_samples(const Report *report, const Page *page)
 static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
 {
     print_run(report, page);
-    if (report->profile->count || !report_has_probes(report))
+    if (report->profile->count || !(report_has_probes(report) || report_has_events(report)))
         print_samples(report, page);
     if (report->spans->recorded)
         print_probes(report, page);
@@ -164,7 +163,7 @@ static void add_capture(const Report *report, json_t *root)
     if (report->total) {
         int64_t start_ns = profile->recording->start_ns;
         json_object_set_new(root, "profile",
-                            json_pack("{ss ss sI sI sI}", "type", profile_type_name(profile->type),
+                            json_pack("{so ss sI sI sI}", "type", json_text(profile_name(profile)),
                                       "unit", profile_weight_unit(profile), "total",
                                       (json_int_t)report->total, "from_ns",
                                       (json_int_t)(profile->from_ns - start_ns), "to_ns",

@@ -14,10 +14,12 @@ typedef struct {
 } ReportSection;
 
 extern const ReportSection section_capture;
+extern const ReportSection section_events;
 extern const ReportSection section_findings;
 extern const ReportSection section_functions;
 extern const ReportSection section_java;
 extern const ReportSection section_paths;
+extern const ReportSection section_requests;
 extern const ReportSection section_spans;
 extern const ReportSection section_system;
 extern const ReportSection section_syscalls;

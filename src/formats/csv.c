@@ -103,6 +103,7 @@ static const Table tables[] = {
      "SELECT time_ns, duration_ns, name, value, unit, subject, instance, label, cpu, pid, process, "
      "tid, thread FROM readings",
      NULL},
+    {"events", "SELECT time_ns, event, pid, process, tid, thread, cpu, fields FROM events", NULL},
     {"samples",
      "SELECT time_ns, type, pid, process, tid, thread, cpu, count, value, function, "
      "(SELECT folded FROM stacks WHERE id = stack_id) AS stack FROM samples",

@@ -184,12 +184,12 @@ static void write_sample(Tables *tables, const ProfileEntry *entry, Gzip *gzip)
 
 static void write_tables(Tables *tables, const Profile *profile, Gzip *gzip)
 {
-    bool is_time = profile->type == PROFILE_CPU || profile->type == PROFILE_OFF_CPU;
+    const char *unit = profile_value_unit(profile);
     Pprof__Measure count = PPROF__MEASURE__INIT, value = PPROF__MEASURE__INIT;
     count.name = string_of(tables, "samples");
     count.unit = string_of(tables, "count");
-    value.name = string_of(tables, profile_type_name(profile->type));
-    value.unit = string_of(tables, is_time ? "nanoseconds" : "bytes");
+    value.name = string_of(tables, profile_name(profile));
+    value.unit = string_of(tables, g_str_equal(unit, "events") ? "count" : unit);
 
     Pprof__Profile rest = PPROF__PROFILE__INIT;
     rest.measures = (Pprof__Measure *[]){&count, &value};

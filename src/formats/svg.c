@@ -51,10 +51,12 @@ static void put_colour(FILE *stream, Function function)
 
 static UnitsText describe_weight(const Profile *profile, int64_t weight)
 {
-    if (profile->type != PROFILE_CPU)
-        return profile->type == PROFILE_OFF_CPU ? units_duration(weight) : units_size(weight);
-    UnitsText text = units_count(weight);
-    g_strlcat(text.text, weight == 1 ? " sample" : " samples", sizeof text.text);
+    const char *unit = profile_weight_unit(profile);
+    UnitsText text = profile_format(unit, weight);
+    if (g_str_equal(unit, "samples"))
+        g_strlcat(text.text, weight == 1 ? " sample" : " samples", sizeof text.text);
+    if (g_str_equal(unit, "events"))
+        g_strlcat(text.text, weight == 1 ? " event" : " events", sizeof text.text);
     return text;
 }
 
@@ -171,7 +173,7 @@ static void put_tree(FILE *stream, const Profile *profile, const CallTree *tree)
 
 static void put_header(FILE *stream, const Profile *profile, int64_t total, guint row_count)
 {
-    g_autofree char *heading = g_strdup_printf("%s: %.80s", profile_type_name(profile->type),
+    g_autofree char *heading = g_strdup_printf("%.60s: %.80s", profile_name(profile),
                                                recording_subject(profile->recording));
     g_autofree char *printable = text_printable(heading);
     fprintf(stream,

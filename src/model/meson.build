@@ -10,3 +10,4 @@ system_names = custom_target('system_names.h',
     awk '$2 ~ /^SYS_[a-z_]/ { print "SYSTEM_CALL(" substr($2, 5) ")" }
          $2 ~ /^E[A-Z0-9]+$/ && $3 ~ /^[0-9]+$/ { print "SYSTEM_ERROR(" $2 ")" }' ''', 'sh', cc.cmd_array()])
 sources += [files('system_call.c'), system_names]
+sources += files('event.c', 'event_count.c')

@@ -5,7 +5,9 @@ const char *profile_type_name(ProfileType type)
     static const char *const names[PROFILE_TYPE_COUNT] = {
         "cpu", "off-cpu", "mem-alloc", "mem-inuse", "hbm-alloc", "hbm-inuse",
     };
-    return (unsigned)type < PROFILE_TYPE_COUNT ? names[type] : "unknown";
+    return (unsigned)type < PROFILE_TYPE_COUNT ? names[type]
+           : profile_type_is_event(type)       ? "event"
+                                               : "unknown";
 }
 
 static const struct {

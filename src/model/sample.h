@@ -15,6 +15,7 @@ typedef enum {
     PROFILE_HBM_ALLOC = 4,
     PROFILE_HBM_INUSE = 5,
     PROFILE_TYPE_COUNT,
+    PROFILE_FIRST_EVENT = 256, /* and on: those of `record -e`, which only the recording can name */
 } ProfileType;
 
 typedef struct {
@@ -30,11 +31,18 @@ typedef struct {
     uint32_t thread_id;
     int32_t cpu;   /* -1 where unknown */
     int64_t count; /* how many events this stands for */
-    int64_t value; /* their sum: nanoseconds of CPU or waiting, or bytes */
+    int64_t value; /* their sum: nanoseconds of CPU or waiting, bytes, or an event's occurrences */
     Stack stack;
+    const uint8_t *fields; /* a tracepoint's, borrowed; see event.h */
+    size_t field_bytes;
 } Sample;
 
-const char *profile_type_name(ProfileType type); /* "cpu", "off-cpu", ... */
+const char *profile_type_name(ProfileType type); /* "cpu", "off-cpu", ..., or "event" */
+
+static inline bool profile_type_is_event(ProfileType type)
+{
+    return type >= PROFILE_FIRST_EVENT;
+}
 
 const char *stack_end_name(StackEnd end);        /* "too-deep" */
 const char *stack_end_explanation(StackEnd end); /* a phrase for people, with any remedy */

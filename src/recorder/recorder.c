@@ -1,15 +1,16 @@
 #include "recorder/recorder.h"
 
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "capture/events/sampler.h"
 #include "capture/java/source.h"
 #include "capture/jitter/source.h"
+#include "capture/perf/open.h"
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
 #include "capture/sched/source.h"
@@ -83,6 +84,13 @@ static bool open_scheduler(Recorder *recorder, GError **error)
                                               &options->sampling, error));
 }
 
+static bool open_events(Recorder *recorder, GError **error)
+{
+    const EventOptions *options = &recorder->options->events;
+    return !options->specs || !options->specs->len ||
+           add_source(recorder, event_sampler_new(&recorder->capture, options, error));
+}
+
 /* Without BPF, the hooks may still have what --trace asks for. */
 static bool open_tracer(Recorder *recorder, GError **error)
 {
@@ -146,17 +154,6 @@ static const SourceOpener kernel_openers[] = {
     open_scheduler,
     open_sampling,
 };
-
-/* There is a descriptor for each thread and CPU and for each mapped file, and rings are locked. */
-static void raise_limits(void)
-{
-    static const int resources[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
-    for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
-        struct rlimit limit;
-        if (getrlimit(resources[i], &limit) == 0)
-            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    }
-}
 
 void recorder_set_property(Recorder *recorder, const char *key, const char *value)
 {
@@ -225,11 +222,11 @@ static bool open_sources(Recorder *recorder, GError **error)
 {
     if (recorder->capture.epoll_fd < 0)
         return fail_errno(error, "cannot start recording");
-    raise_limits();
+    perf_raise_limits();
     const Meter *meter = recorder->options->meter;
-    return open_kernel_sources(recorder, error) && open_syscalls(recorder, error) &&
-           open_tracer(recorder, error) && open_probes(recorder, error) &&
-           open_java(recorder, error) && open_system(recorder) &&
+    return open_kernel_sources(recorder, error) && open_events(recorder, error) &&
+           open_syscalls(recorder, error) && open_tracer(recorder, error) &&
+           open_probes(recorder, error) && open_java(recorder, error) && open_system(recorder) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 

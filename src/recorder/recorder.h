@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/backend.h"
+#include "capture/events/options.h"
 #include "capture/java/options.h"
 #include "capture/jitter/meter.h"
 #include "capture/probes/options.h"
@@ -12,6 +13,7 @@ typedef struct {
     const char *output_path;
     BackendOptions backend;
     SamplingOptions sampling;
+    EventOptions events;
     ProbeOptions probes;
     FlightOptions flight;
     JavaOptions java;

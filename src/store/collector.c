@@ -1,6 +1,7 @@
 #include "store/collector.h"
 
 #include "base/lock.h"
+#include "model/event.h"
 #include "store/changes.h"
 #include "store/chunk.h"
 #include "store/pair_table.h"
@@ -11,6 +12,7 @@
 /* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
  * table at 8 MB however long the recording. */
 #define MAX_REMEMBERED_STACKS 380000
+#define MAX_REMEMBERED_TEXTS 10000 /* likewise, for tracepoints' fields */
 #define RECENT_DEPTH 128
 
 /* A frame of a recent stack, with the ids of its callers' stack and of its own. */
@@ -36,6 +38,9 @@ struct Collector {
     GArray *new_frames;
     GHashTable *series_ids;
     GByteArray *series_block; /* those that are not yet in `changes` */
+    GHashTable *field_texts;  /* like `texts`, but forgotten when there are many */
+    uint32_t last_text_id;
+    int64_t last_fields_serial;
     StoreTotals totals;
 };
 
@@ -136,12 +141,12 @@ static uint32_t intern_stack(Collector *collector, const Stack *stack)
 }
 
 /* For a timeline's column. 0 stands for NULL. */
-static uint32_t intern_text(Collector *collector, const char *text)
+static uint32_t intern_text(Collector *collector, GHashTable *known, const char *text)
 {
-    uint32_t id = text ? GPOINTER_TO_UINT(g_hash_table_lookup(collector->texts, text)) : 0;
+    uint32_t id = text ? GPOINTER_TO_UINT(g_hash_table_lookup(known, text)) : 0;
     if (text && !id) {
-        id = g_hash_table_size(collector->texts) + 1;
-        g_hash_table_insert(collector->texts, g_strdup(text), GUINT_TO_POINTER(id));
+        id = ++collector->last_text_id;
+        g_hash_table_insert(known, g_strdup(text), GUINT_TO_POINTER(id));
         changes_add(collector->changes, CHANGE_TEXT, INTEGER(id), text_or_null(text));
     }
     return id;
@@ -154,6 +159,24 @@ static Collector *lock_sink(Sink *sink)
     return collector;
 }
 
+static void append_fields(Collector *collector, const Sample *sample, int64_t stack_id)
+{
+    int64_t row[TIMELINE_MAX_COLUMNS] = {sample->time_ns, ++collector->last_fields_serial,
+                                         sample->type,    sample->thread_id,
+                                         sample->cpu,     stack_id,
+                                         sample->value};
+    if (collector->batches[TIMELINE_EVENT_FIELDS]->row_count > CHUNK_MAX_ROWS - MAX_EVENT_FIELDS)
+        flush_batch(collector, TIMELINE_EVENT_FIELDS); /* a sample's rows stay in one chunk */
+    if (g_hash_table_size(collector->field_texts) > MAX_REMEMBERED_TEXTS)
+        g_hash_table_remove_all(collector->field_texts);
+    Cursor fields = cursor_over(sample->fields, sample->field_bytes);
+    for (FieldValue value; fields_next(&fields, &value); row[FIELDS_POSITION]++) {
+        row[FIELDS_VALUE] =
+            value.text ? intern_text(collector, collector->field_texts, value.text) : value.number;
+        append_row(collector, TIMELINE_EVENT_FIELDS, row);
+    }
+}
+
 static void on_sample(Sink *sink, const Sample *sample)
 {
     Collector *collector = lock_sink(sink);
@@ -164,7 +187,11 @@ static void on_sample(Sink *sink, const Sample *sample)
         [SAMPLES_COUNT] = sample->count,  [SAMPLES_VALUE] = sample->value,
     };
     append_row(collector, TIMELINE_SAMPLES, row);
-    if (sample->type == PROFILE_OFF_CPU) {
+    if (sample->field_bytes)
+        append_fields(collector, sample, row[SAMPLES_STACK]);
+    if (profile_type_is_event(sample->type)) {
+        collector->totals.events += sample->count;
+    } else if (sample->type == PROFILE_OFF_CPU) {
         collector->totals.waits += sample->count;
     } else {
         collector->totals.samples += sample->count;
@@ -401,8 +428,8 @@ static void on_system_calls(Sink *sink, const SystemCalls *calls)
     int64_t row[TIMELINE_MAX_COLUMNS] = {calls->start_ns,
                                          calls->interval_ns,
                                          calls->thread_id,
-                                         intern_text(collector, calls->name),
-                                         intern_text(collector, calls->file),
+                                         intern_text(collector, collector->texts, calls->name),
+                                         intern_text(collector, collector->texts, calls->file),
                                          calls->error,
                                          calls->request,
                                          calls->count,
@@ -446,6 +473,7 @@ Collector *collector_new(void)
         .warning_set = g_hash_table_new(g_str_hash, g_str_equal),
         .series_ids = g_hash_table_new(NULL, NULL),
         .series_block = g_byte_array_new(),
+        .field_texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame)),
     };
     g_mutex_init(&collector->lock);
@@ -468,6 +496,7 @@ void collector_free(Collector *collector)
     g_array_unref(collector->new_frames);
     g_hash_table_unref(collector->series_ids);
     g_byte_array_unref(collector->series_block);
+    g_hash_table_unref(collector->field_texts);
     g_mutex_clear(&collector->lock);
     g_free(collector);
 }

@@ -1,7 +1,6 @@
 #include "store/profile.h"
 
 #include "base/error.h"
-#include "base/units.h"
 #include "store/holdings.h"
 
 /* What the scan met, accepted or not. */
@@ -117,8 +116,7 @@ static void explain_emptiness(const Profile *profile, const Filter *filter, cons
 {
     const Recording *recording = profile->recording;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "no %s samples %s. The recording lasts %s",
-                    profile_type_name(profile->type),
+    g_string_printf(text, "no %s samples %s. The recording lasts %s", profile_name(profile),
                     filter->narrows ? "match the filters" : "were recorded",
                     units_duration(recording->end_ns - recording->start_ns).text);
     const char *separator = " and has samples of --type ";
@@ -128,6 +126,9 @@ static void explain_emptiness(const Profile *profile, const Filter *filter, cons
             separator = ", ";
         }
     }
+    g_autofree char *events = recording_list_events(recording);
+    if (*events)
+        g_string_append_printf(text, ", and sampled the events %s", events);
     if (filter->cpu_ranges->len && seen->highest_cpu >= 0) {
         g_string_append_printf(text, ", on CPUs %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
                                MAX(seen->lowest_cpu, 0), seen->highest_cpu);
@@ -185,9 +186,23 @@ void profile_free(Profile *profile)
     g_free(profile);
 }
 
+const char *profile_value_unit(const Profile *profile)
+{
+    const RecordedEvent *event = recording_event(profile->recording, profile->type);
+    if (event)
+        return event->is_time ? "nanoseconds" : "events";
+    return profile->type == PROFILE_CPU || profile->type == PROFILE_OFF_CPU ? "nanoseconds"
+                                                                            : "bytes";
+}
+
 const char *profile_weight_unit(const Profile *profile)
 {
-    return profile->type == PROFILE_CPU       ? "samples"
-           : profile->type == PROFILE_OFF_CPU ? "nanoseconds"
-                                              : "bytes";
+    return profile->type == PROFILE_CPU ? "samples" : profile_value_unit(profile);
+}
+
+UnitsText profile_format(const char *unit, int64_t amount)
+{
+    return g_str_equal(unit, "nanoseconds") ? units_duration(amount)
+           : g_str_equal(unit, "bytes")     ? units_size(amount)
+                                            : units_count(amount);
 }

@@ -2,7 +2,8 @@
  * what every analysis and export of stacks starts from. */
 #pragma once
 
-#include "store/filter.h"
+#include "base/units.h"
+#include "store/events.h"
 
 typedef struct {
     const Thread *thread;
@@ -33,11 +34,23 @@ Profile *profile_query_any(const Filter *filter, ProfileType type, GError **erro
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
-/* What shares are taken of: samples for CPU, otherwise nanoseconds or bytes. */
+/* What shares are taken of: samples for CPU, otherwise nanoseconds, bytes or events. */
 static inline int64_t profile_weight(const Profile *profile, const ProfileEntry *entry)
 {
     return profile->type == PROFILE_CPU ? entry->count : entry->value;
 }
 
-/* "samples", "nanoseconds" or "bytes". */
+/* "samples", "nanoseconds", "bytes" or "events". */
 const char *profile_weight_unit(const Profile *profile);
+
+/* The same for a sample's `value`, which is never in samples. */
+const char *profile_value_unit(const Profile *profile);
+
+/* "4,000", "15.6 ms" or "1.20 MB", for an amount in one of those units. */
+UnitsText profile_format(const char *unit, int64_t amount);
+
+/* As --type takes it, in any bytes. */
+static inline const char *profile_name(const Profile *profile)
+{
+    return recording_type_name(profile->recording, profile->type);
+}

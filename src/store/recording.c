@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "store/chunk.h"
+#include "store/events.h"
 
 /* A scan refuses a file that unpacks to more rows than this. Real timelines take a byte or more
  * for each row. */
@@ -40,6 +41,7 @@ Recording *recording_open(const char *path, GError **error)
         .frames = g_array_new(FALSE, FALSE, sizeof(RecordedFrame)),
         .stacks = g_array_new(FALSE, FALSE, sizeof(RecordedStack)),
         .series = g_ptr_array_new(),
+        .events = recorded_events_new(),
         .storage = storage,
     };
     return recording_load(recording, error) ? g_steal_pointer(&recording) : NULL;
@@ -63,6 +65,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->frames);
     g_array_unref(recording->stacks);
     g_ptr_array_unref(recording->series);
+    g_array_unref(recording->events);
     g_array_unref(recording->storage->frame_names);
     g_string_chunk_free(recording->storage->texts);
     store_file_free(recording->storage->file);

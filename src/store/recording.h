@@ -65,6 +65,7 @@ typedef struct {
     GArray *frames;         /* RecordedFrame, likewise */
     GArray *stacks;         /* RecordedStack, likewise */
     GPtrArray *series;      /* MetricSeries, likewise; NULL for one of an unknown kind */
+    GArray *events;         /* RecordedEvent (see events.h), in order of type */
     RecordingStorage *storage;
 } Recording;
 

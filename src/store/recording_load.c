@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "store/chunk.h"
+#include "store/events.h"
 #include "store/series_block.h"
 
 /* What a file may unpack to, so that memory stays in proportion to its size. */
@@ -381,6 +382,7 @@ bool recording_load(Recording *recording, GError **error)
     if (!recording->anchors->len)
         return store_file_fail_damaged(file, "it ends before its first commit", error);
     link_frame_names(recording);
+    recorded_events_load(recording);
     return load_dictionary(recording, &homes, error) && check_chunk_pages(file, error) &&
            load_stacks(recording, error) &&
            (database_execute(file->database, "COMMIT") || store_file_fail_reading(file, error));

@@ -11,7 +11,7 @@
     "slow_syscalls, "                                                                              \
     "elements, links, streams, buffers, buffer_details, queue_levels, state_changes, "             \
     "thread_loads, pipeline_readings, "                                                            \
-    "readings, "                                                                                   \
+    "readings, events, event_fields, "                                                             \
     "processes, threads, properties, warnings and losses"
 
 /* The views of probes' events end alike, around the name of their timeline. */
@@ -96,7 +96,6 @@ void sql_result_text(sqlite3_context *context, const char *text)
         sqlite3_result_text(context, g_strdup(text), -1, g_free);
 }
 
-NAMING_FUNCTION(type_name, profile_type_name)
 NAMING_FUNCTION(name_memory_action, memory_action_name)
 NAMING_FUNCTION(name_memory_kind, memory_kind_name)
 NAMING_FUNCTION(kind_name, probe_kind_name)
@@ -155,15 +154,10 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
                       GArray *actors)
 {
     static const SqlFunction functions[] = {
-        {"type_name", 1, type_name},
-        {"kind_name", 1, kind_name},
-        {"origin_name", 1, origin_name},
-        {"governed_name", 1, governed_text},
-        {"name_text", 1, name_text},
-        {"stack_function", 1, stack_function},
-        {"is_chosen", 3, is_chosen},
-        {"stored_text", 1, stored_text},
-        {"memory_action", 1, name_memory_action},
+        {"kind_name", 1, kind_name},           {"origin_name", 1, origin_name},
+        {"governed_name", 1, governed_text},   {"name_text", 1, name_text},
+        {"stack_function", 1, stack_function}, {"is_chosen", 3, is_chosen},
+        {"stored_text", 1, stored_text},       {"memory_action", 1, name_memory_action},
         {"memory_kind", 1, name_memory_kind},
     };
     sql_add_functions(database, filter, functions, G_N_ELEMENTS(functions));
@@ -174,7 +168,8 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
         g_strdup_printf(VIEWS, (long long)filter->recording->start_ns, (long long)filter->from_ns,
                         (long long)filter->to_ns, type ? (int)*type : -1);
     g_autofree char *redirected = schema_redirect(database, views);
-    return sql_add_schedule_views(database, filter, actors) &&
+    return sql_add_event_views(database, filter, type) &&
+           sql_add_schedule_views(database, filter, actors) &&
            sql_add_readings_view(database, filter) && sql_add_syscall_views(database, filter) &&
            sql_add_pipeline_views(database, filter) && database_execute(database, redirected);
 }

@@ -46,6 +46,9 @@ bool sql_add_readings_view(sqlite3 *database, const Filter *filter);
     " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
     "  AND is_chosen(s.monotonic_ns, s.thread_id, " cpu ");"
 
+/* Adds type_name(), and `events` and `event_fields`, which use is_chosen(). `type` may be NULL. */
+bool sql_add_event_views(sqlite3 *database, const Filter *filter, const ProfileType *type);
+
 /* Sets a column or a function's result to a copy of `text`, which may be NULL. */
 void sql_result_text(sqlite3_context *context, const char *text);
 

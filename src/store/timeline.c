@@ -72,6 +72,11 @@ const Timeline timelines[TIMELINE_COUNT] = {
                            true,
                            {"monotonic_ns", "duration_ns", "series_id", "thread_id", "amount",
                             "base"}},
+    [TIMELINE_EVENT_FIELDS] =
+        {"event_fields",
+         false,
+         {"monotonic_ns", "serial", "type_code", "thread_id", "cpu", "stack_id", "weight",
+          "position", "value"}},
 };
 
 size_t timeline_column_count(const Timeline *timeline)

@@ -35,6 +35,7 @@ typedef enum {
     TIMELINE_PIPELINE_READINGS,
     TIMELINE_THREAD_LOADS,
     TIMELINE_READINGS,
+    TIMELINE_EVENT_FIELDS,
     TIMELINE_COUNT,
 } TimelineId;
 
@@ -166,6 +167,19 @@ enum {
     READINGS_THREAD,
     READINGS_AMOUNT,
     READINGS_BASE,
+};
+
+/* A row for each field of a tracepoint's sample, in order. A text is an id of `texts`. */
+enum {
+    FIELDS_TIME,
+    FIELDS_SERIAL,
+    FIELDS_TYPE,
+    FIELDS_THREAD,
+    FIELDS_CPU,
+    FIELDS_STACK,
+    FIELDS_WEIGHT,
+    FIELDS_POSITION,
+    FIELDS_VALUE,
 };
 
 /* The first column is the key by which chunks are indexed, usually the time. */

@@ -41,7 +41,8 @@ bool store_writer_commit(StoreWriter *writer, GError **error);
 typedef struct {
     int64_t samples;
     int64_t truncated;
-    int64_t waits; /* off-CPU samples, which the two above leave out */
+    int64_t waits;  /* off-CPU samples, which the two above leave out */
+    int64_t events; /* likewise, samples of `record -e` */
     int64_t spans;
     int64_t allocations; /* those that were recorded, not an estimate of all */
     int64_t lost;

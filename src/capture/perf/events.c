@@ -1,15 +1,13 @@
 #include "capture/perf/events.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "base/cpu_list.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "capture/perf/open.h"
 
 /* Threads may start faster than we attach; by then, new ones inherit from those attached. */
 #define MAX_ATTACH_ROUNDS 3
@@ -23,6 +21,8 @@ typedef struct {
 struct PerfEvents {
     const Target *target;
     struct perf_event_attr attributes;
+    const char *filter;
+    const PerfEvents *ring_owner;
     GArray *cpus; /* those online */
     size_t mapping_bytes;
     GArray *fds;
@@ -32,70 +32,28 @@ struct PerfEvents {
     int64_t followed_ns;
 };
 
-static int open_event(struct perf_event_attr *attributes, int pid, int cpu, unsigned long flags)
-{
-    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1,
-                        flags | PERF_FLAG_FD_CLOEXEC);
-}
-
-static bool fail_to_open(const Target *target, GError **error)
-{
-    int number = errno;
-    g_autofree char *what = target_describe(target);
-    if (number == ENOSYS) {
-        return fail(error, ERROR_UNSUPPORTED,
-                    "cannot sample %s: this kernel lacks perf events (CONFIG_PERF_EVENTS).", what);
-    }
-    if (number == EMFILE) {
-        return fail(
-            error, ERROR_SYSTEM,
-            "cannot sample %s: that takes a descriptor per thread and CPU. Raise 'ulimit -Hn'.",
-            what);
-    }
-    if (target->cgroup_path && (number == ENOENT || number == EBADF)) {
-        return fail(
-            error, ERROR_INPUT,
-            "cannot sample %s: its hierarchy lacks the perf_event controller. Name the cgroup "
-            "in the one that has it, usually version 2.",
-            what);
-    }
-    errno = number;
-    if (number != EACCES && number != EPERM)
-        return fail_errno(error, "cannot sample %s", what);
-
-    int64_t paranoid = procfs_kernel_setting("perf_event_paranoid", 2);
-    int64_t enough = target->kind == TARGET_CGROUP || target->kind == TARGET_MACHINE ? 0 : 2;
-    g_autofree char *remedy =
-        geteuid() == 0      ? g_strdup("Give this container CAP_PERFMON or CAP_SYS_ADMIN.")
-        : paranoid > enough ? g_strdup_printf("Run with sudo, or allow it with 'sudo sysctl "
-                                              "kernel.perf_event_paranoid=%" PRId64 "'.",
-                                              enough)
-                            : g_strdup("It is another user's, or a security policy forbids perf "
-                                       "events. Run with sudo.");
-    return fail(error, ERROR_PERMISSION,
-                "cannot sample %s: permission denied (perf_event_paranoid is %" PRId64 "). %s",
-                what, paranoid, remedy);
-}
-
 static Cpu *cpu_at(const PerfEvents *events, guint index)
 {
     return &g_array_index(events->cpus, Cpu, index);
 }
 
-static bool find_cpus(PerfEvents *events, GError **error)
+static bool find_cpus(PerfEvents *events, const char *list, GError **error)
 {
-    g_autofree char *list = NULL;
-    if (!g_file_get_contents("/sys/devices/system/cpu/online", &list, NULL, error))
-        return false;
-    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(CpuRange));
-    if (!cpu_list_parse(g_strchomp(list), ranges, error))
-        return false;
-    for (guint i = 0; i < ranges->len; i++) {
-        CpuRange range = g_array_index(ranges, CpuRange, i);
-        for (Cpu cpu = {(int)range.first, -1, NULL}; cpu.number <= (int)range.last; cpu.number++)
-            g_array_append_val(events->cpus, cpu);
+    g_autoptr(GArray) numbers = perf_list_cpus(list, error);
+    for (guint i = 0; numbers && i < numbers->len; i++)
+        g_array_append_val(events->cpus, ((Cpu){g_array_index(numbers, int, i), -1, NULL}));
+    return numbers != NULL;
+}
+
+/* The descriptor of the ring that a CPU's events write to, or -1. */
+static int find_ring(const PerfEvents *events, int number)
+{
+    const PerfEvents *owner = events->ring_owner ? events->ring_owner : events;
+    for (guint i = 0; i < owner->cpus->len; i++) {
+        if (cpu_at(owner, i)->number == number)
+            return cpu_at(owner, i)->ring_fd;
     }
-    return true;
+    return -1;
 }
 
 static void unmap_rings(PerfEvents *events)
@@ -139,9 +97,9 @@ static bool open_rings(PerfEvents *events, Capture *capture, const PerfOptions *
     };
     for (guint i = 0; i < events->cpus->len; i++) {
         Cpu *cpu = cpu_at(events, i);
-        cpu->ring_fd = open_event(&idle, 0, cpu->number, 0);
+        cpu->ring_fd = perf_open(&idle, 0, cpu->number, -1, 0);
         if (cpu->ring_fd < 0)
-            return fail_to_open(events->target, error);
+            return perf_fail_to_open("sample", events->target, error);
     }
     for (size_t bytes = options->ring_bytes; !map_rings(events, bytes); bytes /= 2) {
         if (bytes <= options->least_ring_bytes) {
@@ -161,12 +119,14 @@ static bool attach(PerfEvents *events, int subject, unsigned long flags)
     void *attachment = GUINT_TO_POINTER(++events->attachment_count);
     for (guint i = 0; i < events->cpus->len; i++) {
         const Cpu *cpu = cpu_at(events, i);
-        int fd = open_event(&events->attributes, subject, cpu->number, flags);
+        int fd = perf_open(&events->attributes, subject, cpu->number, -1, flags);
         if (fd < 0)
             return false;
         g_array_append_val(events->fds, fd);
         uint64_t id;
-        if ((cpu->ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->ring_fd) < 0) ||
+        int ring_fd = find_ring(events, cpu->number);
+        if ((ring_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0) ||
+            (events->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, events->filter) < 0) ||
             ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
             return false;
         g_hash_table_insert(events->attachments, GSIZE_TO_POINTER(id), attachment);
@@ -214,6 +174,8 @@ PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GErro
 {
     g_autoptr(PerfEvents) events = g_new0(PerfEvents, 1);
     events->target = capture->target;
+    events->filter = options->filter;
+    events->ring_owner = options->ring_owner;
     events->cpus = g_array_new(FALSE, FALSE, sizeof(Cpu));
     events->fds = g_array_new(FALSE, FALSE, sizeof(int));
     events->attached_tids = g_hash_table_new(NULL, NULL);
@@ -224,11 +186,14 @@ PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GErro
     events->attributes.use_clockid = 1;
     events->attributes.clockid = CLOCK_MONOTONIC;
 
-    if (!find_cpus(events, error) ||
+    if (!find_cpus(events, options->cpus, error) ||
         (options->ring_bytes && !open_rings(events, capture, options, error)))
         return NULL;
     if (!attach_to_target(events, options->is_on_every_cpu)) {
-        fail_to_open(events->target, error);
+        int number = errno;
+        perf_fail_to_open("sample", events->target, error);
+        perf_events_free(g_steal_pointer(&events));
+        errno = number;
         return NULL;
     }
     return g_steal_pointer(&events);

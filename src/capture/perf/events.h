@@ -15,9 +15,14 @@ typedef struct {
     /* Powers of two; 0 for no rings. They shrink to what we may lock in memory. */
     size_t ring_bytes;
     size_t least_ring_bytes;
+    /* These may be NULL, and are borrowed for as long as the events last. */
+    const PerfEvents *ring_owner; /* whose rings to write to, in place of their own */
+    const char *cpus;             /* the only ones that have the event, as "0-3" */
+    const char *filter;           /* a tracepoint's */
 } PerfOptions;
 
-/* The events start disabled. An error says how to get permission, where that is what is missing. */
+/* The events start disabled. An error says how to get permission, where that is what is missing.
+ * If the kernel refused the event itself, errno is its answer. */
 PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GError **error);
 void perf_events_free(PerfEvents *events);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfEvents, perf_events_free)

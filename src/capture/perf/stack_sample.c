@@ -3,6 +3,10 @@
 #include "capture/perf/registers.h"
 #include "unwind/arch.h"
 
+#define USUAL_PARTS                                                                                \
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU |                       \
+     PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
 struct perf_event_attr stack_sample_attributes(uint64_t event, uint64_t period,
                                                uint32_t stack_bytes)
 {
@@ -10,8 +14,7 @@ struct perf_event_attr stack_sample_attributes(uint64_t event, uint64_t period,
         .type = PERF_TYPE_SOFTWARE,
         .config = event,
         .sample_period = period,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CPU |
-                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type = USUAL_PARTS,
         .sample_regs_user = perf_registers_mask,
         .sample_stack_user = stack_bytes,
         .exclude_callchain_user = 1,
@@ -20,26 +23,31 @@ struct perf_event_attr stack_sample_attributes(uint64_t event, uint64_t period,
 }
 
 /* The fields come in the order given under PERF_RECORD_SAMPLE in <linux/perf_event.h>. */
-StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
-                                void (*handle)(void *owner, const Event *event), void *owner)
+StackSample *stack_sample_parse_as(const PerfEvents *events, Cursor *record, uint64_t sample_type,
+                                   size_t max_stack_bytes, Event event)
 {
-    StackSample head = {.event = {.handle = handle, .owner = owner}};
+    StackSample head = {.event = event};
     head.task.pid = (int32_t)cursor_u32(record);
     head.task.tid = (int32_t)cursor_u32(record);
     head.task.time_ns = head.event.time_ns = (int64_t)cursor_u64(record);
     head.attachment = perf_events_attachment(events, cursor_u64(record));
+    head.stream_id = sample_type & PERF_SAMPLE_STREAM_ID ? cursor_u64(record) : 0;
     head.cpu = (int32_t)(uint32_t)cursor_u64(record);
+    head.period = sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(record) : 0;
     Cursor chain = cursor_slice(record, (uint16_t)cursor_u64(record) * sizeof(uint64_t));
-    head.abi = cursor_u64(record);
+    Cursor raw = cursor_slice(record, sample_type & PERF_SAMPLE_RAW ? cursor_u32(record) : 0);
+    head.abi = sample_type & PERF_SAMPLE_REGS_USER ? cursor_u64(record) : PERF_SAMPLE_REGS_ABI_NONE;
     if (head.abi != PERF_SAMPLE_REGS_ABI_NONE)
         head.state = perf_registers_read(record);
-    Cursor stack = cursor_slice(record, cursor_u64(record));
+    Cursor stack =
+        cursor_slice(record, sample_type & PERF_SAMPLE_STACK_USER ? cursor_u64(record) : 0);
     uint64_t copied_bytes = stack.size ? cursor_u64(record) : 0;
     if (record->failed || head.task.pid <= 0)
         return NULL;
 
-    head.stack_bytes = MIN(copied_bytes, stack.size);
-    head.event.size_bytes = sizeof head + chain.size + head.stack_bytes;
+    head.stack_bytes = MIN(copied_bytes, MIN(stack.size, max_stack_bytes));
+    head.raw_bytes = raw.size;
+    head.event.size_bytes = sizeof head + chain.size + head.stack_bytes + raw.size;
     StackSample *sample = g_malloc(head.event.size_bytes);
     *sample = head;
     while (cursor_remaining(&chain)) {
@@ -48,7 +56,16 @@ StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
             sample->words[sample->kernel_count++] = address;
     }
     cursor_copy(&stack, sample->words + sample->kernel_count, sample->stack_bytes);
+    cursor_copy(&raw, (uint8_t *)(sample->words + sample->kernel_count) + sample->stack_bytes,
+                raw.size);
     return sample;
+}
+
+StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
+                                void (*handle)(void *owner, const Event *event), void *owner)
+{
+    return stack_sample_parse_as(events, record, USUAL_PARTS, SIZE_MAX,
+                                 (Event){.handle = handle, .owner = owner});
 }
 
 /* Inside execve, the registers are the old program's while the memory is already the new one's. */

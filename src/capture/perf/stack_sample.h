@@ -12,8 +12,18 @@ typedef struct {
     UnwindState state;
     size_t kernel_count;
     size_t stack_bytes;
-    uint64_t words[]; /* kernel addresses, then the stack */
+    uint64_t stream_id; /* these three are 0 unless they were asked for */
+    uint64_t period;
+    size_t raw_bytes;
+    uint64_t words[]; /* kernel addresses, the stack, then a tracepoint's record */
 } StackSample;
+
+static inline Cursor stack_sample_raw(const StackSample *sample)
+{
+    return cursor_over((const uint8_t *)(sample->words + sample->kernel_count) +
+                           sample->stack_bytes,
+                       sample->raw_bytes);
+}
 
 /* Of a software event that gives such samples. */
 struct perf_event_attr stack_sample_attributes(uint64_t event, uint64_t period,
@@ -22,6 +32,12 @@ struct perf_event_attr stack_sample_attributes(uint64_t event, uint64_t period,
 /* A new event for the sequencer, or NULL if the record is of no process. */
 StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
                                 void (*handle)(void *owner, const Event *event), void *owner);
+
+/* The same for an event with this `sample_type`, which may add PERF_SAMPLE_STREAM_ID, _PERIOD and
+ * _RAW to the usual, or lack the user's registers and stack. The copy is cut to `max_stack_bytes`.
+ */
+StackSample *stack_sample_parse_as(const PerfEvents *events, Cursor *record, uint64_t sample_type,
+                                   size_t max_stack_bytes, Event event);
 
 /* Valid until the builder's next stack. */
 Stack stack_sample_unwind(const StackSample *sample, StackBuilder *builder, TaskProcess *process);

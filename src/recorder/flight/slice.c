@@ -19,7 +19,7 @@ static const size_t event_bytes[ENTRY_KIND_COUNT] = {
 };
 
 /* An entry is its kind in one byte, a pointer to its stack if this bit of that is set, and then the
- * event. */
+ * event. A sample's fields follow it. */
 #define HAS_STACK 0x80
 
 typedef struct {
@@ -106,6 +106,10 @@ void slice_add(Slice *slice, EntryKind kind, const void *event, const Stack *sta
         g_byte_array_append(slice->bytes, (const void *)&kept, sizeof kept);
     }
     g_byte_array_append(slice->bytes, event, event_bytes[kind]);
+    if (kind == ENTRY_SAMPLE) {
+        const Sample *sample = event;
+        g_byte_array_append(slice->bytes, sample->fields, sample->field_bytes);
+    }
 }
 
 bool slice_next(const Slice *slice, size_t *position, Entry *entry)
@@ -120,6 +124,8 @@ bool slice_next(const Slice *slice, size_t *position, Entry *entry)
         cursor_copy(&cursor, &stack, sizeof stack);
     entry->kind = tag & ~HAS_STACK;
     cursor_copy(&cursor, &entry->sample, event_bytes[entry->kind]);
+    if (entry->kind == ENTRY_SAMPLE)
+        entry->sample.fields = cursor_take(&cursor, entry->sample.field_bytes);
     *position = cursor.position;
 
     if (entry->kind == ENTRY_SAMPLE && stack)

@@ -148,6 +148,8 @@ static void add(Sink *sink, EntryKind kind, const void *event, const Stack *stac
     slice_add(current_slice(window, clock_now_ns()), kind, event, stack);
     const Sample *sample = kind == ENTRY_SAMPLE ? event : NULL;
     window->totals.samples += sample && sample->type == PROFILE_CPU ? sample->count : 0;
+    window->totals.events +=
+        kind == ENTRY_SAMPLE && profile_type_is_event(((const Sample *)event)->type);
     window->totals.lost += kind == ENTRY_LOSS ? ((const Loss *)event)->count : 0;
 }
 
