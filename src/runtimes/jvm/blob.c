@@ -66,6 +66,7 @@ static void find_tables(const Header *header, Blob *blob)
         blob->deoptimisers[1] = take(header, FIELD_OLD_HANDLE_DEOPTIMISER);
     }
     blob->original_pc_offset = take(header, FIELD_NMETHOD_ORIGINAL_PC);
+    blob->stubs = blob->start + take(header, FIELD_NMETHOD_STUBS);
     blob->oop_maps = take(header, FIELD_BLOB_OOP_MAPS);
 }
 

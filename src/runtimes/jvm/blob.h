@@ -36,6 +36,7 @@ typedef struct {
 
     /* Of an nmethod. */
     uint64_t method;
+    uint64_t stubs;              /* where those begin through which it calls; they have no frame */
     uint64_t deoptimisers[2];    /* return addresses that stand in for the original one, */
     uint32_t original_pc_offset; /* which is then this far above the stack pointer */
     Extent places;               /* its tables; see scopes.c */
@@ -47,6 +48,11 @@ typedef struct {
 static inline bool blob_is_nmethod(const Blob *blob)
 {
     return blob->kind == BLOB_COMPILED || blob->kind == BLOB_NATIVE_WRAPPER;
+}
+
+static inline bool blob_is_in_stubs(const Blob *blob, uint64_t address)
+{
+    return blob->kind == BLOB_COMPILED && address >= blob->stubs;
 }
 
 bool blob_read(const Hotspot *hotspot, uint64_t start, Blob *blob);

@@ -210,6 +210,8 @@ static Site *new_site(size_t frame_count)
 
 static Site *read_method_site(CodeCache *cache, const Blob *blob, uint64_t pc, bool is_return)
 {
+    if (!is_return && blob_is_in_stubs(blob, pc))
+        return new_site(0);
     ScopeChain chain = {{{blob->method, -1}}, 1};
     bool has_own_place =
         blob->kind == BLOB_COMPILED && scopes_find(cache->hotspot, blob, pc, is_return, &chain);

@@ -61,6 +61,7 @@ static const char *const field_names[FIELD_COUNT][2] = {
     [FIELD_NMETHOD_COMPILE_ID] = {"nmethod::_compile_id"},
     [FIELD_NMETHOD_ORIGINAL_PC] = {"nmethod::_orig_pc_offset"},
     [FIELD_NMETHOD_PLACES] = {"nmethod::_scopes_pcs_offset"},
+    [FIELD_NMETHOD_STUBS] = {"nmethod::_stub_offset"},
     [FIELD_PLACE_PC] = {"PcDesc::_pc_offset"},
     [FIELD_PLACE_SCOPE] = {"PcDesc::_scope_decode_offset"},
     [FIELD_METHOD_CONST] = {"Method::_constMethod"},

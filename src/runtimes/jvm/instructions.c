@@ -5,7 +5,8 @@
 #define SP ARCH_STACK_POINTER
 #define LONGEST_INSTRUCTION_BYTES 15
 
-/* More instructions than lie between an entry point and its frame, or a frame and its return. */
+/* More instructions than lie between an nmethod's entry and its frame, or its frame and its return.
+ */
 #define MAX_QUIET_STEPS 24
 
 bool code_window_decode(CodeWindow *window, uint64_t address, Instruction *instruction)
@@ -111,8 +112,8 @@ void ahead_run(Ahead *ahead, CodeWindow *window, const UnwindState *state, const
     ahead->copy = copy;
     ahead->store_count = 0;
     const uint64_t *stack_pointer = &ahead->state.registers[SP];
-    for (int step = 0, moved_at = 0; step < MIN(moved_at + MAX_QUIET_STEPS, MAX_STEPS_AHEAD);
-         step++) {
+    int patience = blob_is_nmethod(window->blob) ? MAX_QUIET_STEPS : MAX_STEPS_AHEAD;
+    for (int step = 0, moved_at = 0; step < MIN(moved_at + patience, MAX_STEPS_AHEAD); step++) {
         uint64_t before = *stack_pointer;
         Instruction instruction;
         if (!code_window_decode(window, ahead->state.pc, &instruction) ||

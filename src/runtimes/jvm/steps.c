@@ -111,8 +111,8 @@ static bool leave_any_instruction(JvmWalk *walk, const Blob *blob)
     ahead_run(&ahead, &(CodeWindow){.hotspot = walk->hotspot, .blob = blob}, &walk->state,
               walk->copy);
     bool is_nmethod = blob_is_nmethod(blob);
-    bool is_gone = ahead.end == AHEAD_RETURNS || ahead.end == AHEAD_LEAVES ||
-                   (ahead.end == AHEAD_JUMPS && !(is_nmethod && blob->frame_bytes));
+    bool may_switch = is_nmethod && blob->frame_bytes && !blob_is_in_stubs(blob, walk->state.pc);
+    bool is_gone = ahead.end != AHEAD_STAYS && !(ahead.end == AHEAD_JUMPS && may_switch);
     if (is_gone && leave_no_frame(walk, blob, &ahead))
         return true;
     if (!blob->frame_bytes)
