@@ -63,8 +63,8 @@ static const char *name_place(Walk *walk, const RecordedStack *stack)
     if (!name) {
         g_autoptr(GPtrArray) functions = wait_place_functions(walk->recording, stack);
         g_ptr_array_add(functions, NULL);
-        name =
-            stack->frame_id ? g_strjoinv(" < ", (char **)functions->pdata) : g_strdup("(no stack)");
+        name = stack->frame_id ? g_strjoinv(EVENT_PLACE_SEPARATOR, (char **)functions->pdata)
+                               : g_strdup("(no stack)");
         g_hash_table_insert(walk->places, (void *)stack, name);
     }
     return name;
@@ -186,13 +186,20 @@ static bool fail_keys(const Recording *recording, const RecordedEvent *only, cha
                     "--group-by %s needs a recording with events: 'sonde record -e EVENT'.",
                     wanted);
     }
-    const RecordedEvent *event = only ? only : recording_event(recording, PROFILE_FIRST_EVENT);
-    g_autofree char *fields = g_strjoinv(", ", event->field_names);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) fields = g_string_new(NULL);
+    for (guint i = 0; i < recording->events->len; i++) {
+        const RecordedEvent *event = &g_array_index(recording->events, RecordedEvent, i);
+        for (char **name = event->field_names; *name && (!only || event == only); name++) {
+            if (g_hash_table_add(seen, *name))
+                g_string_append_printf(fields, "%s%s", fields->len ? ", " : "", *name);
+        }
+    }
     g_autofree char *common = g_strjoinv(", ", (char **)key_names);
-    return fail(error, ERROR_USAGE, "cannot group by %s. %.100s has %.1000s%s%s.%s", wanted,
-                event->name, fields, *fields ? ", " : "", common,
-                only || recording->events->len == 1 ? ""
-                                                    : " With --type EVENT, this lists another's.");
+    return fail(
+        error, ERROR_USAGE,
+        "no event can be grouped by %s. Any can by %s; and the recorded fields are: %.1000s.",
+        wanted, common, fields->len ? fields->str : "none");
 }
 
 static bool walk_events(Walk *walk, const Filter *filter, GError **error)

@@ -3,6 +3,9 @@
 
 #include "store/events.h"
 
+/* Between the functions of a place, which are innermost first. */
+#define EVENT_PLACE_SEPARATOR " < "
+
 /* The samples of one event that agree in what they are grouped by. */
 typedef struct {
     char **values; /* printable; one for each of the summary's keys */

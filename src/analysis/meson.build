@@ -2,6 +2,7 @@ sources += files(
   'annotation.c',
   'call_tree.c',
   'distribution.c',
+  'event_rates.c',
   'events.c',
   'findings.c',
   'function_choice.c',

@@ -66,6 +66,21 @@ bool command_parse(const Command *command, GOptionContext *parser, int *argc, ch
     return true;
 }
 
+char **command_parse_launch(const Command *command, const GOptionEntry *options, char **argv,
+                            GError **error)
+{
+    g_autoptr(GOptionContext) parser = command_parser(command, options);
+    g_option_context_set_strict_posix(parser, TRUE); /* the options after COMMAND are its own */
+    g_auto(GStrv) words = command_split_values(options, argv);
+    int argc = (int)g_strv_length(words);
+    g_autofree char **borrowed = argv = g_new(char *, argc + 1); /* parsing overwrites it */
+    memcpy(borrowed, words, (argc + 1) * sizeof *words);
+    if (!command_parse(command, parser, &argc, &argv, error))
+        return NULL;
+    argv[argc] = NULL;
+    return g_strdupv(argv + 1);
+}
+
 bool command_read_duration(const char *flag, const char *text, int64_t *duration_ns, GError **error)
 {
     return !text ||

@@ -30,6 +30,7 @@ extern const Command jitter_command;
 extern const Command record_command;
 extern const Command report_command;
 extern const Command sql_command;
+extern const Command stat_command;
 extern const Command suggest_command;
 extern const Command symbolize_command;
 extern const Command why_command;
@@ -44,6 +45,11 @@ char **command_split_values(const GOptionEntry *options, char **argv);
 /* Removes the options, and any "--", from argv. Prints help and exits if asked to. */
 bool command_parse(const Command *command, GOptionContext *parser, int *argc, char ***argv,
                    GError **error);
+
+/* Parses the options of a command that launches another. Gives that one's words, which may be none,
+ * as a new vector. */
+char **command_parse_launch(const Command *command, const GOptionEntry *options, char **argv,
+                            GError **error);
 
 /* Reads a flag's duration, which must be longer than 0. NULL leaves *duration_ns alone. */
 bool command_read_duration(const char *flag, const char *text, int64_t *duration_ns,

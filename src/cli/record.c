@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/event_flags.h"
 #include "cli/record_run.h"
+#include "cli/target_flags.h"
 #include "runtimes/runtime.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
@@ -25,9 +26,7 @@ static struct {
     char *duration;
     char *backend;
     char *user;
-    char **pids;
-    char *cgroup;
-    gboolean all;
+    TargetFlags target;
     gboolean no_cpu;
     gboolean off_cpu;
     gboolean sched;
@@ -74,11 +73,11 @@ static const GOptionEntry options[] = {
      "With -e: take only the innermost user frame, which is much cheaper", NULL},
     {"duration", 'd', 0, G_OPTION_ARG_STRING, &flags.duration,
      "Stop after this long, such as 30s; COMMAND then gets SIGINT", "DURATION"},
-    {"pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &flags.pids,
+    {"pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &flags.target.pids,
      "Record running processes and their descendants", "PID[,PID]"},
-    {"cgroup", 'G', 0, G_OPTION_ARG_FILENAME, &flags.cgroup, "Record a cgroup and those beneath it",
-     "PATH"},
-    {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags.all,
+    {"cgroup", 'G', 0, G_OPTION_ARG_FILENAME, &flags.target.cgroup,
+     "Record a cgroup and those beneath it", "PATH"},
+    {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &flags.target.all,
      "Record every process of this PID namespace", NULL},
     {"user", 0, 0, G_OPTION_ARG_FILENAME, &flags.user, "Run COMMAND as this user", "NAME"},
     {"no-cpu", 0, 0, G_OPTION_ARG_NONE, &flags.no_cpu, "Do not sample the CPU", NULL},
@@ -269,10 +268,7 @@ static bool read_syscalls(int64_t *slow_ns, GError **error)
 
 static bool read_plan(RecordPlan *plan, GError **error)
 {
-    int targets = !!flags.pids + !!flags.cgroup + !!flags.all;
-    if (targets > 1)
-        return fail(error, ERROR_USAGE, "-p, --cgroup and -a exclude each other. Give one.");
-    if (targets == 0 && !*plan->command) {
+    if (!target_flags_count(&flags.target) && !*plan->command) {
         return fail(error, ERROR_USAGE,
                     "nothing to record. Give a command ('sonde record -- xz -k big.file'), -p PID, "
                     "--cgroup PATH or -a.");
@@ -299,38 +295,20 @@ static bool read_plan(RecordPlan *plan, GError **error)
            read_sampling(&plan->recorder.sampling, error);
 }
 
-static Target *find_target(const Launch *launch, GError **error)
-{
-    if (flags.all)
-        return target_new_all(error);
-    if (flags.cgroup)
-        return target_new_cgroup(flags.cgroup, error);
-    if (!flags.pids)
-        return target_new_command(launch_pid(launch), error);
-    g_autofree char *list = g_strjoinv(",", flags.pids);
-    return target_new_processes(list, error);
-}
-
-static int run(const Command *command, int argc, char **argv)
+static int run(const Command *command, G_GNUC_UNUSED int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) parser = command_parser(command, options);
-    g_option_context_set_strict_posix(parser, TRUE); /* the options after COMMAND are its own */
-    g_auto(GStrv) words = command_split_values(options, argv);
-    argc = (int)g_strv_length(words);
-    g_autofree char **borrowed = argv = g_new(char *, argc + 1); /* parsing overwrites it */
-    memcpy(borrowed, words, (argc + 1) * sizeof *words);
-    if (!command_parse(command, parser, &argc, &argv, &error))
+    g_auto(GStrv) words = command_parse_launch(command, options, argv, &error);
+    if (!words)
         return record_fail(error);
-    argv[argc] = NULL;
-    RecordPlan plan = {.command = argv + 1};
+    RecordPlan plan = {.command = words};
     g_autoptr(GPtrArray) events = event_flags_read(&error);
     if (!events || !read_plan(&plan, &error) || !read_events(events, &plan.recorder, &error))
         return record_fail(error);
 
     g_autoptr(Launch) launch = plan.launch =
         *plan.command ? launch_new(plan.command, flags.user, &error) : NULL;
-    g_autoptr(Target) target = error ? NULL : find_target(launch, &error);
+    g_autoptr(Target) target = error ? NULL : target_flags_find(&flags.target, launch, &error);
     plan.target = target;
     return target ? record_run(&plan) : record_fail(error);
 }

@@ -1,6 +1,7 @@
 /* What was recorded, how well, and the findings. */
 #include "analysis/span_findings.h"
 #include "base/units.h"
+#include "cli/findings.h"
 #include "cli/report_section.h"
 
 static const char *property(const Report *report, const char *key)
@@ -175,22 +176,12 @@ const ReportSection section_capture = {print_capture, add_capture};
 
 static void print_findings(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
 {
-    if (report->findings->len)
-        page_heading(page, "Findings", NULL);
-    for (guint i = 0; i < report->findings->len; i++)
-        page_item(page, STYLE_ALERT, "!", "%s",
-                  g_array_index(report->findings, Finding, i).message);
+    findings_print(report->findings, page);
 }
 
 static void add_findings(const Report *report, json_t *root)
 {
-    json_t *list = json_array();
-    for (guint i = 0; i < report->findings->len; i++) {
-        const Finding *finding = &g_array_index(report->findings, Finding, i);
-        json_array_append_new(list, json_pack("{ss so}", "kind", finding->kind, "message",
-                                              json_text(finding->message)));
-    }
-    json_object_set_new(root, "findings", list);
+    json_object_set_new(root, "findings", findings_json(report->findings));
 }
 
 const ReportSection section_findings = {print_findings, add_findings};

@@ -19,9 +19,13 @@ static void print_values(const Page *page, Style style, char *const *values, con
         fputs("  ", page->stream);
         used += *widths + 2;
     }
-    g_autofree char *last = page_shorten(*values, PAGE_COLUMNS - MIN(used, PAGE_COLUMNS - 10));
-    page_put(page, style, last);
-    fputc('\n', page->stream);
+    size_t width = PAGE_COLUMNS - MIN(used, PAGE_COLUMNS - 10);
+    g_auto(GStrv) functions = g_strsplit(*values, EVENT_PLACE_SEPARATOR, -1);
+    guint count = g_strv_length(functions);
+    g_autofree char *last = count > 1
+                                ? page_call_path(&(GPtrArray){(void **)functions, count}, width)
+                                : page_shorten(*values, width);
+    page_line(page, style, last);
 }
 
 static void print_groups(const Report *report, const Page *page, const EventShare *share,

@@ -8,7 +8,7 @@
 #include "formats/format.h"
 
 /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
-static void put_text(FILE *stream, const char *bytes)
+void csv_put_text(FILE *stream, const char *bytes)
 {
     g_autofree char *text = text_printable(bytes);
     bool is_formula = strspn(text + strspn(text, " "), "=+-@") > 0;
@@ -26,7 +26,7 @@ bool csv_write_query(SqlQuery *query, FILE *stream, GError **error)
 {
     int count = sql_query_column_count(query);
     for (int i = 0; i < count; i++) {
-        put_text(stream, sql_query_column_name(query, i));
+        csv_put_text(stream, sql_query_column_name(query, i));
         fputc(i + 1 < count ? ',' : '\n', stream);
     }
     const SqlValue *row;
@@ -35,7 +35,7 @@ bool csv_write_query(SqlQuery *query, FILE *stream, GError **error)
             return true;
         for (int i = 0; i < count; i++) {
             if (row[i].type == SQL_TEXT)
-                put_text(stream, row[i].text);
+                csv_put_text(stream, row[i].text);
             else if (row[i].text)
                 fputs(row[i].text, stream);
             fputc(i + 1 < count ? ',' : '\n', stream);
@@ -53,7 +53,7 @@ static void put_summary(FILE *stream, const SpanSummary *span)
                                  distribution_percentile(&span->durations, 95),
                                  distribution_percentile(&span->durations, 99),
                                  span->longest.duration_ns};
-    put_text(stream, span->name);
+    csv_put_text(stream, span->name);
     for (size_t i = 0; i < G_N_ELEMENTS(sums); i++)
         fprintf(stream, ",%" PRId64, sums[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(durations); i++) {

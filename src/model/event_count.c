@@ -1,5 +1,16 @@
 #include "model/event_count.h"
 
+const Metric target_metrics[TARGET_METRIC_COUNT] = {
+    [TARGET_CYCLES] = {"target.cycles", "/s", METRIC_RATE, 0},
+    [TARGET_INSTRUCTIONS] = {"target.instructions", "/s", METRIC_RATE, 0},
+    [TARGET_IPC] = {"target.ipc", "", METRIC_RATIO, 0},
+};
+
+const char *count_scope_name(CountScope scope)
+{
+    return (const char *[]){"all", "user", "kernel", "machine"}[scope];
+}
+
 void event_count_estimate(EventCount *count, RawCount before, RawCount after, double scale)
 {
     uint64_t enabled_ns = after.enabled_ns - before.enabled_ns;

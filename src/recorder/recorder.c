@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "capture/events/ipc.h"
 #include "capture/events/sampler.h"
 #include "capture/java/source.h"
 #include "capture/jitter/source.h"
@@ -84,11 +85,15 @@ static bool open_scheduler(Recorder *recorder, GError **error)
                                               &options->sampling, error));
 }
 
+/* Events that were asked for have the PMU to themselves, and a wake-up test is left undisturbed. */
 static bool open_events(Recorder *recorder, GError **error)
 {
-    const EventOptions *options = &recorder->options->events;
-    return !options->specs || !options->specs->len ||
-           add_source(recorder, event_sampler_new(&recorder->capture, options, error));
+    const RecorderOptions *options = recorder->options;
+    if (options->events.specs && options->events.specs->len)
+        return add_source(recorder, event_sampler_new(&recorder->capture, &options->events, error));
+    if (options->counter_interval_ns && !options->meter)
+        add_source(recorder, ipc_source_new(&recorder->capture, options->counter_interval_ns));
+    return true;
 }
 
 /* Without BPF, the hooks may still have what --trace asks for. */

@@ -203,11 +203,7 @@ Counters *counters_open(const Target *target, const GPtrArray *specs, GError **e
     bool is_by_cpu = target->kind == TARGET_CGROUP || target->kind == TARGET_MACHINE;
     if (!(is_by_cpu ? open_all : open_on_threads)(counters, specs, error))
         return NULL;
-    counters_read(counters);
-    for (guint i = 0; i < specs->len; i++) {
-        Counter *counter = counter_at(counters, i);
-        counter->start = counter->previous = counter->latest;
-    }
+    counters_restart(counters);
     return g_steal_pointer(&counters);
 }
 
@@ -243,6 +239,15 @@ void counters_read(Counters *counters)
     }
 }
 
+void counters_restart(Counters *counters)
+{
+    counters_read(counters);
+    for (guint i = 0; i < counters->counters->len; i++) {
+        Counter *counter = counter_at(counters, i);
+        counter->start = counter->previous = counter->latest;
+    }
+}
+
 static CountScope scope_of(const Counter *counter)
 {
     const EventSpec *spec = counter->spec;
@@ -261,8 +266,8 @@ static GArray *estimate(const Counters *counters, bool is_from_start)
     for (guint i = 0; i < counters->counters->len; i++) {
         const Counter *counter = counter_at(counters, i);
         const EventSpec *spec = counter->spec;
-        EventCount count = {spec->name, spec->generic,   spec->unit, scope_of(counter), NAN,
-                            0,          counter->absence};
+        EventCount count = {spec->name, spec->generic,    spec->unit,       scope_of(counter), NAN,
+                            0,          counter->absence, !counter->absence};
         if (!counter->absence) {
             event_count_estimate(&count, is_from_start ? counter->start : counter->previous,
                                  counter->latest, spec->scale);

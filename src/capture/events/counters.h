@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 /* What to do about the first event that was refused for want of permission; or NULL. */
 const GError *counters_denial(const Counters *counters);
 
+/* Forgets what has been counted so far. */
+void counters_restart(Counters *counters);
+
 /* Reads the kernel's counts. Each of the next two gives a new array of EventCount, in the order of
  * the specs, which ends at the latest reading. */
 void counters_read(Counters *counters);

@@ -93,12 +93,9 @@ static void add_for_each_core(const GPtrArray *pmus, const Generic *generic, Eve
 
 static void fill(const GPtrArray *pmus, const Generic *generic, EventSpec *spec)
 {
-    guint core_count = 0;
-    for (guint i = 0; i < pmus->len; i++)
-        core_count += ((const Pmu *)pmus->pdata[i])->is_core;
     spec->generic = generic->name;
     spec->kind = kind_of(generic);
-    if (spec->kind == EVENT_HARDWARE && core_count > 1)
+    if (spec->kind == EVENT_HARDWARE && pmus_count_cores(pmus) > 1)
         add_for_each_core(pmus, generic, spec);
     else
         event_spec_add_code(spec, generic->type, NULL)->config[0] = generic->config;

@@ -2,6 +2,7 @@ sources += files(
   'counters.c',
   'folder.c',
   'generic.c',
+  'ipc.c',
   'parse.c',
   'pmu.c',
   'sampler.c',

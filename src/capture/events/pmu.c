@@ -39,6 +39,14 @@ GPtrArray *pmus_load(const char *root)
     return pmus;
 }
 
+guint pmus_count_cores(const GPtrArray *pmus)
+{
+    guint count = 0;
+    for (guint i = 0; i < pmus->len; i++)
+        count += ((const Pmu *)pmus->pdata[i])->is_core;
+    return count;
+}
+
 /* Its name without a number at the end, as a new string. */
 static char *family_of(const Pmu *pmu)
 {
@@ -168,6 +176,10 @@ bool pmu_encode(const Pmu *pmu, char *const *terms, EventSpec *spec, GError **er
     spec->kind = pmu->is_machine_wide              ? EVENT_MACHINE
                  : pmu->type == PERF_TYPE_SOFTWARE ? EVENT_SOFTWARE
                                                    : EVENT_HARDWARE;
+    if (pmu->is_core && !spec->generic && !terms[1] && pmu_has_event(pmu, terms[0])) {
+        g_autofree char *lower = g_ascii_strdown(terms[0], -1);
+        spec->generic = g_intern_string(lower);
+    }
     for (char *const *term = terms; *term; term++) {
         if (pmu_has_event(pmu, *term) ? !apply_event(pmu, *term, terms, spec, error)
                                       : !apply_term(pmu, *term, code, error)) {

@@ -16,6 +16,9 @@ typedef struct {
 /* A new array of Pmu, in order of name. `root` is "/", or a copy of a machine's tree. */
 GPtrArray *pmus_load(const char *root);
 
+/* How many kinds of core have a PMU. */
+guint pmus_count_cores(const GPtrArray *pmus);
+
 /* "imc", "uncore_imc" and "uncore_imc_*" all match uncore_imc_0. */
 bool pmu_matches(const Pmu *pmu, const char *pattern);
 

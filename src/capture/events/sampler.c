@@ -14,6 +14,7 @@
 #define SMALL_RING_BYTES (4 << 20)
 #define LEAST_RING_BYTES (256 << 10)
 #define WAKE_UP_BYTES (1 << 20)
+#define LEAST_RUNNING_SHARE 0.95
 
 typedef struct Sampler Sampler;
 
@@ -146,7 +147,7 @@ static bool control(Sampler *sampler, unsigned long request, GError **error)
         if (!perf_events_control(channel->stream.events, request, 0, error))
             return false;
     }
-    return true;
+    return perf_events_control(sampler->rings, request, 0, error);
 }
 
 static bool start(Source *source, GError **error)
@@ -173,12 +174,36 @@ static void drain(Source *source)
     }
 }
 
+/* The rings' own event runs whenever the target does, so it shows how much the others missed. */
+static void warn_of_turns(const Sampler *sampler)
+{
+    double whole_ns = (double)perf_events_running_ns(sampler->rings), running_ns = 0;
+    for (guint i = 0; i < sampler->channels->len; i++) {
+        const EventStream *stream = &((const Channel *)sampler->channels->pdata[i])->stream;
+        const Channel *next =
+            i + 1 < sampler->channels->len ? sampler->channels->pdata[i + 1] : NULL;
+        if (stream->spec->kind != EVENT_HARDWARE)
+            continue;
+        running_ns += (double)perf_events_running_ns(stream->events);
+        if (next && next->stream.spec == stream->spec)
+            continue;
+        if (running_ns < LEAST_RUNNING_SHARE * whole_ns) {
+            sink_warn(sampler->capture->sink,
+                      "%s had the PMU for only %.0f%% of the time, so its total is too low by as "
+                      "much. Sample fewer events at once",
+                      stream->spec->name, 100 * running_ns / whole_ns);
+        }
+        running_ns = 0;
+    }
+}
+
 static void stop(Source *source)
 {
     Sampler *sampler = (Sampler *)source;
     Sink *sink = sampler->capture->sink;
     control(sampler, PERF_EVENT_IOC_DISABLE, NULL);
     drain(source);
+    warn_of_turns(sampler);
     if (sampler->total_lost) {
         sink_warn(sink,
                   "%s samples of events came too fast to keep, so their counts are too low. Take "

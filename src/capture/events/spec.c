@@ -64,7 +64,8 @@ struct perf_event_attr event_spec_attributes(const EventSpec *spec, const EventC
 
 bool event_spec_is_clock(const EventSpec *spec)
 {
-    return spec->generic && g_str_has_suffix(spec->generic, "-clock");
+    return spec->kind == EVENT_SOFTWARE && spec->generic &&
+           g_str_has_suffix(spec->generic, "-clock");
 }
 
 bool event_spec_needs_kernel(const EventSpec *spec)
@@ -87,17 +88,23 @@ const char *event_spec_explain(const EventSpec *spec, int number)
                : "not supported by this machine";
 }
 
-bool event_spec_apply_filter(const EventSpec *spec, int fd, GError **error)
+char *event_spec_list_fields(const EventSpec *spec)
 {
-    if (!spec->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) == 0)
-        return true;
-    g_autoptr(GString) names = g_string_new(NULL);
+    GString *names = g_string_new(NULL);
     for (guint i = 0; i < spec->fields->len; i++) {
         g_string_append_printf(names, "%s%s", i ? ", " : "",
                                g_array_index(spec->fields, EventField, i).name);
     }
+    return g_string_free(names, FALSE);
+}
+
+bool event_spec_apply_filter(const EventSpec *spec, int fd, GError **error)
+{
+    if (!spec->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) == 0)
+        return true;
+    g_autofree char *names = event_spec_list_fields(spec);
     return fail(error, ERROR_USAGE,
                 "the kernel refuses the filter '%s' for %s, whose fields are: %s. Compare with ==, "
                 "!=, <, >, & or ~, and join with && or ||.",
-                spec->filter, spec->name, names->len ? names->str : "none");
+                spec->filter, spec->name, *names ? names : "none");
 }

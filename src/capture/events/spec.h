@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     char *name;          /* as typed */
-    const char *generic; /* perf's first name for it, if it is one of the kernel's own; or NULL */
+    const char *generic; /* its usual name, if the kernel or a core's PMU names it; else NULL */
     EventKind kind;
     GArray *codes;  /* EventCode */
     GArray *fields; /* EventField */
@@ -70,6 +70,9 @@ bool event_spec_needs_kernel(const EventSpec *spec);
 
 /* Why the kernel refused it with this errno, as a phrase; NULL if that is not the event's fault. */
 const char *event_spec_explain(const EventSpec *spec, int number);
+
+/* "fd, buf, count", as a new string. */
+char *event_spec_list_fields(const EventSpec *spec);
 
 /* Sets a tracepoint's filter on a descriptor of it, if it has one. */
 bool event_spec_apply_filter(const EventSpec *spec, int fd, GError **error);

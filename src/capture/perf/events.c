@@ -183,6 +183,7 @@ PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GErro
     events->attributes = options->attributes;
     events->attributes.size = sizeof events->attributes;
     events->attributes.disabled = 1;
+    events->attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     events->attributes.use_clockid = 1;
     events->attributes.clockid = CLOCK_MONOTONIC;
 
@@ -258,12 +259,27 @@ uint32_t perf_events_attachment(const PerfEvents *events, uint64_t sample_id)
     return GPOINTER_TO_UINT(g_hash_table_lookup(events->attachments, GSIZE_TO_POINTER(sample_id)));
 }
 
+typedef struct {
+    uint64_t count;
+    uint64_t running_ns;
+} Totals;
+
+static Totals read_totals(const PerfEvents *events)
+{
+    Totals sum = {0}, own;
+    for (guint i = 0; i < events->fds->len; i++) {
+        if (read(g_array_index(events->fds, int, i), &own, sizeof own) == sizeof own)
+            sum = (Totals){sum.count + own.count, sum.running_ns + own.running_ns};
+    }
+    return sum;
+}
+
 uint64_t perf_events_total(const PerfEvents *events)
 {
-    uint64_t total = 0, count;
-    for (guint i = 0; i < events->fds->len; i++) {
-        if (read(g_array_index(events->fds, int, i), &count, sizeof count) == sizeof count)
-            total += count;
-    }
-    return total;
+    return read_totals(events).count;
+}
+
+uint64_t perf_events_running_ns(const PerfEvents *events)
+{
+    return read_totals(events).running_ns;
 }

@@ -42,3 +42,6 @@ uint32_t perf_events_attachment(const PerfEvents *events, uint64_t sample_id);
 
 /* The sum of all counts, those of exited threads included. */
 uint64_t perf_events_total(const PerfEvents *events);
+
+/* Likewise the time for which they were counting, which is less where they take turns on a PMU. */
+uint64_t perf_events_running_ns(const PerfEvents *events);
