@@ -43,6 +43,7 @@ TEST_PACKAGES=(
     dwz
     g++-aarch64-linux-gnu
     linux-perf
+    libpython3.11
     musl-tools
     procps
     sqlite3

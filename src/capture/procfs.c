@@ -146,6 +146,11 @@ int32_t procfs_tracer_of(int32_t tid)
     return last_status_number(tid, "\nTracerPid:");
 }
 
+uint32_t procfs_count_switches(int32_t tid)
+{
+    return (uint32_t)last_status_number(tid, "\nvoluntary_ctxt_switches:");
+}
+
 int32_t procfs_innermost_pid(int32_t pid)
 {
     return last_status_number(pid, "\nNSpid:");

@@ -52,6 +52,9 @@ bool procfs_catches_signal(int32_t pid, int signal_number);
 /* The thread that has it under ptrace; 0 for none, and -1 if it is gone. */
 int32_t procfs_tracer_of(int32_t tid);
 
+/* How often the thread has blocked, modulo 2^32. */
+uint32_t procfs_count_switches(int32_t tid);
+
 /* A new string of at most 4 KB, with spaces between the arguments. */
 char *procfs_command_line(int32_t tid);
 

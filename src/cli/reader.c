@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/output.h"
+#include "store/interpreter_frames.h"
 
 void reader_clear(Reader *reader)
 {
@@ -12,6 +13,7 @@ void reader_clear(Reader *reader)
     g_clear_pointer(&reader->recording, recording_free);
     g_free(reader->input);
     g_free(reader->type_name);
+    g_free(reader->interpreter_frames);
     g_strfreev(reader->filter_text.processes);
     g_strfreev(reader->filter_text.pids);
     g_strfreev(reader->filter_text.threads);
@@ -41,6 +43,16 @@ static bool parse_type(Reader *reader, GError **error)
                 reader->type_name, names->str, *events ? ", or one of the events " : "", events);
 }
 
+static bool parse_interpreter_frames(Reader *reader, GError **error)
+{
+    const char *choice = reader->interpreter_frames;
+    if (!choice)
+        return true;
+    reader->hides_interpreters = g_str_equal(choice, "hide");
+    return reader->hides_interpreters || g_str_equal(choice, "show") ||
+           fail(error, ERROR_USAGE, "--interpreter-frames takes show or hide, not '%s'.", choice);
+}
+
 bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *options, int *argc,
                   char ***argv, GError **error)
 {
@@ -65,11 +77,14 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
         {"from", 0, 0, text, &filter->from,
          "Start at 1.5s, -10m (from the end) or an RFC 3339 time", "TIME"},
         {"to", 0, 0, text, &filter->to, "Stop before such a time", "TIME"},
+        {"interpreter-frames", 0, 0, text, &reader->interpreter_frames,
+         "An interpreter's own native frames; 'report' hides them", "show|hide"},
         {0},
     };
     g_autoptr(GOptionContext) parser = command_parser(command, options);
     g_option_context_add_main_entries(parser, shared, NULL);
-    return command_parse(command, parser, argc, argv, error);
+    return command_parse(command, parser, argc, argv, error) &&
+           parse_interpreter_frames(reader, error);
 }
 
 bool reader_open(Reader *reader, int file_count, char **files, GError **error)
@@ -82,6 +97,8 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
     reader->recording = recording_open(path, error);
     if (reader->recording && parse_type(reader, error))
         reader->filter = filter_new(reader->recording, &reader->filter_text, error);
+    if (reader->filter && reader->hides_interpreters)
+        reader->filter->stack_aliases = recording_hide_interpreters(reader->recording);
     return reader->filter != NULL;
 }
 

@@ -8,6 +8,8 @@ typedef struct {
     char *input; /* perf's -i */
     char *type_name;
     FilterText filter_text;
+    char *interpreter_frames;
+    bool hides_interpreters; /* a command may set it first, as its default */
 
     /* Set by reader_open(). */
     Recording *recording;

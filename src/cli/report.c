@@ -102,7 +102,7 @@ static int run(const Command *command, int argc, char **argv)
         {"show-nr-samples", 'n', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &ignored, NULL, NULL},
         {0},
     };
-    g_auto(Reader) reader = {0};
+    g_auto(Reader) reader = {.hides_interpreters = true};
     g_autoptr(GError) error = NULL;
     drop_call_graph_options(&argc, argv);
     bool done = reader_parse(&reader, command, options, &argc, &argv, &error) &&

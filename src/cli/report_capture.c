@@ -74,6 +74,27 @@ static void print_stacks(const Report *report, const Page *page)
     }
 }
 
+/* Of the whole recording. */
+static int64_t samples_before_runtime(const Report *report)
+{
+    const char *count = property(report, "samples_before_runtime");
+    return count && report->profile->type == PROFILE_CPU ? g_ascii_strtoll(count, NULL, 10) : 0;
+}
+
+static void print_scripts(const Report *report, const Page *page)
+{
+    int64_t early = samples_before_runtime(report);
+    if (early) {
+        page_item(page, STYLE_FAINT, "Scripts",
+                  "%s sample%s taken before the runtime was recognised, with native frames only",
+                  units_count(early).text, early == 1 ? "" : "s");
+    }
+    if (report->profile->filter->stack_aliases) {
+        page_item(page, STYLE_FAINT, early ? "" : "Scripts",
+                  "any interpreter's own frames count as its script's; see --interpreter-frames");
+    }
+}
+
 static void print_probes(const Report *report, const Page *page)
 {
     const SpanStatistics *spans = report->spans;
@@ -101,6 +122,7 @@ static void print_samples(const Report *report, const Page *page)
               units_count(profile->lost - profile->lost_by_probes).text);
     if (profile->count)
         print_stacks(report, page);
+    print_scripts(report, page);
 }
 
 static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
@@ -157,6 +179,8 @@ static void add_capture(const Report *report, json_t *root)
     json_object_set_new(capture, "truncated_by_reason", reasons);
     json_object_set_new(capture, "in_kernel", json_integer(quality->in_kernel));
     json_object_set_new(capture, "unnamed", json_integer(quality->unnamed));
+    json_object_set_new(capture, "samples_before_runtime",
+                        json_integer(samples_before_runtime(report)));
     json_object_set_new(capture, "lost", json_integer(profile->lost));
     json_object_set_new(capture, "warnings", warnings);
     json_object_set_new(root, "recording", recording_json(profile->recording));

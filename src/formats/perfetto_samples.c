@@ -104,6 +104,7 @@ static bool put_sample(Writer *writer, int64_t *const *columns, size_t row)
         return false;
     if (!filter_accepts(writer->trace->filter, time_ns, thread, cpu))
         return true;
+    stack_id = filter_stack_id(writer->trace->filter, stack_id);
     if (!writer->is_written[stack_id])
         put_stack(writer, stack_id);
     writer->is_written[stack_id] = true;

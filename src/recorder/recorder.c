@@ -241,8 +241,10 @@ static bool start_sources(Recorder *recorder, GError **error)
     capture->sink = recorder->destination->sink;
     capture->tasks = tasks_new(capture->sink);
     capture->stacks = stack_builder_new(capture->sink);
-    capture->interpreters = interpreters_new(capture->tasks, capture->sink,
-                                             recorder->options->backend.unwanted_runtimes);
+    /* Without a back end there are no stacks, and so no script frames to miss. */
+    capture->interpreters = interpreters_new(
+        capture->tasks, capture->sink,
+        recorder->backend_reason ? recorder->options->backend.unwanted_runtimes : ALL_RUNTIMES);
     recorder->jvms = jvms_new(capture->tasks, capture->sink, recorder->options->java.symbols);
     if (!(recorder->options->backend.unwanted_runtimes & JAVA_RUNTIME_BIT))
         stack_builder_use_jvms(capture->stacks, recorder->jvms);

@@ -50,11 +50,17 @@ static bool matches_any(const char *const *globs, const char *text)
     return *globs != NULL;
 }
 
-RuntimeId runtime_of_file(const char *path)
+bool runtime_owns_code(RuntimeId id, const char *path, const char *function)
 {
     const char *slash = strrchr(path, '/');
+    return matches_any(runtimes[id]->files, slash ? slash + 1 : path) ||
+           (function && matches_any(runtimes[id]->functions, function));
+}
+
+RuntimeId runtime_of_file(const char *path)
+{
     RuntimeId id = 0;
-    while (id < RUNTIME_COUNT && !matches_any(runtimes[id]->files, slash ? slash + 1 : path))
+    while (id < RUNTIME_COUNT && !runtime_owns_code(id, path, NULL))
         id++;
     return id;
 }

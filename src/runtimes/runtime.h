@@ -81,12 +81,19 @@ typedef struct {
 
     /* Optional, where anchors do not tell; it then stands in for runtime_place_by_anchors(). */
     void (*place)(const RuntimeInstance *instance, const ScriptStacks *stacks, uint32_t *hosts);
+
+    /* Optional. True if the native frames show that a script is running, so that a walker that
+     * never finds one is known to have the wrong offsets. */
+    bool (*is_running)(const RuntimeInstance *instance, const ScriptStacks *stacks);
 } Runtime;
 
 extern const Runtime *const runtimes[RUNTIME_COUNT];
 
 /* Sets the bit of each runtime in these lists of names with commas, which may be NULL. */
 bool runtime_parse_names(char *const *lists, uint32_t *mask, GError **error);
+
+/* By the runtime's `files` and `functions`. The function may be NULL. */
+bool runtime_owns_code(RuntimeId id, const char *path, const char *function);
 
 /* RUNTIME_COUNT if the path matches no runtime's `files`. */
 RuntimeId runtime_of_file(const char *path);

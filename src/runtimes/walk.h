@@ -15,7 +15,7 @@
 
 #define WALK_MAX_STEPS 4096
 #define WALK_FRAMES_PER_STEP 4 /* at most */
-#define WALK_KEEPS_PER_STEP 6  /* likewise */
+#define WALK_KEEPS_PER_STEP 8  /* likewise; 5.10 bounds only a remainder by a power of two */
 #define WALK_MAX_KEPT_BYTES 16384
 #define WALK_BATCH_FRAMES 64
 #define WALK_VIEW_BYTES 1024

@@ -160,6 +160,7 @@ void filter_free(Filter *filter)
 {
     g_free(filter->threads);
     g_array_unref(filter->cpu_ranges);
+    g_free(filter->stack_aliases);
     g_free(filter->elements);
     g_free(filter->streams);
     g_clear_pointer(&filter->pids, g_hash_table_unref);

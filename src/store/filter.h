@@ -24,6 +24,7 @@ typedef struct {
     int64_t to_ns;              /* excluded; INT64_MAX if not given */
     bool *threads;              /* by position in recording->threads */
     GArray *cpu_ranges;         /* empty for all */
+    uint32_t *stack_aliases;    /* see filter_stack_id(); NULL if all frames are shown */
     /* For pipelines; see store/pipeline.h. */
     bool *elements;   /* by position in recording->elements */
     bool *streams;    /* by position in recording->streams; NULL for all */
@@ -45,3 +46,9 @@ bool filter_accepts(const Filter *filter, int64_t time_ns, const Thread *thread,
 typedef bool (*BatchRowVisitor)(void *data, const Batch *batch, size_t row);
 bool filter_each_row(const Filter *filter, TimelineId timeline, BatchRowVisitor visit, void *data,
                      GError **error);
+
+/* What to show for one of the recording's stacks: itself, or a copy without hidden frames. */
+static inline uint32_t filter_stack_id(const Filter *filter, uint32_t stack_id)
+{
+    return filter->stack_aliases ? filter->stack_aliases[stack_id] : stack_id;
+}

@@ -11,6 +11,7 @@ sources += files(
   'file_write.c',
   'filter.c',
   'holdings.c',
+  'interpreter_frames.c',
   'labels.c',
   'occupancy.c',
   'pair_table.c',

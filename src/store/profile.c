@@ -17,13 +17,15 @@ static bool add_sample(Profile *profile, PairTable *positions, const ProfileEntr
         __builtin_add_overflow(profile->count, sample->count, &profile->count) ||
         __builtin_add_overflow(profile->value, sample->value, &profile->value))
         return false;
-    uint32_t *position = pair_table_claim(positions, sample->thread->id, sample->stack_id);
+    uint32_t stack_id = filter_stack_id(profile->filter, sample->stack_id);
+    uint32_t *position = pair_table_claim(positions, sample->thread->id, stack_id);
     if (*position) {
         ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, *position - 1);
         entry->count += sample->count;
         entry->value += sample->value;
     } else {
-        *position = g_array_append_vals(profile->entries, sample, 1)->len;
+        ProfileEntry entry = {sample->thread, stack_id, sample->count, sample->value};
+        *position = g_array_append_val(profile->entries, entry)->len;
     }
     return true;
 }

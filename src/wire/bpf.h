@@ -20,10 +20,6 @@
 #define BPF_PIECE_BYTES 4096
 #define BPF_MAX_PIECES 64
 
-/* The sizes of the walkers' two caches; see scripts.bpf.h. */
-#define BPF_SENT_FUNCTION_BITS 16
-#define BPF_THREAD_HINTS 8192
-
 /* Set before loading. */
 typedef struct {
     uint64_t address_mask;  /* see machine_address_mask() */

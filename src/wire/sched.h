@@ -87,6 +87,7 @@ typedef struct {
 typedef struct {
     int32_t tid;
     uint32_t kernel_count;
-    UnwindState state; /* nothing is known if it has no user stack */
+    UnwindState state;       /* nothing is known if it has no user stack */
+    uint64_t thread_pointer; /* 0 if it is not known */
     uint64_t kernel_addresses[BPF_MAX_KERNEL_FRAMES];
 } SchedSleeper;

@@ -14,7 +14,8 @@ class Python:
     """Stands in for a scenario, and installs just what the interpreter needs to start."""
 
     def install(self, programs, architecture):
-        system = fetch("bookworm", architecture, "libraries", "python3.11-minimal")
+        system = fetch("bookworm", architecture, "packages", "python3.11-minimal",
+                       "libpython3.11-minimal", "libexpat1", "zlib1g")
         home = programs / "python"
         shutil.copytree(system / "usr/lib/python3.11/encodings", home / "lib/python3.11/encodings",
                         dirs_exist_ok=True)

@@ -1,17 +1,37 @@
 """Every version of CPython. A "t" marks a free-threaded build."""
 
+import os
+
 import pytest
 from environments import environment
+from script_support import assert_planted_split, steady_state
+from support import PROGRAMS, record
 from test_python import (  # noqa: F401
-    test_a_planted_split_is_found_with_its_lines_and_in_call_order)
+    PLANTED, test_a_planted_split_is_found_with_its_lines_and_in_call_order,
+    test_an_embedded_shared_interpreter_is_found, test_every_kind_of_frame_has_its_true_callers,
+    without_symbols)
 
 pytestmark = pytest.mark.needs_root
-VERSIONS = ("3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15")
+VERSIONS = {
+    **{f"3.{minor}": (f"python=3.{minor}",) for minor in range(8, 16)},
+    
+    "3.13t": ("python=3.13", "python-freethreading"),
+    "3.14t": ("python=3.14", "python-freethreading"),
+}
+
+
+def installed(version):
+    return environment(f"python-{version}", *VERSIONS[version]) / "bin" / f"python{version}"
 
 
 @pytest.fixture(params=VERSIONS)
 def python(request):
-    version = request.param
-    extras = ["python-freethreading"] * version.endswith("t")
-    folder = environment(f"python-{version}", f"python={version.rstrip('t')}", *extras)
-    return folder / "bin" / f"python{version}"
+    return installed(request.param)
+
+
+def test_from_3_13_python_needs_no_symbols():
+    python = installed("3.13")
+    recording = record(without_symbols(python), PROGRAMS / "planted.py", 0.2, backend="bpf",
+                       env={**os.environ, "PYTHONHOME": str(python.parents[1])})
+    assert_planted_split(steady_state(recording, "steady"), "planted.py", PLANTED,
+                         least_samples=100, margin=0.1)

@@ -1,1 +1,2 @@
 unit_sources += files('planted_memory.c')
+unit_sources += files('test_placement.c', 'test_python.c')

@@ -1,5 +1,6 @@
 #include "analysis/why/own_code.h"
 
+#include "store/interpreter_frames.h"
 #include "store/labels.h"
 
 struct OwnCode {
@@ -31,6 +32,8 @@ static const char *const plumbing_functions[] = {
     "start_thread", "syscall",       "usleep",          "write",    NULL,
 };
 
+static const char *const plumbing_modules[] = {"/queue.py", "/selectors.py", "/threading.py", NULL};
+
 static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++) {
@@ -58,12 +61,14 @@ static const char *skip_return_type(const char *name)
 bool own_code_is_plumbing(const RecordedFrame *frame, size_t position)
 {
     if (frame->binary->kind == BINARY_KERNEL || frame->binary->kind == BINARY_UNKNOWN ||
-        binary_is_libc(frame->binary) ||
+        binary_is_libc(frame->binary) || frame_is_interpreter(frame, LANGUAGE_COUNT) ||
         has_any_prefix(binary_short_name(frame->binary), plumbing_libraries))
         return true;
     FrameName source = frame_source(frame, position);
     if (!source.function)
         return false;
+    if (binary_language(frame->binary) == LANGUAGE_PYTHON)
+        return source.file && g_strv_contains(plumbing_modules, strrchr(source.file, '/') ?: "");
     return (source.file && strstr(source.file, "/include/c++/")) ||
            g_str_has_suffix(source.function, "@plt") ||
            has_any_prefix(skip_return_type(source.function), plumbing_prefixes) ||

@@ -35,9 +35,9 @@ static void handle_sample(void *owner, const Event *event)
                                .value = sampler->period_ns,
                                .stack = bpf_session_stack(capture->bpf, thread, stack),
                            });
-    sampler->before_runtime +=
-        stack->record.end != STACK_KERNEL_ONLY &&
-        interpreters_came_late(capture->interpreters, thread->process->pid, &stack->script);
+    if (stack->record.end != STACK_KERNEL_ONLY &&
+        interpreters_came_late(capture->interpreters, thread->process->pid, &stack->script))
+        sink_set_number(capture->sink, "samples_before_runtime", ++sampler->before_runtime);
 }
 
 static bool start(Source *source, GError **error)
@@ -57,7 +57,6 @@ static void free_source(Source *source)
         sink_set_number(sampler->capture->sink, "samples_finished_in_host",
                         sampler->finished_in_host);
         sink_set_number(sampler->capture->sink, "sampling_in_kernel_ns", sampler->kernel_time_ns);
-        sink_set_number(sampler->capture->sink, "samples_before_runtime", sampler->before_runtime);
     }
     perf_events_free(sampler->timers);
     g_free(sampler);

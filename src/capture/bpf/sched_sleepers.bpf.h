@@ -49,6 +49,7 @@ int list_sleepers(struct bpf_iter__task___sched *context)
     registers_to_state(&scratch->registers, &sleeper->state);
     sleeper->state.known = has_registers ? UNWIND_ALL_REGISTERS : 0;
     sleeper->state.is_interrupted = true;
+    sleeper->thread_pointer = thread_pointer(task);
     bpf_seq_write(context->meta->seq, sleeper, sizeof *sleeper);
     return 0;
 }

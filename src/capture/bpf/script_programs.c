@@ -7,12 +7,10 @@
 void script_programs_choose(BpfPrograms *programs, const BackendOptions *options)
 {
     programs->rodata->wanted_runtimes = ALL_RUNTIMES & ~options->unwanted_runtimes;
-    if (!programs->rodata->wanted_runtimes)
-        return;
-    bpf_map__set_max_entries(programs->maps.script_processes, SCRIPT_MAX_PROCESSES);
-    bpf_map__set_max_entries(programs->maps.script_walks, BPF_SLOT_COUNT);
-    bpf_map__set_max_entries(programs->maps.script_caches,
-                             (1 << BPF_SENT_FUNCTION_BITS) + BPF_THREAD_HINTS);
+    bool is_any_wanted = programs->rodata->wanted_runtimes != 0;
+    bpf_map__set_autocreate(programs->maps.script_processes, is_any_wanted);
+    bpf_map__set_autocreate(programs->maps.script_walks, is_any_wanted);
+    bpf_map__set_autocreate(programs->maps.script_caches, is_any_wanted);
 }
 
 static bool publish(void *programs, int32_t pid, const ScriptProcess *process)

@@ -8,20 +8,22 @@
 #include "runtimes/walkers.h"
 
 #define WALK_STEPS_PER_ROUND 64
+#define SENT_FUNCTION_BITS 16
+#define THREAD_HINTS 8192
 
 const volatile uint32_t wanted_runtimes = 0; /* a bit for each RuntimeId; the rest are dead code */
 
-/* The host sizes these, where a runtime is wanted. */
+/* These maps are not even made unless a runtime is wanted, so only dead code may then name them. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 1);
+    __uint(max_entries, SCRIPT_MAX_PROCESSES);
     __type(key, uint32_t);
     __type(value, ScriptProcess);
 } script_processes SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, BPF_SLOT_COUNT);
     __type(key, uint32_t);
     __type(value, ScriptWalk);
 } script_walks SEC(".maps");
@@ -30,21 +32,21 @@ struct {
  * been sent, and after those each thread's hint. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
+    __uint(max_entries, (1 << SENT_FUNCTION_BITS) + THREAD_HINTS);
     __type(key, uint32_t);
     __type(value, uint64_t);
 } script_caches SEC(".maps");
 
 static __always_inline ScriptWalk *walk_in(uint32_t slot)
 {
-    return bpf_map_lookup_elem(&script_walks, &slot);
+    return wanted_runtimes ? bpf_map_lookup_elem(&script_walks, &slot) : NULL;
 }
 
 /* Excerpts only spare the host a read, so they give way to all else. */
 __noinline int script_is_new(uint64_t key)
 {
-    uint32_t index = key >> (64 - BPF_SENT_FUNCTION_BITS);
-    uint64_t *sent = bpf_map_lookup_elem(&script_caches, &index);
+    uint32_t index = key >> (64 - SENT_FUNCTION_BITS);
+    uint64_t *sent = wanted_runtimes ? bpf_map_lookup_elem(&script_caches, &index) : NULL;
     if (!sent || *sent == key || ring_used_bytes() > settings.ring_bytes / 2)
         return false;
     *sent = key;
@@ -153,7 +155,7 @@ __noinline int stack_add_script_frames(uint32_t slot)
     ScriptWalk *walk = process ? walk_in(slot) : NULL;
     if (!walk)
         return 0;
-    uint32_t index = (1 << BPF_SENT_FUNCTION_BITS) + scratch->record.tid % BPF_THREAD_HINTS;
+    uint32_t index = (1 << SENT_FUNCTION_BITS) + scratch->record.tid % THREAD_HINTS;
     uint64_t *hint = bpf_map_lookup_elem(&script_caches, &index);
     if (!hint)
         return 0;

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "capture/scripts/interpreters.h"
 #include "unwind/state.h"
 
 #define MAX_STACK_PIECES 32
@@ -12,9 +13,32 @@ typedef struct {
     TaskKey task;
     TaskStatus status;
     SchedSleeper sleeper;
+    uint32_t switch_count;
     size_t stack_bytes;
     uint8_t stack[];
 } Entry;
+
+static void notice_runtime(void *data, const Mapping *mapping, G_GNUC_UNUSED const Frame *frame)
+{
+    const Entry *entry = data;
+    interpreters_notice(entry->capture->interpreters, entry->task.pid, mapping);
+}
+
+/* The walk reads the process as it is now, which is right only if the thread has slept on. */
+static Stack add_script_frames(const Entry *entry, const TaskThread *thread, Stack stack)
+{
+    const Capture *capture = entry->capture;
+    const SchedSleeper *sleeper = &entry->sleeper;
+    ScriptTrace trace;
+    TaskStatus status;
+    if (!sleeper->state.known || !sleeper->thread_pointer ||
+        !interpreters_walk(capture->interpreters, thread, &sleeper->state, sleeper->thread_pointer,
+                           &trace) ||
+        !procfs_read_status(entry->task.pid, entry->task.tid, &status) || status.state == 'R' ||
+        procfs_count_switches(entry->task.tid) != entry->switch_count)
+        return stack;
+    return interpreters_merge(capture->interpreters, thread, capture->stacks, stack, &trace);
+}
 
 static void handle_entry(void *tracker, const Event *event)
 {
@@ -30,10 +54,10 @@ static void handle_entry(void *tracker, const Event *event)
                         sleeper->kernel_count);
     StackCopy copy = {sleeper->state.registers[ARCH_STACK_POINTER], entry->stack,
                       entry->stack_bytes, 0, NULL};
-    StackEnd end = sleeper->state.known
-                       ? stack_builder_unwind(builder, sleeper->state, &copy, NULL, NULL)
-                       : STACK_KERNEL_ONLY;
-    Stack stack = stack_builder_end(builder, end);
+    StackEnd end = sleeper->state.known ? stack_builder_unwind(builder, sleeper->state, &copy,
+                                                               notice_runtime, (void *)entry)
+                                        : STACK_KERNEL_ONLY;
+    Stack stack = add_script_frames(entry, thread, stack_builder_end(builder, end));
     tracker_adopt(tracker, &entry->task, &entry->status, &stack);
 }
 
@@ -78,6 +102,7 @@ static Entry *examine(const TaskKey *task, bool takes_stacks, const SchedSleeper
         return NULL;
     if (takes_stacks && entry->status.state != 'R') {
         entry->sleeper = sleeper ? *sleeper : (SchedSleeper){.state = read_registers(task)};
+        entry->switch_count = sleeper ? procfs_count_switches(task->tid) : 0;
         const UnwindState *state = &entry->sleeper.state;
         if (state->known)
             entry->stack_bytes =

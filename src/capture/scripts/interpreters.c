@@ -11,6 +11,7 @@ typedef struct {
     Inspection *inspection;
     Mapping mapping; /* of its code; it holds a reference to the binary */
     bool is_walked;
+    bool has_had_frames;
     uint32_t unreadable_walks; /* in a row */
 } Interpreter;
 
@@ -22,6 +23,7 @@ struct Interpreters {
     ScriptPublisher publish;
     void *publisher_data;
     GHashTable *by_pid;
+    GArray *walked_frames;
     uint32_t last_generation;
 };
 
@@ -131,6 +133,7 @@ Interpreters *interpreters_new(Tasks *tasks, Sink *warnings, uint32_t unwanted)
         .inspector = inspector_new(ALL_RUNTIMES & ~unwanted),
         .merger = script_merger_new(),
         .by_pid = g_hash_table_new_full(NULL, NULL, NULL, free_interpreter),
+        .walked_frames = g_array_new(FALSE, FALSE, sizeof(ScriptFrame)),
     };
     tasks_observe(tasks, observe, interpreters);
     return interpreters;
@@ -138,6 +141,7 @@ Interpreters *interpreters_new(Tasks *tasks, Sink *warnings, uint32_t unwanted)
 
 void interpreters_free(Interpreters *interpreters)
 {
+    g_array_unref(interpreters->walked_frames);
     g_hash_table_unref(interpreters->by_pid);
     script_merger_free(interpreters->merger);
     inspector_free(interpreters->inspector);
@@ -150,9 +154,38 @@ void interpreters_publish_to(Interpreters *interpreters, ScriptPublisher publish
     interpreters->publisher_data = data;
 }
 
+bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
+                       const UnwindState *registers, uint64_t thread_pointer, ScriptTrace *trace)
+{
+    const Interpreter *interpreter = find(interpreters, thread->process->pid);
+    if (!interpreter || !interpreter->is_walked)
+        return false;
+    const ScriptProcess *process = &interpreter->instance.process;
+    ProcessMemory memory = process_memory(thread->tid, NULL, 0);
+    ScriptWalk walk = {
+        .registers = *registers, .thread_pointer = thread_pointer, .memory = &memory.memory};
+    GArray *frames = g_array_set_size(interpreters->walked_frames, 0);
+    ScriptEnd end = runtime_walk(process, &walk, frames);
+    *trace = (ScriptTrace){.outcome = {process->generation, frames->len, end},
+                           .frames = (const ScriptFrame *)(void *)frames->data};
+    return true;
+}
+
 static bool is_trace_of(const Interpreter *interpreter, const ScriptTrace *trace)
 {
     return trace->outcome.generation == interpreter->instance.process.generation;
+}
+
+static void note_empty_walk(const Interpreters *interpreters, Interpreter *interpreter,
+                            const ScriptStacks *stacks)
+{
+    const Runtime *runtime = runtimes[interpreter->instance.process.runtime];
+    bool has_failed =
+        stacks->end == SCRIPT_UNREADABLE || (!interpreter->has_had_frames && runtime->is_running &&
+                                             runtime->is_running(&interpreter->instance, stacks));
+    if (has_failed && ++interpreter->unreadable_walks == UNREADABLE_WALKS_FOR_WARNING)
+        warn(interpreters, interpreter,
+             "its state cannot be read. It may be a modified or a debug build");
 }
 
 Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
@@ -163,21 +196,19 @@ Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
         outcome->generation ? find(interpreters, thread->process->pid) : NULL;
     if (!interpreter || !is_trace_of(interpreter, trace))
         return stack;
-    if (outcome->end == SCRIPT_UNREADABLE) {
-        if (++interpreter->unreadable_walks == UNREADABLE_WALKS_FOR_WARNING)
-            warn(interpreters, interpreter,
-                 "its state cannot be read. It may be a modified or a debug build");
-        return stack;
-    }
-    if (outcome->frame_count == 0 && outcome->end == SCRIPT_WHOLE)
-        return stack;
-
-    interpreter->unreadable_walks = 0;
     ScriptStacks stacks = {.are_natives_whole = stack.end == STACK_COMPLETE,
                            .frames = trace->frames,
                            .frame_count = outcome->frame_count,
                            .end = outcome->end};
     stacks.natives = stack_builder_natives(builder, &stacks.native_count);
+    if (outcome->end == SCRIPT_UNREADABLE ||
+        (outcome->end == SCRIPT_WHOLE && !outcome->frame_count)) {
+        note_empty_walk(interpreters, interpreter, &stacks);
+        return stack;
+    }
+
+    interpreter->has_had_frames = true;
+    interpreter->unreadable_walks = 0;
     ProcessMemory memory = process_memory(thread->tid, trace->excerpts, trace->excerpt_count);
     stack =
         script_merge(interpreters->merger, &interpreter->instance, &memory.memory, stack, &stacks);

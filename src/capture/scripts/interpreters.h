@@ -23,6 +23,11 @@ void interpreters_publish_to(Interpreters *interpreters, ScriptPublisher publish
 /* Says that code in the mapping has run, so that a runtime is found in a file of any name. */
 void interpreters_notice(Interpreters *interpreters, int32_t pid, const Mapping *mapping);
 
+/* Walks a blocked thread in the host; false if its process is not walked. The trace is valid until
+ * the next call. */
+bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
+                       const UnwindState *registers, uint64_t thread_pointer, ScriptTrace *trace);
+
 /* The stack that `builder` has just ended, with its script frames; valid until the next call. */
 Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
                          const StackBuilder *builder, Stack stack, const ScriptTrace *trace);

@@ -56,10 +56,15 @@ static uint16_t table_entry(Cursor *table, uint16_t position)
     return offset;
 }
 
+static bool has_cookie(Cursor *table)
+{
+    const char *cookie = cursor_take(table, strlen(OFFSET_TABLE_COOKIE));
+    return cookie && memcmp(cookie, OFFSET_TABLE_COOKIE, strlen(OFFSET_TABLE_COOKIE)) == 0;
+}
+
 static bool apply_offset_table(Cursor table, PythonLayout *layout)
 {
-    const char *cookie = cursor_take(&table, strlen(OFFSET_TABLE_COOKIE));
-    if (!cookie || memcmp(cookie, OFFSET_TABLE_COOKIE, strlen(OFFSET_TABLE_COOKIE)) != 0)
+    if (!has_cookie(&table))
         return false;
     layout->runtime_interpreters = table_entry(&table, layout->table_runtime_interpreters);
     layout->interpreter_next = table_entry(&table, layout->table_interpreter_next);
@@ -100,16 +105,41 @@ static CodeRange find_cold_part(const Inspected *binary, CodeRange hot)
     return (CodeRange){0};
 }
 
-static const char *describe(const Inspected *binary, const PythonLayout *layout,
+typedef struct {
+    unsigned version; /* as PY_VERSION_HEX >> 16, or 0 if it cannot be told */
+    bool is_free_threaded;
+    uint64_t runtime; /* the address of _PyRuntime, or 0 */
+} Build;
+
+/* From 3.10, _PyRuntime has a section of its own, which no stripping removes. From 3.13 it starts
+ * with the cookie, the version and whether it is free-threaded, in every version. */
+static bool recognise(const Inspected *binary, Build *build)
+{
+    if (has_symbol(binary, "PyEval_EvalFrameEx")) {
+        *build = (Build){find_version(binary), has_symbol(binary, "_Py_DecRefShared"),
+                         inspected_symbol(binary, "_PyRuntime").address};
+    }
+    ImageRange section;
+    if (!image_section(binary->image, ".PyRuntime", &section))
+        return build->version != 0;
+    build->runtime = section.address;
+    if (has_cookie(&section.bytes)) {
+        build->version = (uint32_t)cursor_u64(&section.bytes) >> 16;
+        build->is_free_threaded = cursor_u64(&section.bytes);
+    }
+    return true;
+}
+
+/* Returns why it cannot be walked, or "". */
+static const char *describe(const Inspected *binary, const Build *build, const PythonLayout *layout,
                             PythonFacts *python)
 {
-    InspectedSymbol runtime = inspected_symbol(binary, "_PyRuntime");
     InspectedSymbol loop = inspected_symbol(binary, "_PyEval_EvalFrameDefault");
-    if (!runtime.name || !loop.name)
+    if (!build->runtime || (layout->minor <= 10 && !loop.name))
         return "it does not export _PyRuntime and _PyEval_EvalFrameDefault";
-    python->process = (PythonProcess){runtime.address, *layout};
+    python->process = (PythonProcess){build->runtime, *layout};
     if (layout->table_thread_frame &&
-        !apply_offset_table(inspected_bytes(binary, runtime.address), &python->process.layout))
+        !apply_offset_table(inspected_bytes(binary, build->runtime), &python->process.layout))
         return "its table of offsets is not the one of that version";
     python->loop[0] = (CodeRange){loop.address, loop.address + loop.size_bytes};
     if (layout->minor <= 10 && ARCH_ELF_MACHINE == EM_X86_64)
@@ -117,22 +147,38 @@ static const char *describe(const Inspected *binary, const PythonLayout *layout,
     return "";
 }
 
+static void list_versions(RuntimeFacts *facts, bool is_free_threaded)
+{
+    unsigned oldest = 0, newest = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(python_layouts); i++) {
+        if (python_layouts[i].is_free_threaded == is_free_threaded) {
+            newest = python_layouts[i].minor;
+            oldest = oldest ?: newest;
+        }
+    }
+    g_snprintf(facts->refusal, sizeof facts->refusal, "this sonde knows only %s3.%u to 3.%u",
+               is_free_threaded ? "free-threaded " : "", oldest, newest);
+}
+
 bool python_inspect(const Inspected *binary, RuntimeFacts *facts)
 {
-    if (!has_symbol(binary, "PyEval_EvalFrameEx") &&
-        !has_symbol(binary, "_PyEval_EvalFrameDefault"))
+    Build build = {0};
+    if (!recognise(binary, &build))
         return false;
-    unsigned version = find_version(binary), major = version >> 8, minor = version & 0xff;
-    bool is_free_threaded = has_symbol(binary, "_Py_DecRefShared");
-    g_snprintf(facts->version, sizeof facts->version, "%sPython %u.%u",
-               is_free_threaded ? "free-threaded " : "", major, minor);
-    const PythonLayout *layout = major == 3 ? python_layout(minor, is_free_threaded) : NULL;
+    unsigned major = build.version >> 8, minor = build.version & 0xff;
+    const char *kind = build.is_free_threaded ? "free-threaded " : "";
+    g_snprintf(facts->version, sizeof facts->version, "%sPython %u.%u", kind, major, minor);
+    const PythonLayout *layout = major == 3 ? python_layout(minor, build.is_free_threaded) : NULL;
     if (layout) {
-        g_strlcpy(facts->refusal, describe(binary, layout, (PythonFacts *)facts->data),
+        g_strlcpy(facts->refusal, describe(binary, &build, layout, (PythonFacts *)facts->data),
                   sizeof facts->refusal);
+    } else if (build.version) {
+        list_versions(facts, build.is_free_threaded);
     } else {
-        g_snprintf(facts->refusal, sizeof facts->refusal, "this sonde knows only 3.%u to 3.%u",
-                   python_layouts[0].minor, python_layouts[G_N_ELEMENTS(python_layouts) - 1].minor);
+        g_strlcpy(facts->version, "Python", sizeof facts->version);
+        g_strlcpy(facts->refusal,
+                  "it has no symbols to tell its version by. Link it with -rdynamic",
+                  sizeof facts->refusal);
     }
     return true;
 }

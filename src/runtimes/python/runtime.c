@@ -49,6 +49,11 @@ static void place(const RuntimeInstance *instance, const ScriptStacks *stacks, u
         runtime_place_by_anchors(stacks, hosts);
 }
 
+static bool is_running(const RuntimeInstance *instance, const ScriptStacks *stacks)
+{
+    return find_loop(instance, stacks, 0) < stacks->native_count;
+}
+
 const Runtime python_runtime = {
     .name = "python",
     .language = LANGUAGE_PYTHON,
@@ -59,4 +64,5 @@ const Runtime python_runtime = {
     .read_function = python_read_code,
     .name_frame = python_name_frame,
     .place = place,
+    .is_running = is_running,
 };

@@ -1,0 +1,57 @@
+"""Does what its argument names, for CPython 3.11, whose frames it knows the layout of."""
+
+import ctypes
+import sys
+import time
+
+FRAME_IN_OBJECT, PREVIOUS_IN_FRAME = 24, 48
+
+
+def spin():
+    end = time.thread_time() + 0.15
+    while time.thread_time() < end:
+        pass
+
+
+def relinked(choose_caller):
+    frame = ctypes.c_uint64.from_address(id(sys._getframe()) + FRAME_IN_OBJECT).value
+    link = ctypes.c_uint64.from_address(frame + PREVIOUS_IN_FRAME)
+    caller = link.value
+    link.value = choose_caller(frame)
+    spin()
+    link.value = caller
+
+
+def recurse(depth):
+    return recurse(depth - 1) if depth else spin()
+
+
+def cyclic():
+    relinked(lambda frame: frame)
+
+
+def unmapped():
+    relinked(lambda frame: 4096)
+
+
+def garbage():
+    block = ctypes.create_string_buffer(b"\x10" * 256)
+    relinked(lambda frame: ctypes.addressof(block))
+
+
+def deep():
+    sys.setrecursionlimit(10000)
+    recurse(5000)
+
+
+def napping():
+    time.sleep(0.2)
+
+
+def waiting():
+    print("ready", flush=True)
+    sys.stdin.read()
+
+
+for name in sys.argv[1:]:
+    globals()[name]()
