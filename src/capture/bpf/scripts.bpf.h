@@ -91,14 +91,14 @@ __noinline int send_script_frames(uint32_t slot)
     if (!scratch || !walk)
         return 0;
     uint64_t count = walk->frame_count;
-    opaque(count);
-    if (count == 0 || count > WALK_BATCH_FRAMES)
+    uint64_t size = sizeof walk->record_header + count * sizeof(ScriptFrame);
+    opaque(size);
+    if (count == 0 || size > sizeof walk->record_header + sizeof walk->frames)
         return 0;
     BpfRecordHeader *header = (BpfRecordHeader *)walk->record_header;
     *header = scratch->record.header;
     header->type = BPF_RECORD_SCRIPT;
-    bpf_ringbuf_output(&ring, header, sizeof *header + count * sizeof(ScriptFrame),
-                       BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_output(&ring, header, size, BPF_RB_NO_WAKEUP);
     walk->frame_count = 0;
     scratch->record.script.frame_count += count;
     return scratch->record.script.frame_count;
