@@ -27,6 +27,7 @@ static const struct {
     [STACK_32_BIT_TASK] = {"32-bit-task", "a 32-bit program; only 64-bit ones are unwound"},
     [STACK_NOT_TAKEN] = {"not-taken", "no stack was asked for, or none could be had"},
     [STACK_JAVA_FRAME] = {"java-frame", "a JVM's frame that was changing, or whose code was gone"},
+    [STACK_JAVA_FROZEN] = {"java-frozen", "a virtual thread's outer frames were in the heap"},
     [STACK_JAVA_WALK_FAILED] = {"java-walk-failed", "the Java agent got no frames from the JVM"},
     [STACK_JAVA_TOO_DEEP] =
         {"java-too-deep",

@@ -64,7 +64,8 @@ def assert_planted(recording, cpu_ns):
             if stack.truncated or {"[unknown]", "[jit]"} & set(stack.user)]
     assert total(poor) <= 0.02 * total(stacks), f"not fully named:{describe(poor)}"
     heavy, light = total(stacks, "Planted.heavy"), total(stacks, "Planted.light")
-    assert heavy + light >= 0.85 * total(stacks), describe(stacks)
+    # The JVM itself may credit some of the loop's instructions to either().
+    assert heavy + light >= 0.7 * total(stacks), describe(stacks)
     assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.03), describe(stacks)
     # Counting the agent's samples as well as the kernel's would double it.
     assert total(stacks) == pytest.approx(cpu_ns * FREQUENCY_HZ / 1e9, rel=0.2)
@@ -97,9 +98,10 @@ class WaitingJvm:
 
 @contextlib.contextmanager
 def contained_jvm(java, seconds):
-    """A WaitingJvm that is process 1 of its own namespaces, has its own /tmp, and is nobody's."""
+    """A WaitingJvm that is process 1 of its own namespaces, has a noexec /tmp, and is nobody's."""
     script = """mount -t tmpfs none /mnt && mkdir /mnt/jdk && mount --bind "$1" /mnt/jdk &&
-        cp -r "$2" /mnt/classes && mount -t tmpfs none /tmp && cd / &&
+        cp -r "$2" /mnt/classes && mount -t tmpfs -o noexec none /tmp &&
+        mount -t tmpfs none /var/tmp && cd / &&
         exec setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL /mnt/jdk/bin/java \
             -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -cp /mnt/classes Planted "$3" wait"""
     with started("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", script, "sh",

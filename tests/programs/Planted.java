@@ -8,7 +8,6 @@ import java.lang.management.ThreadMXBean;
  */
 public class Planted {
     static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
-    static final long QUARTER_NS = 25_000_000;
     static long rounds = 500;
     static long sink;
 
@@ -39,10 +38,8 @@ public class Planted {
 
     static void steady(double seconds) {
         long startNs = THREADS.getCurrentThreadCpuTime();
-        for (long doneNs = 0; doneNs < seconds * 1e9; doneNs += 4 * QUARTER_NS) {
-            spin(true, startNs + doneNs + 3 * QUARTER_NS);
-            spin(false, startNs + doneNs + 4 * QUARTER_NS);
-        }
+        spin(true, startNs + (long) (seconds * 0.75e9));
+        spin(false, startNs + (long) (seconds * 1e9));
         System.out.println(THREADS.getCurrentThreadCpuTime() - startNs);
     }
 

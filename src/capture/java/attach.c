@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 
@@ -21,7 +22,8 @@
 
 typedef struct {
     int32_t pid;
-    int32_t own_pid;  /* as it sees it */
+    int32_t own_pid; /* as it sees it */
+    int root_fd;
     int temporary_fd; /* its /tmp */
     const int *is_cancelled;
     int64_t deadline_ns;
@@ -102,12 +104,9 @@ static int connect_to_listener(const Jvm *jvm)
     return is_connected ? descriptor_steal(&connection) : -1;
 }
 
-static int create_file(const Jvm *jvm, const char *name, GError **error)
+static int create_file(int folder_fd, const char *name)
 {
-    int fd = openat(jvm->temporary_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
-    if (fd < 0)
-        error_set_errno(error, "cannot create %s in its /tmp", name);
-    return fd;
+    return openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
 }
 
 /* Without the trigger file, the JVM would take the signal as a request to print its threads. */
@@ -117,9 +116,11 @@ static int start_listener(const Jvm *jvm, GError **error)
         return -1;
     g_autofree char *name = g_strdup_printf(".attach_pid%d", jvm->own_pid);
     unlinkat(jvm->temporary_fd, name, 0);
-    g_auto(Descriptor) trigger = create_file(jvm, name, error);
-    if (trigger < 0)
+    g_auto(Descriptor) trigger = create_file(jvm->temporary_fd, name);
+    if (trigger < 0) {
+        error_set_errno(error, "cannot create %s in its /tmp", name);
         return -1;
+    }
     int connection = -1;
     Jvm patient = *jvm; /* once the signal is sent, the file must stay until it has been seen */
     patient.is_cancelled = &(const int){false};
@@ -151,10 +152,10 @@ static bool read_reply(const Jvm *jvm, int connection, char *reply, GError **err
 /* A request is the protocol's version, a command and three arguments, each ending with a NUL. The
  * reply is a status on a line of its own, and then what the agent returned or why it did not run.
  */
-static bool request_load(const Jvm *jvm, int connection, const char *name, GError **error)
+static bool request_load(const Jvm *jvm, int connection, const char *path, GError **error)
 {
     g_autoptr(GString) request = g_string_new(NULL);
-    g_string_printf(request, "1%cload%c/tmp/%s%ctrue%c%c", 0, 0, name, 0, 0, 0);
+    g_string_printf(request, "1%cload%c%s%ctrue%c%c", 0, 0, path, 0, 0, 0);
     char reply[MAX_REPLY_BYTES + 1] = "";
     if (send(connection, request->str, request->len, MSG_NOSIGNAL) < 0)
         return fail_errno(error, "it broke off");
@@ -168,24 +169,40 @@ static bool request_load(const Jvm *jvm, int connection, const char *name, GErro
     return fail(error, ERROR_INPUT, "it answers '%s'", reason);
 }
 
-/* Our own file may be outside the JVM's container, or closed to its user, so it gets a copy. */
+static bool load_copy(const Jvm *jvm, int connection, GBytes *agent, int copy, const char *path,
+                      GError **error)
+{
+    size_t size;
+    const void *bytes = g_bytes_get_data(agent, &size);
+    errno = ENOSPC; /* for a short write */
+    return write(copy, bytes, size) == (ssize_t)size
+               ? request_load(jvm, connection, path, error)
+               : fail_errno(error, "cannot copy the agent to its %s", path);
+}
+
+/* Our own file may be outside the JVM's container, or closed to its user, so it gets a copy. A
+ * container's /tmp is often mounted noexec. */
 static bool load_agent(const Jvm *jvm, GBytes *agent, GError **error)
 {
+    static const char *const folders[] = {"/tmp", "/var/tmp", "/dev/shm"};
     g_auto(Descriptor) connection = connect_to_listener(jvm);
     if (connection < 0 && (connection = start_listener(jvm, error)) < 0)
         return false;
     g_autofree char *name = g_strdup_printf(JVM_AGENT_NAME "-%08x.so", g_random_int());
-    g_auto(Descriptor) copy = create_file(jvm, name, error);
-    if (copy < 0)
-        return false;
-    size_t size;
-    const void *bytes = g_bytes_get_data(agent, &size);
-    errno = ENOSPC; /* for a short write */
-    bool is_loaded = write(copy, bytes, size) == (ssize_t)size
-                         ? request_load(jvm, connection, name, error)
-                         : fail_errno(error, "cannot copy the agent to its /tmp");
-    unlinkat(jvm->temporary_fd, name, 0);
-    return is_loaded;
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_auto(Descriptor) folder = target_folder_open(jvm->root_fd, folders[i]);
+        struct statvfs mount;
+        bool may_run = folder >= 0 && fstatvfs(folder, &mount) == 0 && !(mount.f_flag & ST_NOEXEC);
+        g_auto(Descriptor) copy = may_run ? create_file(folder, name) : -1;
+        if (copy < 0)
+            continue;
+        g_autofree char *path = g_build_filename(folders[i], name, NULL);
+        bool is_loaded = load_copy(jvm, connection, agent, copy, path, error);
+        unlinkat(folder, name, 0);
+        return is_loaded;
+    }
+    return fail(error, ERROR_INPUT,
+                "none of its /tmp, /var/tmp and /dev/shm can be both written and run from");
 }
 
 /* libc's wrappers would change every thread. */
@@ -201,8 +218,8 @@ bool jvm_attach(int32_t pid, GBytes *agent, const int *is_cancelled, GError **er
     g_auto(Descriptor) temporary_fd = root_fd < 0 ? -1 : target_folder_open(root_fd, "/tmp");
     if (temporary_fd < 0)
         return fail_errno(error, "cannot open its /tmp");
-    Jvm jvm = {pid, procfs_innermost_pid(pid), temporary_fd, is_cancelled,
-               clock_now_ns() + PATIENCE_NS};
+    Jvm jvm = {pid,          procfs_innermost_pid(pid),   root_fd, temporary_fd,
+               is_cancelled, clock_now_ns() + PATIENCE_NS};
 
     /* A JVM in a user namespace obeys only its own user. This also keeps us from doing anything in
      * its folder that it could not do itself. */

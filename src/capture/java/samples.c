@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/java/cover.h"
+#include "model/script.h"
 #include "unwind/state.h"
 
 /* A longer run of periods than this is not believed. */
@@ -59,11 +60,29 @@ static Stack mend(JavaSamples *samples, const JavaEvent *event, TaskProcess *pro
     Stack walked =
         stack_builder_end(builder, stack_builder_unwind(builder, state, &copy, NULL, NULL));
     Stack stack = java_cover_reduce(&walked, samples->options.max_depth, storage);
-    if (stack.end == STACK_COMPLETE || stack.end == STACK_JAVA_TOO_DEEP) {
+    if (stack.end == STACK_COMPLETE || stack.end == STACK_JAVA_TOO_DEEP ||
+        stack.end == STACK_JAVA_FROZEN) {
         samples->mended++;
         return stack;
     }
     return (Stack){stack.frames, MIN(stack.frame_count, 1), STACK_JAVA_WALK_FAILED};
+}
+
+static bool is_named(const Frame *frame, const char *function)
+{
+    return g_str_equal(script_frame_name(frame).function, function);
+}
+
+/* A virtual thread that resumes gets back only its innermost frames. AsyncGetCallTrace goes from
+ * those straight on to its carrier's, as if nothing lay between. */
+static Stack cut_at_frozen_frames(Stack stack)
+{
+    for (size_t i = 1; i < stack.frame_count; i++) {
+        if (is_named(&stack.frames[i], "jdk.internal.vm.Continuation.enterSpecial") &&
+            !is_named(&stack.frames[i - 1], "jdk.internal.vm.Continuation.enter"))
+            return (Stack){stack.frames, i, STACK_JAVA_FROZEN};
+    }
+    return stack;
 }
 
 static Stack stack_of(JavaSamples *samples, const JavaEvent *event, TaskProcess *process,
@@ -72,8 +91,8 @@ static Stack stack_of(JavaSamples *samples, const JavaEvent *event, TaskProcess 
     int result = event->sample.result;
     samples->walks++;
     if (result > 0) {
-        return (Stack){event->frames, event->frame_count,
-                       (size_t)result > event->frame_count ? STACK_JAVA_TOO_DEEP : STACK_COMPLETE};
+        StackEnd end = (size_t)result > event->frame_count ? STACK_JAVA_TOO_DEEP : STACK_COMPLETE;
+        return cut_at_frozen_frames((Stack){event->frames, event->frame_count, end});
     }
     samples->failures[MIN(-result, JAVA_FAILURE_COUNT - 1)]++;
     return mend(samples, event, process, storage);

@@ -37,6 +37,7 @@ static BlobKind kind_named(const char *name)
         [BLOB_NATIVE_WRAPPER] = "native nmethod",
         [BLOB_ADAPTER] = "I2C/C2I adapters",
         [BLOB_UPCALL] = "upcall_stub",
+        [BLOB_CONTINUATION] = "StubRoutines (continuation",
     };
     BlobKind kind = 0;
     while (kind < BLOB_STUB && !g_str_has_prefix(name, prefixes[kind]))

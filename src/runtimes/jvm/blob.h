@@ -9,6 +9,7 @@ typedef enum {
     BLOB_NATIVE_WRAPPER, /* an nmethod without scopes */
     BLOB_ADAPTER,        /* between the interpreter's calling convention and the compilers' */
     BLOB_UPCALL,         /* by which native code calls Java through java.lang.foreign */
+    BLOB_CONTINUATION,   /* stubs that bring a virtual thread's frames back from the heap */
     BLOB_STUB,
 } BlobKind;
 

@@ -91,15 +91,16 @@ bool jvm_unwind(Jvm *jvm, int64_t time_ns, UnwindState *state, const StackCopy *
         bool is_sure;
         walk.has_left_copy = false;
         bool has_caller = step(&walk, frames, &is_sure);
-        if (steps >= doubted_until)
+        if (steps >= doubted_until || walk.has_met_frozen_frames)
             sure_count = frames->len;
         if (!is_sure)
             doubted_until = steps + 1 + STEPS_FOR_CONFIDENCE;
         if (has_caller && steps < UNWIND_MAX_FRAMES && frames->len < UNWIND_MAX_FRAMES)
             continue;
-        *end = has_caller           ? STACK_TOO_DEEP
-               : walk.has_left_copy ? STACK_COPY_ENDED
-                                    : STACK_JAVA_FRAME;
+        *end = walk.has_met_frozen_frames ? STACK_JAVA_FROZEN
+               : has_caller               ? STACK_TOO_DEEP
+               : walk.has_left_copy       ? STACK_COPY_ENDED
+                                          : STACK_JAVA_FRAME;
         g_array_set_size(frames, sure_count);
         return false;
     }

@@ -27,6 +27,7 @@ static bool may_have_called(JvmWalk *walk, uint64_t pc, bool callee_is_java)
     const Blob *blob = code_cache_blob(walk->code, pc);
     if (!blob)
         return false;
+    walk->has_met_frozen_frames |= callee_is_java && blob->kind == BLOB_CONTINUATION;
     if (blob->kind == BLOB_INTERPRETER || pc == walk->call_stub_return ||
         pc == blob->deoptimisers[0] || pc == blob->deoptimisers[1])
         return true;

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t call_stub_return; /* where the first of a run of Java frames returns to */
     const StackCopy *copy;
     bool has_left_copy;
+    bool has_met_frozen_frames; /* the caller is a virtual thread's, and still in the heap */
     UnwindState state; /* a caller's stack pointer is as it was before any adapter moved it */
     bool callee_is_java;
 } JvmWalk;
