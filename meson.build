@@ -17,6 +17,7 @@ add_project_arguments(
   language: 'c')
 
 subdir('inject')
+subdir('inject/gst')
 subdir('inject/jvm')
 if has_java_agent
   # Its signal handler stays installed, so it is never unloaded.

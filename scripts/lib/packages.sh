@@ -22,6 +22,7 @@ LIBRARY_PACKAGES=(
 BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 BUILD_PACKAGES+=(default-jdk-headless) # the Java agent needs its headers
 BUILD_PACKAGES+=(libpfm4-dev)          # loaded at run time, so not for the static build
+BUILD_PACKAGES+=(libgstreamer1.0-dev)  # and the tracer of pipelines
 if grep -qs '^ID=ubuntu' /etc/os-release; then
     BUILD_PACKAGES+=(linux-tools-generic)
     # Ubuntu's /usr/sbin/bpftool only looks for the running kernel's copy; any copy will do here.
@@ -44,6 +45,12 @@ TEST_PACKAGES=(
     g++-aarch64-linux-gnu
     linux-perf
     libpython3.11
+    graphviz
+    gstreamer1.0-libav
+    gstreamer1.0-plugins-base
+    gstreamer1.0-plugins-good
+    gstreamer1.0-plugins-ugly
+    gstreamer1.0-tools
     musl-tools
     procps
     sqlite3

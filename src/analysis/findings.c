@@ -73,7 +73,12 @@ static void check_names(GArray *findings, const Quality *quality)
 
 static void check_losses(GArray *findings, const Profile *profile)
 {
-    if (profile->lost_by_probes) {
+    if (profile->lost_by_probes && profile->recording->elements->len) {
+        findings_add(findings, "lost-spans",
+                     "%s records were lost, so counts and rates of buffers are too low. The "
+                     "recorder fell behind: leave it a core, or record without 'buffer'.",
+                     units_count(profile->lost_by_probes).text);
+    } else if (profile->lost_by_probes) {
         findings_add(findings, "lost-spans",
                      "%s records of probes were lost, so their counts and totals are too low. "
                      "Sample or remove the busiest probe, or lower --budget.",

@@ -21,5 +21,6 @@ sources += files(
   'tasks.c',
   'thread_summary.c',
 )
+subdir('pipeline')
 subdir('system')
 subdir('why')

@@ -12,7 +12,8 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
 {
     g_autoptr(SpanStatistics) spans = span_statistics_new(profile->filter, error);
     g_autoptr(ProbeValues) values = spans ? probe_values_new(profile->filter, error) : NULL;
-    CallTree *tree = values ? call_tree_new(profile, FUNCTIONS_BY_PLACE, error) : NULL;
+    g_autoptr(Pipelines) pipelines = values ? pipelines_new(profile->filter, error) : NULL;
+    CallTree *tree = pipelines ? call_tree_new(profile, FUNCTIONS_BY_PLACE, error) : NULL;
     if (!tree)
         return NULL;
     Report *report = g_new(Report, 1);
@@ -29,15 +30,17 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
         .spans = g_steal_pointer(&spans),
         .chosen_spans = g_ptr_array_new(),
         .values = g_steal_pointer(&values),
+        .pipelines = g_steal_pointer(&pipelines),
     };
     const GArray *summaries = report->spans->summaries;
     for (guint i = 0; i < summaries->len; i++)
         g_ptr_array_add(report->chosen_spans, &g_array_index(summaries, SpanSummary, i));
     report->findings = findings_new();
+    findings_add_pipelines(report->findings, report->pipelines);
     findings_add_spans(report->findings, report->spans, report_window_ns(report));
     findings_add_profile(report->findings, profile, &report->quality,
-                         report_has_probes(report) || report_has_events(report) ||
-                             report_has_only_counters(report));
+                         report_has_probes(report) || report_has_pipelines(report) ||
+                             report_has_events(report) || report_has_only_counters(report));
     if (profile->filter->cpu_ranges->len && profile->recording->probes->len)
         g_ptr_array_add(report->warnings, "--cpu leaves out probes, which record no CPU");
     const char *unfinished = recording_state_warning(profile->recording);
@@ -105,6 +108,7 @@ void report_free(Report *report)
     g_array_unref(report->threads);
     span_statistics_free(report->spans);
     g_ptr_array_unref(report->chosen_spans);
+    pipelines_free(report->pipelines);
     probe_values_free(report->values);
     g_clear_pointer(&report->events, event_summary_free);
     g_clear_pointer(&report->off_cpu, off_cpu_free);

@@ -5,6 +5,7 @@
 #include "analysis/findings.h"
 #include "analysis/hotspots.h"
 #include "analysis/off_cpu.h"
+#include "analysis/pipeline/pipeline.h"
 #include "analysis/probe_values.h"
 #include "analysis/span_statistics.h"
 #include "analysis/system/summary.h"
@@ -29,6 +30,7 @@ typedef struct {
     EventSummary *events;
     bool has_event_keys; /* they are grouped as was asked, and not by place */
     SystemSummary *system;
+    Pipelines *pipelines;
     OffCpu *off_cpu;                 /* NULL without --off-cpu */
     ScheduleSummary *schedule;       /* NULL without --sched */
     SystemCallSummary *system_calls; /* NULL without --syscalls */
@@ -52,6 +54,11 @@ static inline bool report_has_events(const Report *report)
 static inline bool report_has_probes(const Report *report)
 {
     return report->spans->recorded || !probe_values_are_empty(report->values);
+}
+
+static inline bool report_has_pipelines(const Report *report)
+{
+    return report->pipelines->verdicts->len || report->pipelines->queues->len;
 }
 
 /* As an imported log has, or a recording made with --no-cpu. */

@@ -91,6 +91,13 @@ UnitsText units_size(int64_t size_bytes)
     return format_quantity(size_bytes, units);
 }
 
+UnitsText units_bit_rate(int64_t bits_per_s)
+{
+    static const Unit units[] = {
+        {"b/s", 1}, {"kb/s", 1e3}, {"Mb/s", 1e6}, {"Gb/s", 1e9}, {NULL, 0}};
+    return format_quantity(bits_per_s, units);
+}
+
 UnitsText units_count(int64_t count)
 {
     char digits[24];

@@ -19,6 +19,7 @@ typedef struct {
 UnitsText units_duration(int64_t duration_ns); /* "15.6 ms" */
 UnitsText units_size(int64_t size_bytes);      /* "1.20 MB" */
 UnitsText units_count(int64_t count);          /* "4,000" */
+UnitsText units_bit_rate(int64_t bits_per_s);  /* "2.05 Mb/s" */
 
 /* "2 ms" rather than "2.00 ms", for a figure that somebody chose. */
 UnitsText units_round_duration(int64_t duration_ns);

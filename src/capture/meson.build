@@ -25,6 +25,7 @@ sources += files(
 subdir('bpf')
 subdir('channel')
 subdir('events')
+subdir('gst')
 subdir('java')
 subdir('jitter')
 subdir('probes')

@@ -7,6 +7,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/secrets.h"
 
 #define MAX_COMMAND_LINE_BYTES 4096
 
@@ -181,13 +182,16 @@ char *procfs_command_line(int32_t tid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", tid);
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    char text[MAX_COMMAND_LINE_BYTES];
-    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text);
+    char text[MAX_COMMAND_LINE_BYTES + 1] = {0};
+    ssize_t length = fd < 0 ? -1 : read(fd, text, MAX_COMMAND_LINE_BYTES);
     if (length <= 0)
         return NULL;
-    for (ssize_t i = 0; i < length; i++)
-        text[i] = text[i] ? text[i] : ' ';
-    return g_strchomp(g_strndup(text, length));
+    GString *line = g_string_new(NULL);
+    for (const char *word = text; word < text + length; word += strlen(word) + 1) {
+        g_autofree char *shown = secrets_hide(word);
+        g_string_append_printf(line, "%s ", shown);
+    }
+    return g_strchomp(g_string_free(line, FALSE));
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE    PATH" */

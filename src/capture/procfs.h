@@ -55,7 +55,7 @@ int32_t procfs_tracer_of(int32_t tid);
 /* How often the thread has blocked, modulo 2^32. */
 uint32_t procfs_count_switches(int32_t tid);
 
-/* A new string of at most 4 KB, with spaces between the arguments. */
+/* A new string of the first 4 KB, with spaces between the arguments and without passwords. */
 char *procfs_command_line(int32_t tid);
 
 /* An executable mapping, as the kernel describes it. */

@@ -51,11 +51,12 @@ static int run(const Command *command, int argc, char **argv)
     g_autofree char *format_name = NULL, *path = NULL, *table = NULL;
     const GOptionEntry options[] = {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name,
-         "folded, svg, pprof, perfetto or csv (default: by OUT's extension)", "FORMAT"},
+         "folded, svg, pprof, perfetto, csv or dot (default: by OUT's extension)", "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to OUT, not standard output",
          "OUT"},
         {"table", 0, 0, G_OPTION_ARG_FILENAME, &table,
-         "For csv: spans, span-summary, counters, tallies, events, memory, readings or samples",
+         "For csv: spans, span-summary, counters, tallies, events, memory, readings, samples, or a "
+         "measure of pipelines such as proctime",
          "TABLE"},
         {0},
     };
@@ -74,7 +75,7 @@ static int run(const Command *command, int argc, char **argv)
 const Command export_command = {
     .name = "export",
     .arguments = "[FILE]",
-    .summary = "Write a recording as a flame graph, a timeline, folded stacks, pprof or CSV",
+    .summary = "Write a recording as a flame graph, a timeline, folded stacks, pprof, CSV or DOT",
     .examples = "  sonde export -o flame.svg\n"
                 "  sonde export -o timeline.pftrace      # for ui.perfetto.dev\n"
                 "  sonde export --format csv --table span-summary\n"

@@ -22,6 +22,8 @@ cli_sources = files(
   'report_off_cpu.c',
   'report_paths.c',
   'report_requests.c',
+  'report_pipeline.c',
+  'report_pipeline_json.c',
   'report_scheduler.c',
   'report_span_details.c',
   'report_span_json.c',

@@ -21,6 +21,7 @@ void reader_clear(Reader *reader)
     g_strfreev(reader->filter_text.hosts);
     g_strfreev(reader->filter_text.elements);
     g_strfreev(reader->filter_text.streams);
+    g_free(reader->filter_text.fps);
     g_free(reader->filter_text.from);
     g_free(reader->filter_text.to);
 }
@@ -74,6 +75,8 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
          "NAME|PATH,..."},
         {"stream", 0, 0, texts, &filter->streams,
          "Only a pipeline's streams from these sources or muxer pads", "NAME|N,..."},
+        {"fps", 0, 0, text, &filter->fps,
+         "The frame rate that they should have, in place of their caps'", "RATE"},
         {"from", 0, 0, text, &filter->from,
          "Start at 1.5s, -10m (from the end) or an RFC 3339 time", "TIME"},
         {"to", 0, 0, text, &filter->to, "Stop before such a time", "TIME"},

@@ -8,6 +8,7 @@
 #include "cli/record_run.h"
 #include "cli/target_flags.h"
 #include "runtimes/runtime.h"
+#include "wire/pipeline_channel.h"
 
 #define DEFAULT_FREQUENCY_HZ 99
 #define UNSET_FREQUENCY INT_MIN
@@ -49,15 +50,19 @@ static struct {
     char *java;
     char **unwanted_runtimes;
     char *java_symbols;
+    char *gst;
+    gboolean started_by_tracer;
     gboolean ignored_flag;
     char *ignored_value;
 } flags = {.frequency_hz = UNSET_FREQUENCY, .keep = DEFAULT_SNAPSHOTS};
 
-static gboolean note_java(G_GNUC_UNUSED const char *name, const char *value,
-                          G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
+/* --java and --gst, whose lists are optional and add up. */
+static gboolean note_list(const char *name, const char *value, G_GNUC_UNUSED void *data,
+                          G_GNUC_UNUSED GError **error)
 {
-    g_autofree char *before = flags.java;
-    flags.java = g_strconcat(before ? before : "", ",", value, NULL);
+    char **list = g_str_equal(name, "--java") ? &flags.java : &flags.gst;
+    g_autofree char *before = *list;
+    *list = g_strconcat(before ? before : "", ",", value, NULL);
     return TRUE;
 }
 
@@ -112,7 +117,7 @@ static const GOptionEntry options[] = {
      "With --last: ignore misses for this long after one (as long as --last)", "DURATION"},
     {"keep", 0, 0, G_OPTION_ARG_INT, &flags.keep, "With --last: keep the newest N snapshots (10)",
      "N"},
-    {"java", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, note_java,
+    {"java", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, note_list,
      "Sample JVMs with an agent; keys: frequency, max_depth, sample_ring_size, method_cache_size",
      "KEY=VALUE,..."},
     {"no-runtime", 0, 0, G_OPTION_ARG_STRING_ARRAY, &flags.unwanted_runtimes,
@@ -120,6 +125,11 @@ static const GOptionEntry options[] = {
     {"java-symbols", 0, 0, G_OPTION_ARG_STRING, &flags.java_symbols,
      "Bound what is read of each JVM; keys: max_symbol_file_size, refresh_defer_duration",
      "KEY=VALUE,..."},
+    {"gst", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, note_list,
+     "Trace COMMAND's GStreamer pipelines; LIST has GstShark's tracer names, and filter=REGEX",
+     "LIST"},
+    {PIPELINE_STARTED_FLAG, 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &flags.started_by_tracer,
+     NULL, NULL},
     {"backend", 0, 0, G_OPTION_ARG_STRING, &flags.backend,
      "Unwind in the kernel (bpf), from stack copies (perf), or as is best here", "auto|bpf|perf"},
     {"stack-size", 0, 0, G_OPTION_ARG_STRING, &flags.stack_size,
@@ -219,6 +229,17 @@ static bool read_java(JavaOptions *java, GError **error)
     return true;
 }
 
+static bool read_pipelines(PipelineOptions *pipelines, GError **error)
+{
+    *pipelines =
+        (PipelineOptions){flags.gst || flags.started_by_tracer, flags.gst, flags.started_by_tracer};
+    return !flags.gst || !target_flags_count(&flags.target) ||
+           fail(error, ERROR_USAGE,
+                "--gst cannot join a running program: GStreamer loads a tracer only at start. "
+                "Launch it with 'sonde record --gst -- COMMAND', or restart it with "
+                "GST_TRACERS=sonde. Without --gst, its stacks can be recorded now.");
+}
+
 static bool read_flight(FlightOptions *flight, GError **error)
 {
     if (!flags.last) {
@@ -292,6 +313,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
            read_syscalls(&plan->recorder.backend.slow_syscall_ns, error) &&
            read_probes(&plan->recorder.probes, error) &&
            read_flight(&plan->recorder.flight, error) && read_java(&plan->recorder.java, error) &&
+           read_pipelines(&plan->recorder.pipelines, error) &&
            read_sampling(&plan->recorder.sampling, error);
 }
 

@@ -7,9 +7,9 @@
 #define DEFAULT_ROW_LIMIT 15
 
 static const ReportSection *const sections[] = {
-    &section_capture,   &section_java,      &section_findings, &section_events, &section_spans,
-    &section_values,    &section_functions, &section_paths,    &section_tasks,  &section_off_cpu,
-    &section_scheduler, &section_requests,  &section_syscalls, &section_system,
+    &section_capture, &section_java,      &section_findings,  &section_pipelines, &section_events,
+    &section_spans,   &section_values,    &section_functions, &section_paths,     &section_tasks,
+    &section_off_cpu, &section_scheduler, &section_requests,  &section_syscalls,  &section_system,
 };
 
 const char *report_weight_title(const Report *report)
@@ -31,9 +31,10 @@ void report_print_weight(const Report *report, const Page *page, int64_t weight)
 static bool check_content(const Reader *reader, const Report *report, GError **error)
 {
     if (report->profile->entries->len ||
-        (reader->type == PROFILE_CPU && (report_has_probes(report) || report_has_events(report) ||
-                                         report_has_only_counters(report) || report->off_cpu ||
-                                         report->schedule || report->system_calls)))
+        (reader->type == PROFILE_CPU &&
+         (report_has_probes(report) || report_has_pipelines(report) || report_has_events(report) ||
+          report_has_only_counters(report) || report->off_cpu || report->schedule ||
+          report->system_calls)))
         return true;
     g_autoptr(Profile) again = profile_query(reader->filter, reader->type, error);
     return again != NULL;

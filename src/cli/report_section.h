@@ -20,6 +20,7 @@ extern const ReportSection section_functions;
 extern const ReportSection section_java;
 extern const ReportSection section_paths;
 extern const ReportSection section_requests;
+extern const ReportSection section_pipelines;
 extern const ReportSection section_spans;
 extern const ReportSection section_system;
 extern const ReportSection section_syscalls;

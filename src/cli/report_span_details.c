@@ -150,8 +150,11 @@ static void print_details(const Report *report, const Page *page, const SpanSumm
     g_autofree char *proportion = cost_percent < 0.1   ? g_strdup("under 0.1% of")
                                   : cost_percent < 100 ? g_strdup_printf("%.1f%% of", cost_percent)
                                                        : g_strdup("more than");
-    page_item(page, STYLE_FAINT, "Overhead", "about %s in all: %s for each timed call, %s the mean",
-              units_duration(span->overhead_ns).text, units_duration(cost_ns).text, proportion);
+    if (span->overhead_ns) {
+        page_item(page, STYLE_FAINT, "Overhead",
+                  "about %s in all: %s for each timed call, %s the mean",
+                  units_duration(span->overhead_ns).text, units_duration(cost_ns).text, proportion);
+    }
     if (span_summary_is_estimated(span)) {
         page_item(page, STYLE_FAINT, "Sampled",
                   "%s calls were timed; the total's standard error is %s",

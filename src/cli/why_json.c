@@ -66,7 +66,7 @@ static json_t *miss_json(Stacks *stacks, const Series *series, const Miss *miss)
                      "duration_ns", (json_int_t)miss->duration_ns, "cause",
                      cause_name(miss->parts->cause), "culprit", miss->parts->culprit, "kind",
                      kind_names[miss->kind], "late_by_ns", (json_int_t)miss->late_by_ns, "open",
-                     miss->is_open, "thread", json_text(miss->thread->name), "tid",
+                     miss->flags & SPAN_OPEN, "thread", json_text(miss->thread->name), "tid",
                      miss->thread->tid, "parts", parts);
 }
 

@@ -249,7 +249,7 @@ static void print_worst(const Why *why, const Series *series, const Page *page)
     const Miss *miss = series->worst;
     g_autofree char *remark = g_strdup_printf(
         "%s%s%s at %.3f s, on %.32s (tid %d)", miss->kind == MISS_LATE_START ? "a gap of " : "",
-        units_duration(miss->duration_ns).text, miss->is_open ? " and never ended," : "",
+        units_duration(miss->duration_ns).text, miss->flags & SPAN_OPEN ? " and never ended," : "",
         (double)(miss->start_ns - why->recording->start_ns) / 1e9, miss->thread->name,
         miss->thread->tid);
     page_heading(page, "The worst", remark);

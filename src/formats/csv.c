@@ -5,6 +5,7 @@
 #include "analysis/span_statistics.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/csv_pipeline.h"
 #include "formats/format.h"
 
 /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
@@ -104,6 +105,14 @@ static const Table tables[] = {
      "tid, thread FROM readings",
      NULL},
     {"events", "SELECT time_ns, event, pid, process, tid, thread, cpu, fields FROM events", NULL},
+    {"proctime", CSV_PROCTIME, NULL},
+    {"interlatency", CSV_INTERLATENCY, NULL},
+    {"framerate", CSV_FRAMERATE, NULL},
+    {"scheduletime", CSV_SCHEDULETIME, NULL},
+    {"bitrate", CSV_BITRATE, NULL},
+    {"queuelevel", CSV_QUEUELEVEL, NULL},
+    {"cpuusage", CSV_CPUUSAGE, NULL},
+    {"buffer", CSV_BUFFER, NULL},
     {"samples",
      "SELECT time_ns, type, pid, process, tid, thread, cpu, count, value, function, "
      "(SELECT folded FROM stacks WHERE id = stack_id) AS stack FROM samples",
@@ -131,6 +140,8 @@ bool csv_check_table(const char *name, GError **error)
 static const char *default_table(const Export *export)
 {
     const GArray *probes = export->filter->recording->probes;
+    if (export->filter->recording->elements->len && !export->type)
+        return "proctime";
     for (guint i = 0; i < probes->len && !export->type; i++) {
         if (g_array_index(probes, Probe, i).kind == PROBE_SPAN)
             return "spans";

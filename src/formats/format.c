@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 
-static const Format *const formats[] = {&format_folded, &format_svg, &format_pprof,
-                                        &format_perfetto, &format_csv};
+static const Format *const formats[] = {&format_folded,   &format_svg, &format_pprof,
+                                        &format_perfetto, &format_csv, &format_dot};
 
 static bool has_extension(const Format *format, const char *path)
 {

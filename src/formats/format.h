@@ -29,6 +29,7 @@ extern const Format format_svg;
 extern const Format format_pprof;
 extern const Format format_perfetto;
 extern const Format format_csv;
+extern const Format format_dot;
 
 /* The format called `name` or, if that is NULL, the one that `path`'s extension implies. */
 const Format *format_find(const char *name, const char *path, GError **error);

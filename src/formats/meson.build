@@ -20,9 +20,11 @@ configure_file(output: 'flame_graph_script.h',
 
 sources += files(
   'csv.c',
+  'dot.c',
   'folded.c',
   'format.c',
   'perfetto.c',
+  'perfetto_pipeline.c',
   'perfetto_probes.c',
   'perfetto_readings.c',
   'perfetto_samples.c',

@@ -2,7 +2,8 @@
  * Strings are borrowed, in any bytes. The values of the enumerations are stored in recordings.
  *
  * A tracer gives a Push for every buffer. A log that has only figures gives PipelineReadings and
- * QueueLevels, and may leave any id but the subject's at 0; analysis takes whichever there is. */
+ * QueueLevels, and may leave any id but the subject's at 0; analysis takes whichever there is.
+ * The load of each core is the counter "cpu.busy" (model/series.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -27,7 +28,7 @@ typedef enum {
 
 typedef struct {
     uint32_t id;        /* from pipeline_new_id(), as are those of links and streams */
-    uint32_t parent_id; /* its bin, whose id is lower; 0 for none */
+    uint32_t parent_id; /* its bin; 0 for none */
     int32_t pid;
     ElementKind kind;
     uint32_t flags; /* ElementFlags */
@@ -87,7 +88,7 @@ typedef enum {
 typedef enum {
     PUSH_PULLED = 1 << 0,     /* the receiver called the sender */
     PUSH_OUTERMOST = 1 << 1,  /* no other call led to it: the caller runs this thread */
-    PUSH_RESUMED = 1 << 2,    /* the first since a pause or a seek, or one made during a pause */
+    PUSH_RESUMED = 1 << 2,    /* the first since a change of state or a seek */
     PUSH_DRAINED = 1 << 3,    /* an event that made the callee give up the buffers that it held */
     PUSH_UNFINISHED = 1 << 4, /* no return was seen, so the callee's times are only a least */
     PUSH_CLOCKED = 1 << 5,    /* the wait was for the pipeline's clock */
@@ -153,13 +154,12 @@ typedef struct {
 } StateChange;
 
 typedef enum {
-    MEASURE_CORE_BUSY = 0, /* a CPU's number; nanoseconds */
-    MEASURE_OWN_TIME = 1,  /* an element; one buffer's nanoseconds */
-    MEASURE_TRANSIT = 2,   /* likewise */
-    MEASURE_LATENCY = 3,   /* a link; nanoseconds since one buffer left its source */
-    MEASURE_INTERVAL = 4,  /* a link; nanoseconds from one buffer to the next */
-    MEASURE_BUFFERS = 5,   /* a link; how many crossed it */
-    MEASURE_BYTES = 6,     /* likewise */
+    MEASURE_OWN_TIME = 0, /* an element; one buffer's nanoseconds */
+    MEASURE_TRANSIT = 1,  /* likewise */
+    MEASURE_LATENCY = 2,  /* a link; nanoseconds since one buffer left its source */
+    MEASURE_INTERVAL = 3, /* a link; nanoseconds from one buffer to the next */
+    MEASURE_BUFFERS = 4,  /* a link; how many crossed it */
+    MEASURE_BYTES = 5,    /* likewise */
     MEASURE_COUNT,
 } PipelineMeasure;
 
@@ -217,4 +217,4 @@ double link_frame_rate(const PadLink *link);
 
 const char *element_kind_name(ElementKind kind);   /* "filter", "source", ... */
 const char *element_state_name(int state);         /* "null", "ready", "paused", "playing" */
-const char *measure_name(PipelineMeasure measure); /* "core-busy", "own-time", ... */
+const char *measure_name(PipelineMeasure measure); /* "own-time", "transit", ... */

@@ -21,10 +21,11 @@ typedef struct {
     int64_t count;
 } Loss;
 
-/* Those of probes inside a target, and of traced functions. */
+/* Those of probes inside a target, of traced functions, and of pipelines. */
 static inline bool loss_is_of_spans(const Loss *loss)
 {
-    return g_str_equal(loss->source, "probes") || g_str_equal(loss->source, "trace");
+    return g_str_equal(loss->source, "probes") || g_str_equal(loss->source, "trace") ||
+           g_str_equal(loss->source, "pipeline");
 }
 
 typedef struct Sink Sink;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "capture/events/ipc.h"
 #include "capture/events/sampler.h"
+#include "capture/gst/source.h"
 #include "capture/java/source.h"
 #include "capture/jitter/source.h"
 #include "capture/perf/open.h"
@@ -152,6 +153,15 @@ static bool open_system(Recorder *recorder)
     return !interval_ns || add_source(recorder, recorder->system);
 }
 
+static bool open_pipelines(Recorder *recorder, GError **error)
+{
+    const RecorderOptions *options = recorder->options;
+    bool has_samples = options->backend.samples_cpu && !recorder->refusal;
+    return !options->pipelines.is_on ||
+           add_source(recorder, pipeline_source_new(&recorder->capture, &options->pipelines,
+                                                    has_samples, error));
+}
+
 /* Those that need the kernel's leave, in the order in which they start. */
 static const SourceOpener kernel_openers[] = {
     open_side_band,
@@ -178,9 +188,10 @@ static void describe_run(Recorder *recorder)
     environment_describe(recorder->capture.sink);
     if (recorder->refusal) {
         sink_warn(recorder->capture.sink, "%s%s",
-                  recorder->options->meter ? "overruns cannot be explained: "
-                  : recorder->java         ? "only Java threads and probes are recorded: "
-                                           : "only probes are recorded: ",
+                  recorder->options->meter             ? "overruns cannot be explained: "
+                  : recorder->options->pipelines.is_on ? "pipelines are recorded, but no stacks: "
+                  : recorder->java ? "only Java threads and probes are recorded: "
+                                   : "only probes are recorded: ",
                   recorder->refusal->message);
     }
     if (!recorder->backend_reason)
@@ -231,7 +242,8 @@ static bool open_sources(Recorder *recorder, GError **error)
     const Meter *meter = recorder->options->meter;
     return open_kernel_sources(recorder, error) && open_events(recorder, error) &&
            open_syscalls(recorder, error) && open_tracer(recorder, error) &&
-           open_probes(recorder, error) && open_java(recorder, error) && open_system(recorder) &&
+           open_probes(recorder, error) && open_java(recorder, error) &&
+           open_pipelines(recorder, error) && open_system(recorder) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
@@ -333,6 +345,7 @@ void recorder_stop(Recorder *recorder)
     g_clear_pointer(&recorder->system, system_source_finish);
     g_clear_pointer(&recorder->drainer, drainer_stop);
     recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes) ||
+                                recorder->options->pipelines.is_on ||
                                 (recorder->java && java_source_has_seen_agent(recorder->java));
     int64_t end_ns = clock_now_ns();
     sequencer_finish(recorder->capture.sequencer);

@@ -3,6 +3,7 @@
 
 #include "capture/backend.h"
 #include "capture/events/options.h"
+#include "capture/gst/options.h"
 #include "capture/java/options.h"
 #include "capture/jitter/meter.h"
 #include "capture/probes/options.h"
@@ -17,6 +18,7 @@ typedef struct {
     ProbeOptions probes;
     FlightOptions flight;
     JavaOptions java;
+    PipelineOptions pipelines;
     int64_t counter_interval_ns; /* between readings of the system's counters; 0 for none */
     const Meter *meter;          /* the target, in a wake-up test; otherwise NULL */
 } RecorderOptions;

@@ -13,6 +13,7 @@ typedef struct {
     char **hosts;
     char **elements; /* names or paths */
     char **streams;  /* those of where they start, or their numbers on a muxer */
+    char *fps;       /* the frame rate that streams should have: "25", "29.97" or "30000/1001" */
     char *from;      /* "1.5s" from the start, "-10m" from the end, or RFC 3339 */
     char *to;
 } FilterText;
@@ -26,10 +27,11 @@ typedef struct {
     GArray *cpu_ranges;         /* empty for all */
     uint32_t *stack_aliases;    /* see filter_stack_id(); NULL if all frames are shown */
     /* For pipelines; see store/pipeline.h. */
-    bool *elements;   /* by position in recording->elements */
-    bool *streams;    /* by position in recording->streams; NULL for all */
-    GHashTable *pids; /* of the chosen threads; NULL for all */
-    GPtrArray *stays; /* when each thread was in those elements and streams; NULL for always */
+    bool *elements;     /* by position in recording->elements */
+    bool *streams;      /* by position in recording->streams; NULL for all */
+    GHashTable *pids;   /* of the chosen threads; NULL for all */
+    GPtrArray *stays;   /* when each thread was in those elements and streams; NULL for always */
+    double nominal_fps; /* 0 to go by the caps */
 } Filter;
 
 /* A choice that matches nothing is an error that says what the recording has. */

@@ -20,6 +20,16 @@ const MediaStream *recording_stream(const Recording *recording, int64_t id)
     return recording_find_row(recording->streams, id);
 }
 
+const Element *recording_pipeline_of(const Recording *recording, const Element *element)
+{
+    const Element *outermost = NULL;
+    for (int depth = 0;
+         depth < MAX_BIN_DEPTH && (element = recording_element(recording, element->parent_id));
+         depth++)
+        outermost = element;
+    return outermost;
+}
+
 static bool is_amount(int64_t value)
 {
     return (uint64_t)value < MAX_AMOUNT;

@@ -8,6 +8,12 @@ const Element *recording_element(const Recording *recording, int64_t id);
 const PadLink *recording_link(const Recording *recording, int64_t id);
 const MediaStream *recording_stream(const Recording *recording, int64_t id);
 
+/* A file may claim any parents, so no more bins than this are followed. */
+#define MAX_BIN_DEPTH 64
+
+/* An element's outermost bin, or NULL if it is in none. */
+const Element *recording_pipeline_of(const Recording *recording, const Element *element);
+
 /* Where one of these lies in the recording's array, to index others beside that. */
 static inline guint recording_element_position(const Recording *recording, const Element *element)
 {
@@ -61,5 +67,5 @@ static inline bool filter_has_element(const Filter *filter, const Element *eleme
            filter->elements[recording_element_position(filter->recording, element)];
 }
 
-/* Applies --stream and --element, once the filter's threads and window are set. */
+/* Applies --stream, --element and --fps, once the filter's threads and window are set. */
 bool filter_narrow_pipelines(Filter *filter, const FilterText *text, GError **error);

@@ -1,4 +1,4 @@
-/* --stream and --element. */
+/* --stream, --element and --fps. */
 #include "base/error.h"
 #include "store/occupancy.h"
 
@@ -112,12 +112,25 @@ static void keep_chosen_stays(const Filter *filter, GArray *stays)
     g_array_set_size(stays, kept);
 }
 
+static bool parse_rate(const char *text, double *fps, GError **error)
+{
+    char *end;
+    *fps = g_ascii_strtod(text, &end);
+    if (*end == '/')
+        *fps /= g_ascii_strtod(end + 1, &end);
+    return (!*end && *fps >= 1e-3 && *fps <= 1e6) ||
+           fail(error, ERROR_USAGE,
+                "'%s' is not a frame rate. Write --fps 25, 29.97 or 30000/1001.", text);
+}
+
 bool filter_narrow_pipelines(Filter *filter, const FilterText *text, GError **error)
 {
     const Recording *recording = filter->recording;
     filter->elements = g_new(bool, recording->elements->len);
     for (guint i = 0; i < recording->elements->len; i++)
         filter->elements[i] = !text->elements;
+    if (text->fps && !parse_rate(text->fps, &filter->nominal_fps, error))
+        return false;
     if (text->processes || text->pids || text->threads)
         note_processes(filter);
     if (!text->elements && !text->streams)

@@ -143,7 +143,7 @@ static bool load_element(Recording *recording, sqlite3_stmt *row)
         .factory = text_at(recording, row, 8, ""),
         .properties = text_at(recording, row, 9, ""),
     };
-    return append_in_order(recording->elements, &element, row) && element.parent_id < element.id;
+    return append_in_order(recording->elements, &element, row);
 }
 
 static bool load_link(Recording *recording, sqlite3_stmt *row)

@@ -171,6 +171,14 @@ static void clear_thread(void *data)
     g_array_unref(thread->samples);
 }
 
+static bool load_trips(Evidence *evidence, const Filter *filter, Window window, GError **error)
+{
+    Filter widened = *filter;
+    widened.to_ns = window.to_ns;
+    return !filter->recording->elements->len ||
+           (evidence->trips = trips_load(&widened, error)) != NULL;
+}
+
 Evidence *evidence_load(const Filter *filter, GError **error)
 {
     const Recording *recording = filter->recording;
@@ -195,7 +203,7 @@ Evidence *evidence_load(const Filter *filter, GError **error)
         return NULL;
     window = widen(evidence, filter);
     evidence->schedule = schedule_load(recording, window.from_ns, window.to_ns, error);
-    if (!evidence->schedule ||
+    if (!evidence->schedule || !load_trips(evidence, filter, window, error) ||
         !read_timeline(evidence, TIMELINE_SAMPLES, window, read_sample, error))
         return NULL;
     for (guint i = 0; i < evidence->threads->len; i++) {
@@ -209,6 +217,7 @@ Evidence *evidence_load(const Filter *filter, GError **error)
 void evidence_free(Evidence *evidence)
 {
     g_clear_pointer(&evidence->schedule, schedule_free);
+    g_clear_pointer(&evidence->trips, trips_free);
     g_array_unref(evidence->threads);
     g_array_unref(evidence->kernel_losses);
     g_array_unref(evidence->probe_losses);

@@ -2,6 +2,7 @@
  * and its schedule. All of it belongs to the Evidence. */
 #pragma once
 
+#include "analysis/why/trips.h"
 #include "store/filter.h"
 #include "store/schedule.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     GArray *threads;       /* ThreadEvidence, by position in recording->threads */
     GArray *kernel_losses; /* Loss, in order and merged where they overlap */
     GArray *probe_losses;  /* likewise */
+    Trips *trips;          /* NULL without a pipeline */
 } Evidence;
 
 /* Loads every thread, whatever the filter's choice, since any may hold up another. */

@@ -174,7 +174,7 @@ void explain_turns(Inquiry *inquiry, const Turns *turns, MissKind kind, GArray *
     for (guint i = 0; i < turns->late[kind]->len; i++) {
         const Turn *turn = &g_array_index(turns->late[kind], Turn, i);
         Miss miss = {.kind = kind,
-                     .is_open = turn->flags & SPAN_OPEN,
+                     .flags = turn->flags,
                      .thread = recording_thread(inquiry->evidence->recording, turn->thread_id),
                      .start_ns = turn->start_ns,
                      .duration_ns = turn->end_ns - turn->start_ns,

@@ -1,16 +1,17 @@
 #include "analysis/why/growth.h"
 
+#include "analysis/why/trip_split.h"
+
 /* A function is to blame if it holds this much of the growth. */
 #define DOMINANT_SHARE 0.7
 /* Below this share of a time, a function's usual part in it is negligible. */
 #define RARE_SHARE 0.1
 
-void census_add_turn(Census *census, Inquiry *inquiry, const Turn *turn)
+static void add_samples(Census *census, Inquiry *inquiry, const Turn *turn)
 {
     const Evidence *evidence = inquiry->evidence;
     SampleRun samples =
         evidence_samples(evidence_thread(evidence, turn->thread_id), turn->start_ns, turn->end_ns);
-    census->turn_count++;
     for (guint i = 0; i < samples.count; i++) {
         const ThreadSample *sample = &samples.first[i];
         if (evidence->schedule->wait_reasons[sample->stack_id] == WAIT_FAULT)
@@ -23,6 +24,19 @@ void census_add_turn(Census *census, Inquiry *inquiry, const Turn *turn)
         for (guint j = 0; j < functions->len; j++)
             ledger_add(&census->functions, functions->pdata[j], sample->cpu_ns, 1);
     }
+}
+
+void census_add_turn(Census *census, Inquiry *inquiry, const Turn *turn)
+{
+    census->turn_count++;
+    g_autoptr(GArray) legs = turn_legs(inquiry, turn);
+    for (guint i = 0; legs && i < legs->len; i++) {
+        Turn part = leg_turn(&g_array_index(legs, Leg, i));
+        if (part.thread_id)
+            add_samples(census, inquiry, &part);
+    }
+    if (!legs)
+        add_samples(census, inquiry, turn);
 }
 
 void census_clear(Census *census)

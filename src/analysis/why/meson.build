@@ -10,6 +10,8 @@ sources += files(
   'parts.c',
   'situation.c',
   'split.c',
+  'trip_split.c',
+  'trips.c',
   'turns.c',
   'why.c',
 )

@@ -58,11 +58,16 @@ static void set_culprit(Part *part, Inquiry *inquiry, Situation situation, const
     part->advice = situations[situation].advice;
 }
 
+static const char *noun_of(const Inquiry *inquiry, const char *span)
+{
+    return g_hash_table_contains(inquiry->element_labels, span) ? "" : "span ";
+}
+
 static void blame_span(Part *part, Inquiry *inquiry, Situation situation, const char *lead,
                        const char *name)
 {
     g_autofree char *printable = text_printable(name);
-    g_autofree char *culprit = g_strconcat(lead, printable, NULL);
+    g_autofree char *culprit = g_strconcat(lead, noun_of(inquiry, name), printable, NULL);
     set_culprit(part, inquiry, situation, culprit);
 }
 
@@ -73,7 +78,7 @@ void part_name_function(Part *part, Inquiry *inquiry, const Growth *growth, cons
         g_string_append_printf(text, " under %s", growth->caller);
     g_autofree char *printable = inner_span ? text_printable(inner_span) : NULL;
     if (printable && !strstr(text->str, printable))
-        g_string_append_printf(text, ", span %s", printable);
+        g_string_append_printf(text, ", %s%s", noun_of(inquiry, inner_span), printable);
     set_culprit(part, inquiry, SITUATION_COMPUTING, text->str);
     part->stack_id = growth->stack_id;
     part->culprit_ns = (int64_t)(growth->share * (double)part->ns);
@@ -92,9 +97,9 @@ static bool name_running(Part *part, const Subject *subject, const char *inner_s
     else if (recording_is_jitter(inquiry->evidence->recording))
         set_culprit(part, inquiry, SITUATION_RESUMING, "the return from its sleep");
     else if (inner_span)
-        blame_span(part, inquiry, SITUATION_COMPUTING, "span ", inner_span);
+        blame_span(part, inquiry, SITUATION_COMPUTING, "", inner_span);
     else if (subject->span_name)
-        blame_span(part, inquiry, SITUATION_COMPUTING_UNSAMPLED, "span ", subject->span_name);
+        blame_span(part, inquiry, SITUATION_COMPUTING_UNSAMPLED, "", subject->span_name);
     else
         set_culprit(part, inquiry, SITUATION_COMPUTING_UNSAMPLED, "code that no sample caught");
     return growth.function != NULL;
@@ -125,7 +130,10 @@ static const char *grown_span(const Part *part, const Subject *subject)
     double growth_ns;
     const Entry *entry = ledger_most_grown(&subject->split->spans, &baseline->sums.spans,
                                            baseline->scale, &growth_ns);
-    return entry && 2 * growth_ns >= (double)(part->ns - part->usual_ns) ? entry->name : NULL;
+    return entry &&
+                   (subject->split->is_trip || 2 * growth_ns >= (double)(part->ns - part->usual_ns))
+               ? entry->name
+               : NULL;
 }
 
 PartOrigin part_describe(Part *part, const Subject *subject, Cause cause)
@@ -146,8 +154,8 @@ PartOrigin part_describe(Part *part, const Subject *subject, Cause cause)
     if (cause == CAUSE_RUNNING)
         origin.lacks_function = !name_running(part, subject, origin.inner_span);
     else if (entry->situation == SITUATION_UNRECORDED && origin.inner_span &&
-             !inquiry->evidence->has_schedule)
-        blame_span(part, inquiry, SITUATION_UNRECORDED, "somewhere in span ", origin.inner_span);
+             !subject->split->is_trip && !inquiry->evidence->has_schedule)
+        blame_span(part, inquiry, SITUATION_UNRECORDED, "somewhere in ", origin.inner_span);
     else
         set_culprit(part, inquiry, entry->situation, entry->name);
     if (entry->family && part->culprit == entry->name)

@@ -110,6 +110,21 @@ const SituationFacts situations[SITUATION_COUNT] = {
         {CAUSE_THROTTLED, "by ",
          "Real-time threads used up their share of this CPU. Find the one that never sleeps, or "
          "raise kernel.sched_rt_runtime_us."},
+    [SITUATION_CLOCK] = {CAUSE_SLEEP, "in ",
+                         "The frame was early, and waited until it was due. To show it sooner, "
+                         "lower the pipeline's latency, or set sync=false."},
+    [SITUATION_QUEUED] = {CAUSE_QUEUE, "in ",
+                          "That element was busy with the frames ahead. Make it faster, give it "
+                          "fewer frames, or drop old ones (leaky=downstream max-size-buffers=1)."},
+    [SITUATION_QUEUED_EARLY] = {CAUSE_QUEUE, "in ",
+                                "Nothing is slow: frames are made early, and wait for their time. "
+                                "A smaller queue shortens their trip."},
+    [SITUATION_QUEUE_UNSERVED] = {CAUSE_QUEUE, "in ",
+                                  "The queue's thread was in no element: it waited for a CPU, or "
+                                  "for the queue to reach its min-threshold."},
+    [SITUATION_HELD] = {CAUSE_QUEUE, "inside ",
+                        "It holds frames back: to reorder them, to look ahead, to fill a batch, or "
+                        "on a device. Look for its low-latency settings."},
     [SITUATION_BLOCKED] =
         {CAUSE_UNKNOWN, "",
          "Nothing recorded says what it waited for. 'sonde report --type off-cpu' has the stacks, "

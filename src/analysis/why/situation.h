@@ -4,8 +4,7 @@
  * - if a slice of the scheduler's shows it, in situation_of() and describe() of blame.c;
  * - if an inner span shows it, as a wait for a GPU does, in split_turn(): evidence_span_at() gives
  *   the span at a time, and its stretch of the turn is charged to it instead of to the slices;
- * - if the turn passes between threads, as a frame does through queues, in cut(), which otherwise
- *   gives up with SITUATION_CROSS_THREAD: cut each thread's part, and charge the time between.
+ * - if it belongs to a frame's trip through a pipeline, in trip_split.c.
  * Baselines, ranking, groups and both outputs follow from the charges. */
 #pragma once
 
@@ -39,6 +38,11 @@ typedef enum {
     SITUATION_SOFT_IRQ,
     SITUATION_CGROUP_QUOTA,
     SITUATION_REALTIME_QUOTA,
+    SITUATION_CLOCK,
+    SITUATION_QUEUED,
+    SITUATION_QUEUED_EARLY,
+    SITUATION_QUEUE_UNSERVED,
+    SITUATION_HELD,
     SITUATION_BLOCKED,
     SITUATION_UNSEEN_WAKE_UP,
     SITUATION_LOST,

@@ -1,10 +1,16 @@
 #include "analysis/why/split.h"
 
+#include "analysis/why/trip_split.h"
+
 void inquiry_init(Inquiry *inquiry, const Evidence *evidence, GStringChunk *strings)
 {
     OwnCode *code = own_code_new(evidence->recording, strings);
-    *inquiry = (Inquiry){evidence, strings, code, blamer_new(evidence->schedule, code, strings),
-                         g_array_new(FALSE, FALSE, sizeof(Slice))};
+    *inquiry = (Inquiry){evidence,
+                         strings,
+                         code,
+                         blamer_new(evidence->schedule, code, strings),
+                         g_array_new(FALSE, FALSE, sizeof(Slice)),
+                         g_hash_table_new(NULL, NULL)};
 }
 
 void inquiry_clear(Inquiry *inquiry)
@@ -12,6 +18,7 @@ void inquiry_clear(Inquiry *inquiry)
     g_clear_pointer(&inquiry->blamer, blamer_free);
     g_clear_pointer(&inquiry->code, own_code_free);
     g_clear_pointer(&inquiry->slices, g_array_unref);
+    g_clear_pointer(&inquiry->element_labels, g_hash_table_unref);
 }
 
 void split_clear(Split *split)
@@ -21,18 +28,22 @@ void split_clear(Split *split)
     ledger_clear(&split->spans);
 }
 
-static void charge(Split *split, Blame blame, const Slice *slice)
+void split_charge(Split *split, Blame blame, const Slice *slice, int64_t ns, int64_t fault_count)
 {
-    int64_t ns = slice->end_ns - slice->start_ns;
     Ledger *ledger = &split->causes[situations[blame.situation].cause];
-    Entry *entry = ledger_add(ledger, blame.culprit, ns, slice->fault_count);
+    Entry *entry = ledger_add(ledger, blame.culprit, ns, fault_count);
     entry->first_ns = entry->last_ns ? entry->first_ns : slice->start_ns;
     entry->last_ns = slice->end_ns;
-    if (ns > entry->slice.end_ns - entry->slice.start_ns) {
+    if (slice->end_ns - slice->start_ns > entry->slice.end_ns - entry->slice.start_ns) {
         entry->situation = blame.situation;
         entry->family = blame.family;
         entry->slice = *slice;
     }
+}
+
+static void charge(Split *split, Blame blame, const Slice *slice)
+{
+    split_charge(split, blame, slice, slice->end_ns - slice->start_ns, slice->fault_count);
 }
 
 static void charge_spans(Inquiry *inquiry, const Turn *turn, const Slice *slice, Split *split)
@@ -121,6 +132,11 @@ static void estimate_faults(Inquiry *inquiry, const Turn *turn, SampleRun sample
 void split_turn(Inquiry *inquiry, const Turn *turn, Split *split)
 {
     const Evidence *evidence = inquiry->evidence;
+    g_autoptr(GArray) legs = turn_legs(inquiry, turn);
+    if (legs) {
+        split_trip(inquiry, legs, split);
+        return;
+    }
     Blame obstacle;
     split->is_opaque = !cut(inquiry, turn, &obstacle);
     if (split->is_opaque) {
@@ -143,8 +159,11 @@ void split_turn(Inquiry *inquiry, const Turn *turn, Split *split)
 
 void split_timeline(Inquiry *inquiry, const Turn *turn, GArray *steps)
 {
+    g_autoptr(GArray) legs = inquiry->evidence->has_schedule ? turn_legs(inquiry, turn) : NULL;
+    if (legs)
+        split_trip_timeline(inquiry, legs, steps);
     Blame obstacle;
-    if (!inquiry->evidence->has_schedule || !cut(inquiry, turn, &obstacle))
+    if (legs || !inquiry->evidence->has_schedule || !cut(inquiry, turn, &obstacle))
         return;
     for (guint i = 0; i < inquiry->slices->len; i++) {
         const Slice *slice = &g_array_index(inquiry->slices, Slice, i);

@@ -11,7 +11,8 @@ typedef struct {
     GStringChunk *strings;    /* borrowed */
     OwnCode *code;
     Blamer *blamer;
-    GArray *slices; /* Slice, of the last turn that was split */
+    GArray *slices;             /* Slice, of the last turn that was split */
+    GHashTable *element_labels; /* the interned names in Split.spans that are no span's */
 } Inquiry;
 
 void inquiry_init(Inquiry *inquiry, const Evidence *evidence, GStringChunk *strings);
@@ -24,12 +25,16 @@ typedef struct {
     Ledger spans;
     int64_t doubt_ns[CAUSE_COUNT]; /* how far off a cause may be that was estimated from samples */
     bool is_opaque;                /* nothing in it can be trusted, so all of it is unknown */
+    bool is_trip;                  /* of a frame through a pipeline */
 } Split;
 
 /* `split` starts as all zeros. */
 void split_turn(Inquiry *inquiry, const Turn *turn, Split *split);
 void split_clear(Split *split);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Split, split_clear)
+
+/* Adds time, and faults, to a culprit. `slice` is the longest part of that time. */
+void split_charge(Split *split, Blame blame, const Slice *slice, int64_t ns, int64_t fault_count);
 
 /* Appends the turn's Steps. */
 void split_timeline(Inquiry *inquiry, const Turn *turn, GArray *steps);

@@ -43,6 +43,7 @@ static void trace_worst(Inquiry *inquiry, Series *series)
     Turn turn = {.start_ns = worst->start_ns,
                  .end_ns = worst->start_ns + worst->duration_ns,
                  .thread_id = worst->thread->id,
+                 .flags = worst->flags,
                  .is_gap = worst->kind == MISS_LATE_START};
     split_timeline(inquiry, &turn, series->timeline);
 }

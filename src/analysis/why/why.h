@@ -48,7 +48,7 @@ typedef enum {
 
 typedef struct {
     MissKind kind;
-    bool is_open; /* it had not ended when the recording did */
+    uint16_t flags; /* SpanFlags; an open one had not ended when the recording did */
     const Thread *thread;
     int64_t start_ns;
     int64_t duration_ns;

@@ -66,6 +66,21 @@ RingSeek ring_reader_seek(RingReader *reader, RingPass *pass, RingRecord *record
     }
 }
 
+void rings_visit_new(const Channel *channel, uint64_t watched[CHANNEL_RINGS / 64],
+                     void (*visit)(void *data, uint32_t index), void *data)
+{
+    for (uint32_t word = 0; word < CHANNEL_RINGS / 64; word++) {
+        uint64_t fresh = shared_load(channel->rings_taken[word]) & ~watched[word];
+        for (; fresh; fresh &= fresh - 1) {
+            uint32_t index = word * 64 + __builtin_ctzll(fresh);
+            if (shared_acquire(channel->rings[index].state) == RING_UNUSED)
+                continue;
+            watched[word] |= UINT64_C(1) << index % 64;
+            visit(data, index);
+        }
+    }
+}
+
 const void *ring_reader_side_block(const RingReader *reader)
 {
     return block_at(reader, shared_acquire(ring_reader_ring(reader)->side_block));

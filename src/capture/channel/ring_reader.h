@@ -46,6 +46,10 @@ static inline Ring *ring_reader_ring(const RingReader *reader)
     return &reader->channel->rings[reader->index];
 }
 
+/* Visits, by index, each open ring that has no bit in `watched` yet, and gives it one. */
+void rings_visit_new(const Channel *channel, uint64_t watched[CHANNEL_RINGS / 64],
+                     void (*visit)(void *data, uint32_t index), void *data);
+
 /* The ring's side block, or NULL. */
 const void *ring_reader_side_block(const RingReader *reader);
 

@@ -22,7 +22,7 @@ static void answer(void *owner, const Event *event)
     TaskKey key = {.pid = question->pid,
                    .tid = question->tid,
                    .time_ns = event->time_ns,
-                   .process_name = question->process_name,
+                   .process_name = *question->process_name ? question->process_name : NULL,
                    .thread_name = question->thread_name};
     shared_release(question->ticket->thread_id, tasks_thread_id(tasks, tasks_find(tasks, &key)));
     thread_ticket_free(question->ticket);
@@ -45,23 +45,33 @@ int32_t ring_thread_id(int32_t pid, const ChannelHeader *header, const Ring *rin
     return pid;
 }
 
-ThreadTicket *thread_ticket_new(Capture *capture, int32_t pid, const ChannelHeader *header,
-                                const Ring *ring, int64_t earliest_ns)
+ThreadTicket *thread_ticket_for(Capture *capture, const TaskKey *key)
 {
     ThreadTicket *ticket = g_atomic_rc_box_new0(ThreadTicket);
-    int64_t opened_ns = shared_load(ring->opened_ns), now_ns = clock_now_ns();
     Question *question = g_new(Question, 1);
-    *question = (Question){.event = {.time_ns = CLAMP(opened_ns, earliest_ns, now_ns),
+    *question = (Question){.event = {.time_ns = key->time_ns,
                                      .size_bytes = sizeof *question,
                                      .handle = answer,
                                      .owner = capture},
                            .ticket = g_atomic_rc_box_acquire(ticket),
-                           .pid = pid,
-                           .tid = ring_thread_id(pid, header, ring)};
-    memcpy(question->process_name, header->process_name, TASK_NAME_SIZE - 1);
-    memcpy(question->thread_name, ring->thread_name, TASK_NAME_SIZE - 1);
+                           .pid = key->pid,
+                           .tid = key->tid};
+    g_strlcpy(question->process_name, key->process_name ?: "", TASK_NAME_SIZE);
+    g_strlcpy(question->thread_name, key->thread_name ?: "", TASK_NAME_SIZE);
     sequencer_post(capture->sequencer, &question->event);
     return ticket;
+}
+
+ThreadTicket *thread_ticket_new(Capture *capture, int32_t pid, const ChannelHeader *header,
+                                const Ring *ring, int64_t earliest_ns)
+{
+    int64_t opened_ns = shared_load(ring->opened_ns), now_ns = clock_now_ns();
+    char process_name[TASK_NAME_SIZE] = {0}, thread_name[TASK_NAME_SIZE] = {0};
+    memcpy(process_name, header->process_name, TASK_NAME_SIZE - 1);
+    memcpy(thread_name, ring->thread_name, TASK_NAME_SIZE - 1);
+    return thread_ticket_for(capture, &(TaskKey){pid, ring_thread_id(pid, header, ring),
+                                                 CLAMP(opened_ns, earliest_ns, now_ns),
+                                                 process_name, thread_name});
 }
 
 void thread_ticket_free(ThreadTicket *ticket)

@@ -10,6 +10,10 @@ typedef struct ThreadTicket ThreadTicket;
 /* `pid` is the channel's process as we see it; `earliest_ns` is when recording it began. */
 ThreadTicket *thread_ticket_new(Capture *capture, int32_t pid, const ChannelHeader *header,
                                 const Ring *ring, int64_t earliest_ns);
+
+/* The same for any thread. It copies the key's names, which may be NULL. */
+ThreadTicket *thread_ticket_for(Capture *capture, const TaskKey *key);
+
 void thread_ticket_free(ThreadTicket *ticket);
 
 /* 0 until it is known. */

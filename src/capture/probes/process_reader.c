@@ -39,20 +39,16 @@ static void watch_thread(ProcessReader *reader, uint32_t index, bool is_old)
     thread->ticket = thread_ticket_new(reader->context->capture, reader->pid, &channel->header,
                                        ring, reader->since.time_ns);
     g_ptr_array_add(reader->threads, thread);
-    reader->watched_rings[index / 64] |= UINT64_C(1) << index % 64;
 }
 
-static void watch_new_threads(ProcessReader *reader, bool are_old)
+static void watch_old_thread(void *reader, uint32_t index)
 {
-    Channel *channel = reader->attachment->channel;
-    for (uint32_t word = 0; word < CHANNEL_RINGS / 64; word++) {
-        uint64_t fresh = shared_load(channel->rings_taken[word]) & ~reader->watched_rings[word];
-        for (; fresh; fresh &= fresh - 1) {
-            uint32_t index = word * 64 + __builtin_ctzll(fresh);
-            if (shared_acquire(channel->rings[index].state) != RING_UNUSED)
-                watch_thread(reader, index, are_old);
-        }
-    }
+    watch_thread(reader, index, true);
+}
+
+static void watch_new_thread(void *reader, uint32_t index)
+{
+    watch_thread(reader, index, false);
 }
 
 ProcessReader *process_reader_new(ProbeContext *context, int32_t pid, Attachment *attachment)
@@ -75,7 +71,7 @@ ProcessReader *process_reader_new(ProbeContext *context, int32_t pid, Attachment
         reader->since = context->clock.latest;
         reader->unplaced = shared_load(attachment->channel->header.dropped);
         probe_table_reset_controls(&state->probes);
-        watch_new_threads(reader, true);
+        rings_visit_new(attachment->channel, reader->watched_rings, watch_old_thread, reader);
     }
     reader->unplaced_ns = reader->since.time_ns;
     return reader;
@@ -88,7 +84,7 @@ void process_reader_watch(ProcessReader *reader, const uint32_t settings[CHANNEL
     if (!reader->is_gone)
         reader->alive_ns = now_ns;
     attachment_set(reader->attachment, settings);
-    watch_new_threads(reader, false);
+    rings_visit_new(reader->attachment->channel, reader->watched_rings, watch_new_thread, reader);
     for (guint i = 0; i < reader->threads->len; i++) {
         WatchedThread *thread = reader->threads->pdata[i];
         thread->is_closed =

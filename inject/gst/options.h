@@ -1,0 +1,19 @@
+/* The tracer's parameters, as in GST_TRACERS="sonde(proctime,queuelevel,filter=REGEX)". */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#pragma GCC visibility push(hidden)
+
+typedef struct {
+    uint32_t wants;
+    GRegex *filter; /* for the names of elements; or NULL */
+} TracerOptions;
+
+extern TracerOptions tracer_options;
+
+/* Sets those from a list, which may be NULL. Returns a new array of warnings. */
+GPtrArray *tracer_options_parse(const char *list);
+
+#pragma GCC visibility pop

@@ -1,0 +1,66 @@
+/* Gives each pad that hands over buffers a slot, in a table that hooks read without a lock. Its
+ * link is told at its first use, when every ghost pad on the way has a target, and again after any
+ * pad has been linked or unlinked. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "message.h"
+
+#pragma GCC visibility push(hidden)
+
+/* How many slots, from its first choice on, may be a pad's. */
+#define SLOT_CHOICES 16
+
+typedef enum {
+    PAD_IGNORED, /* part of a ghost pad, whose call only carries on another's */
+    PAD_LINKED,
+    PAD_UNLINKED, /* a probe may hold it until it is linked */
+} PadRole;
+
+typedef struct {
+    GstPad *pad;
+    uint32_t generation; /* pads_generation when its link was told */
+    uint32_t role;       /* PadRole */
+} Slot;
+
+extern Slot pad_slots[PIPELINE_SLOTS];
+extern uint32_t pads_generation;
+
+static inline uint32_t slot_first_choice(const GstPad *pad)
+{
+    return (uint32_t)((uintptr_t)pad * UINT64_C(0x9e3779b97f4a7c15) >> 32) % PIPELINE_SLOTS;
+}
+
+static inline uint32_t slot_number(const Slot *slot)
+{
+    return slot - pad_slots;
+}
+
+/* The table is nearly empty, so the first choice is nearly always the one. NULL if it has none. */
+static inline Slot *slot_find(const GstPad *pad)
+{
+    for (uint32_t first = slot_first_choice(pad), i = 0; i < SLOT_CHOICES; i++) {
+        Slot *slot = &pad_slots[(first + i) % PIPELINE_SLOTS];
+        if (likely(shared_load(slot->pad) == pad))
+            return slot;
+    }
+    return NULL;
+}
+
+Slot *slot_renew(GstPad *pad);
+
+/* The pad's slot, with its link told; NULL if that cannot be. */
+static inline Slot *slot_prepare(GstPad *pad)
+{
+    Slot *slot = slot_find(pad);
+    bool is_current = slot && shared_acquire(slot->generation) == shared_load(pads_generation);
+    return likely(is_current) ? slot : slot_renew(pad);
+}
+
+/* Tells of a caps or segment event, and ignores others. */
+void slot_tell_event(const Slot *slot, GstEvent *event);
+
+void pads_register_hooks(GstTracer *tracer);
+
+#pragma GCC visibility pop

@@ -1,0 +1,76 @@
+/* The GStreamer plugin, with its one tracer: GST_TRACERS=sonde. */
+#include "elements.h"
+#include "hooks.h"
+#include "options.h"
+#include "pads.h"
+#include "recorder.h"
+
+#define PACKAGE "sonde" /* for GST_PLUGIN_DEFINE */
+
+static void inherit(Channel *child, const Channel *parent)
+{
+    ((PipelineChannel *)child)->wants = ((const PipelineChannel *)parent)->wants;
+}
+
+const ChannelKind channel_kind = {
+    .name = PIPELINE_CHANNEL_NAME,
+    .variable = PIPELINE_CHANNEL_VARIABLE,
+    .size_bytes = sizeof(PipelineChannel),
+    .inherit = inherit,
+};
+
+/* With an invitation, Sonde launched the program, and if its recorder is gone none is wanted. */
+static bool meet_recorder(GError **error)
+{
+    channel_open();
+    PipelineChannel *channel =
+        shared_load(channel_header->magic) ? (PipelineChannel *)channel_map() : NULL;
+    if (!channel) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOMEM,
+                    "cannot map memory to share with the recorder");
+        return false;
+    }
+    shared_release(channel->wants, tracer_options.wants);
+    return g_getenv(PIPELINE_CHANNEL_VARIABLE) ? tracer_is_on() : recorder_spawn(error);
+}
+
+/* Named twice in GST_TRACERS, it still runs once, with the first parameters. */
+static void start(GObject *tracer)
+{
+    static bool has_started;
+    G_OBJECT_CLASS(g_type_class_peek(GST_TYPE_TRACER))->constructed(tracer);
+    if (has_started)
+        return;
+    has_started = true;
+    g_autofree char *parameters = NULL;
+    g_object_get(tracer, "params", &parameters, NULL);
+    g_autoptr(GPtrArray) warnings = tracer_options_parse(parameters);
+    g_autoptr(GError) error = NULL;
+    if (!meet_recorder(&error)) {
+        if (error)
+            g_printerr("sonde: the pipeline is not recorded: %s.\n", error->message);
+        return;
+    }
+    for (guint i = 0; i < warnings->len; i++)
+        message_send(&(Message){MESSAGE_WARNING, .texts = {warnings->pdata[i]}});
+    elements_register_hooks(GST_TRACER(tracer));
+    pads_register_hooks(GST_TRACER(tracer));
+    hooks_register(GST_TRACER(tracer));
+}
+
+static void set_up_class(void *class, G_GNUC_UNUSED void *data)
+{
+    G_OBJECT_CLASS(class)->constructed = start;
+}
+
+static gboolean set_up_plugin(GstPlugin *plugin)
+{
+    GType type =
+        g_type_register_static_simple(GST_TYPE_TRACER, "SondeTracer", sizeof(GstTracerClass),
+                                      set_up_class, sizeof(GstTracer), NULL, 0);
+    return gst_tracer_register(plugin, "sonde", type);
+}
+
+/* GStreamer refuses a plugin that claims a later version than its own, and this uses none. */
+GST_PLUGIN_DEFINE(1, 14, sonde, "Records pipelines for the Sonde profiler", set_up_plugin,
+                  SONDE_VERSION, "Apache 2.0", "Sonde", "Sonde")

@@ -1,0 +1,9 @@
+sources += files(
+  'cpu.c',
+  'findings.c',
+  'pace.c',
+  'pipeline.c',
+  'tally.c',
+  'times.c',
+  'verdict.c',
+)

@@ -1,0 +1,91 @@
+#include "base/secrets.h"
+
+#include <glib.h>
+#include <string.h>
+
+#define MAX_NAME_LENGTH 64
+
+bool secret_is_name(const char *name)
+{
+    static const char *const anywhere[] = {"password",      "passwd",     "passphrase",
+                                           "secret",        "credential", "cookie",
+                                           "authorization", "signature",  "conn-str"};
+    static const char *const endings[] = {"pw", "pwd", "token", "key", "auth", "sig"};
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(anywhere); i++) {
+        if (strstr(lower, anywhere[i]))
+            return true;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        if (g_str_has_suffix(lower, endings[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A password may itself hold an unescaped @ or /, so it reaches to the last @ of the word.
+ * But HOST:PORT/PATH@... has none. `start` follows the "://". */
+static const char *hide_user_password(GString *result, const char *start)
+{
+    const char *colon = start + strcspn(start, ":/ ");
+    if (*colon != ':')
+        return start;
+    size_t digits = strspn(colon + 1, "0123456789");
+    bool is_port = digits && strchr("/ ", colon[1 + digits]);
+    const char *at = is_port ? NULL : g_strrstr_len(colon, (gssize)strcspn(colon, " "), "@");
+    if (!at)
+        return start;
+    g_string_append_len(result, start, colon + 1 - start);
+    g_string_append(result, SECRET_MARK);
+    return at;
+}
+
+/* "pass" is a password in a URI's query, but elsewhere an encoder's mode. */
+static bool follows_secret_name(const char *text, const char *equals, bool *is_whole)
+{
+    const char *end = equals;
+    while (end > text && end[-1] == ' ')
+        end--;
+    const char *start = end;
+    while (start > text && end - start < MAX_NAME_LENGTH &&
+           (g_ascii_isalnum(start[-1]) || strchr("-_", start[-1])))
+        start--;
+    g_autofree char *name = g_strndup(start, end - start);
+    *is_whole = start == text;
+    return secret_is_name(name) ||
+           (!*is_whole && strchr("?&", start[-1]) && g_ascii_strcasecmp(name, "pass") == 0);
+}
+
+/* It may have a type before it, as in GStreamer's (string)"two words". */
+static const char *skip_value(const char *at)
+{
+    at += strspn(at, " ");
+    at += *at == '(' ? strcspn(at, ")") : 0;
+    for (char quote = 0; *at && (quote || !strchr(" &,;", *at)); at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == quote)
+            quote = 0;
+        else if (!quote && strchr("\"'", *at))
+            quote = *at;
+    }
+    return at;
+}
+
+char *secrets_hide(const char *text)
+{
+    GString *result = g_string_new(NULL);
+    for (const char *at = text; *at;) {
+        bool is_whole;
+        if (strncmp(at, "://", 3) == 0) {
+            g_string_append(result, "://");
+            at = hide_user_password(result, at + 3);
+        } else if (*at == '=' && follows_secret_name(text, at, &is_whole)) {
+            g_string_append(result, "=" SECRET_MARK);
+            at = is_whole ? at + strlen(at) : skip_value(at + 1);
+        } else {
+            g_string_append_c(result, *at++);
+        }
+    }
+    return g_string_free(result, FALSE);
+}

@@ -1,0 +1,15 @@
+/* Keeps passwords out of recordings. */
+#pragma once
+
+#include <stdbool.h>
+
+#define SECRET_MARK "***"
+
+/* True for the name of a setting such as "user-pw", "passphrase" or "access_token". */
+bool secret_is_name(const char *name);
+
+/* A new copy of a word or a value, with SECRET_MARK for the password in each URI, and for the value
+ * in each NAME=VALUE with such a name. If the text starts with that name, all the rest is its
+ * value.
+ */
+char *secrets_hide(const char *text);
