@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/jvm/blob.h"
+#include "unwind/arch.h"
 #include "unwind/copy.h"
 #include "unwind/instruction.h"
 
