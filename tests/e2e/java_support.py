@@ -48,7 +48,8 @@ def steady_stacks(recording):
     """All stacks of Planted's thread, named or not, from its first sample in spin() to its last."""
     [span] = query(recording, """
         SELECT tid, min(time_ns) AS first, max(time_ns) AS last FROM samples WHERE type = 'cpu'
-        AND stack_id IN (SELECT id FROM stacks WHERE instr(folded, 'Planted.steady;Planted.spin'))""")
+        AND stack_id IN
+            (SELECT id FROM stacks WHERE instr(folded, 'Planted.steady;Planted.spin'))""")
     assert span["tid"], f"no sample is in steady():{describe(recording.stacks())}"
     return recording.stacks("--thread", span["tid"], "--from", f"{span['first']}ns",
                             "--to", f"{span['last'] + 1}ns")
@@ -103,7 +104,8 @@ def contained_jvm(java, seconds):
         cp -r "$2" /mnt/classes && mount -t tmpfs -o noexec none /tmp &&
         mount -t tmpfs none /var/tmp && cd / &&
         exec setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL /mnt/jdk/bin/java \
-            -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -cp /mnt/classes Planted "$3" wait"""
+            -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints \
+            -cp /mnt/classes Planted "$3" wait"""
     with started("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", script, "sh",
                  Path(java).resolve().parents[1], classes(), seconds,
                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
@@ -113,15 +115,16 @@ def contained_jvm(java, seconds):
 
 def assert_varied(stacks):
     """Varied's stacks are nearly all whole, and have only the callers that it has."""
-    take = r"repeat(;\$\$Lambda.run(;\$Steps.take(;\$Steps\$[ABC].applyAsInt(;\$Steps\$[XYZ].applyAsInt)?)?)?)?"
-    wanted = re.compile(rf"main;(dispatch|\$Late.<clinit>(;größe𝛑){{40}});{take}")
+    wanted = re.compile(r"main;(dispatch|\$Late.<clinit>(;größe𝛑){40});repeat;\$\$Lambda.run;"
+                        r"\$Steps.take(;\$Steps\$[ABC].applyAsInt(;\$Steps\$[XYZ].applyAsInt)?)?")
     paths = {stack: path_in(stack, "shop.till.Varied").replace(";.", ";").lstrip(".")
              for stack in stacks}
     stepping = [stack for stack in stacks if "applyAsInt" in paths[stack] or "take" in paths[stack]]
     stepping = [stack for stack in stepping if "$Steps.<clinit>" not in paths[stack]
                 and "<init>" not in paths[stack]]
     cut = [stack for stack in stepping if stack.truncated]
-    false = [stack for stack in stepping if not stack.truncated and not wanted.fullmatch(paths[stack])]
+    false = [stack for stack in stepping
+             if not stack.truncated and not wanted.fullmatch(paths[stack])]
     assert not false, f"false callers:{describe(false)}"
     assert total(cut) <= 0.02 * total(stepping), describe(cut)
     assert total(stepping, "shop.till.Varied.größe𝛑") > 100, describe(stacks)

@@ -34,7 +34,8 @@ def assert_library_and_sleep_have_java_frames(recording):
                     f"{VARIED}.main", f"{VARIED}.compress", "java.util.zip.Deflater.deflate",
                     "Java_java_util_zip_Deflater_deflateBytesBytes", "deflate")
     sleep = hottest(recording.stacks("--type", "off-cpu"), f"{VARIED}.nap")
-    assert_in_order(sleep, f"{VARIED}.main", f"{VARIED}.nap", "java.lang.Thread.sleep", "JVM_Sleep.*")
+    assert_in_order(sleep, f"{VARIED}.main", f"{VARIED}.nap", "java.lang.Thread.sleep",
+                    "JVM_Sleep.*")
     assert not sleep.truncated and sleep.value > 250_000
     assert line_of("Varied.java", "THE SLEEP") in lines_of(recording, f"{VARIED}.nap")
 
@@ -82,7 +83,7 @@ def test_with_the_agent_failed_walks_are_counted_and_all_stacks_have_java_frames
     assert_varied(recording.stacks())
     assert_library_and_sleep_have_java_frames(recording)
     assert total(recording.stacks(), "[unknown]") <= 0.01 * total(recording.stacks())
-    # AsyncGetCallTrace cannot leave a prologue or a dispatch stub, where Varied is much of the time.
+    # AsyncGetCallTrace cannot leave a prologue or a dispatch stub, where Varied often is.
     report = recording.report()["java"]
     assert report["failed_by_reason"]["unknown-frame"] > 10
     assert report["failed"] == sum(report["failed_by_reason"].values())

@@ -99,9 +99,8 @@ static void open_jvm(Jvms *jvms, Entry *entry)
     const char *reason = "it is not HotSpot";
     if (find_symbols(jvms, &entry->library, addresses)) {
         entry->jvm = jvm_new(&entry->memory.memory, addresses, jvms->names, jvms->limits, &error);
-        bool is_gone = error && !entry->memory.was_refused &&
-                       !script_memory_word(&entry->memory.memory, addresses[0]);
-        if (entry->jvm || is_gone)
+        if (!error || (!entry->memory.was_refused &&
+                       !script_memory_word(&entry->memory.memory, addresses[0])))
             return;
         reason =
             entry->memory.was_refused ? "reading its memory needs CAP_SYS_PTRACE" : error->message;

@@ -60,7 +60,7 @@ static bool step(JvmWalk *walk, GArray *frames, bool *is_sure)
     if (!blob || !restore_pc(walk, blob))
         return false;
     if (blob->kind == BLOB_INTERPRETER) {
-        Frame frame = {NULL};
+        Frame frame = {0};
         bool has_caller = jvm_step_interpreted(walk, blob, &frame);
         if (frame.binary)
             g_array_append_val(frames, frame);
