@@ -51,7 +51,18 @@ TEST_PACKAGES=(
     gstreamer1.0-plugins-good
     gstreamer1.0-plugins-ugly
     gstreamer1.0-tools
+    liblua5.1-0-dev
+    liblua5.3-dev
+    liblua5.4-dev
+    libluajit-5.1-dev
+    lua5.1
+    lua5.2
+    lua5.3
+    lua5.4
+    luajit
     musl-tools
+    php-cli
+    php-fpm
     procps
     sqlite3
     strace

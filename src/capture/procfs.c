@@ -236,3 +236,14 @@ int64_t procfs_kernel_setting(const char *name, int64_t fallback)
     g_autofree char *text = read_text("/proc/sys/kernel/%s", name);
     return text ? g_ascii_strtoll(text, NULL, 10) : fallback;
 }
+
+char *procfs_working_folder(int32_t pid)
+{
+    g_autofree char *root_link = g_strdup_printf("/proc/%d/root", pid);
+    g_autofree char *folder_link = g_strdup_printf("/proc/%d/cwd", pid);
+    g_autofree char *root = g_file_read_link(root_link, NULL);
+    g_autofree char *folder = g_file_read_link(folder_link, NULL);
+    return root && folder && g_str_has_prefix(folder, root)
+               ? g_build_filename("/", folder + strlen(root), NULL)
+               : NULL;
+}

@@ -58,6 +58,9 @@ uint32_t procfs_count_switches(int32_t tid);
 /* A new string of the first 4 KB, with spaces between the arguments and without passwords. */
 char *procfs_command_line(int32_t tid);
 
+/* A new string: the working folder as the process itself would name it. */
+char *procfs_working_folder(int32_t pid);
+
 /* An executable mapping, as the kernel describes it. */
 typedef struct {
     uint64_t start;

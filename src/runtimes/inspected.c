@@ -59,3 +59,19 @@ Cursor inspected_bytes(const Inspected *binary, uint64_t address)
     ImageRange range;
     return image_at(binary->image, address, &range) ? range.bytes : (Cursor){.failed = true};
 }
+
+uint64_t inspected_find_text(const Inspected *binary, const char *text)
+{
+    ImageRange data;
+    const uint8_t *found = image_section(binary->image, ".rodata", &data)
+                               ? memmem(data.bytes.data, data.bytes.size, text, strlen(text))
+                               : NULL;
+    return found ? data.address + (found - data.bytes.data) : 0;
+}
+
+bool inspected_may_use(const Inspected *binary, const char *function)
+{
+    ImageRange names;
+    return !image_section(binary->image, ".dynstr", &names) || names.bytes.size <= 1 ||
+           memmem(names.bytes.data, names.bytes.size, function, strlen(function));
+}

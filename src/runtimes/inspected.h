@@ -23,5 +23,12 @@ void inspected_visit_symbols(const Inspected *binary, const char *prefix, Inspec
 /* One of those. Its name is NULL if there is none. */
 InspectedSymbol inspected_symbol(const Inspected *binary, const char *name);
 
+/* False if it is linked dynamically and has no symbol with that in its name. This is quicker than a
+ * search of its data, which may be large and on disk. */
+bool inspected_may_use(const Inspected *binary, const char *function);
+
+/* The link-time address of the first such text among its read-only data, or 0. */
+uint64_t inspected_find_text(const Inspected *binary, const char *text);
+
 /* What the file holds from a link-time address on; a failed cursor if nothing. */
 Cursor inspected_bytes(const Inspected *binary, uint64_t address);

@@ -3,7 +3,7 @@
 /* The table of runtimes. runtime.h has the checklist for a new row. */
 #pragma once
 
-#define FOR_EACH_RUNTIME(ROW) ROW(PYTHON, python)
+#define FOR_EACH_RUNTIME(ROW) ROW(PYTHON, python) ROW(PHP, php) ROW(LUAJIT, luajit) ROW(LUA, lua)
 
 #define RUNTIME_ID_ROW(ID, name) RUNTIME_##ID,
 typedef enum {

@@ -35,5 +35,5 @@ static bool read_process(ScriptMemory *memory, uint64_t address, void *bytes, si
 
 ProcessMemory process_memory(int32_t tid, const ScriptExcerpt *excerpts, size_t excerpt_count)
 {
-    return (ProcessMemory){{read_process}, tid, excerpts, excerpt_count, 0, false};
+    return (ProcessMemory){{.read = read_process}, tid, excerpts, excerpt_count, 0, false};
 }

@@ -11,6 +11,9 @@
 typedef struct ScriptMemory ScriptMemory;
 struct ScriptMemory {
     bool (*read)(ScriptMemory *memory, uint64_t address, void *bytes, size_t size);
+    /* Where the target finds its files, for a runtime that keeps no names. */
+    int root_fd;
+    const char *folder; /* its working one; NULL if there are no files to be had */
 };
 
 /* All of it, or false. */

@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     /* Given. */
     ScriptProcess process;
-    UnwindState registers;   /* the thread's, where it was in user space */
+    UnwindState registers;   /* the thread's, in user space; a walker may set its bridge */
     uint64_t thread_pointer; /* fs or tpidr_el0 */
     uint64_t stack_top;      /* of the stack that it is on, or 0 if that is not known */
     uint64_t hint; /* what the thread's last walk left here; or 0, or anything: check it */

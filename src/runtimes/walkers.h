@@ -4,4 +4,7 @@
 #pragma once
 
 #include "runtimes/list.h"
+#include "runtimes/lua/walker.h"
+#include "runtimes/luajit/walker.h"
+#include "runtimes/php/walker.h"
 #include "runtimes/python/walker.h"

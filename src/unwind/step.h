@@ -141,12 +141,29 @@ UNWIND_INLINE int unwind_cfa(UnwindState *state, const UnwindRule *rule, UnwindM
     return UNWIND_CONTINUE;
 }
 
+UNWIND_INLINE bool unwind_cross_bridge(UnwindState *state, const UnwindRule *rule)
+{
+    const UnwindBridge *bridge = &state->bridge;
+    uint64_t stack_pointer = state->registers[ARCH_STACK_POINTER];
+    if (stack_pointer - bridge->lowest >= bridge->stack_pointer - bridge->lowest ||
+        (rule->kind != RULE_FRAME_POINTER && state->pc - bridge->code >= bridge->code_bytes))
+        return false;
+    state->pc = bridge->return_address;
+    state->registers[ARCH_STACK_POINTER] = bridge->stack_pointer;
+    state->known = UNWIND_BIT(ARCH_STACK_POINTER) | (state->known & UNWIND_BIT(ARCH_FRAME_POINTER));
+    state->is_interrupted = false;
+    state->is_guessed = false;
+    return true;
+}
+
 /* `address_mask` clears the signature that pointer authentication puts in a return address. */
 UNWIND_INLINE int unwind_step(UnwindState *state, const UnwindRule *rule, UnwindMemory *memory,
                               uint64_t address_mask)
 {
     if (rule->kind == RULE_CLONE && state->known & UNWIND_BIT(0) && state->registers[0] == 0)
         return STACK_COMPLETE;
+    if (unwind_cross_bridge(state, rule))
+        return UNWIND_CONTINUE;
 
     int result;
     switch (rule->kind) {

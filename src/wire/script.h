@@ -21,6 +21,9 @@ _Static_assert(sizeof(ScriptProcess) == 256, "shared layout");
 
 enum {
     SCRIPT_FRAME_REPLACES = 1 << 0, /* its native frame is its own code, and is left out */
+    /* For runtimes/loops.h. */
+    SCRIPT_FRAME_ENTERS_LOOP = 1 << 1, /* it is the outermost that one call of the loop runs */
+    SCRIPT_FRAME_MAY_WAIT = 1 << 2,    /* it may be linked before the loop is called for it */
 };
 
 typedef struct {

@@ -68,6 +68,16 @@ _Static_assert(sizeof(UnwindRow) == 4, "shared layout");
 
 #define UNWIND_REGISTER_COUNT 32
 
+/* A runtime's walker may know the caller of code that has no CFI, or whose CFI is wrong for a
+ * while. It holds for a frame whose stack pointer is from `lowest` up to below the caller's. */
+typedef struct {
+    uint64_t lowest;
+    uint64_t stack_pointer; /* the caller's, or 0 for no bridge */
+    uint64_t return_address;
+    uint64_t code; /* whose CFI is not to be believed there */
+    uint64_t code_bytes;
+} UnwindBridge;
+
 typedef struct {
     uint64_t pc;
     uint64_t registers[UNWIND_REGISTER_COUNT]; /* by DWARF number */
@@ -75,5 +85,6 @@ typedef struct {
     bool is_interrupted; /* pc is the next instruction, not a return address */
     bool is_guessed;     /* pc came from a frame pointer */
     uint8_t padding[2];
+    UnwindBridge bridge;
 } UnwindState;
-_Static_assert(sizeof(UnwindState) == 272, "shared layout");
+_Static_assert(sizeof(UnwindState) == 312, "shared layout");

@@ -176,6 +176,7 @@ __noinline int stack_add_script_frames(uint32_t slot)
         end = walk_round(slot);
     send_script_frames(slot);
     *hint = walk->hint;
+    scratch->current.state.bridge = walk->registers.bridge;
     scratch->record.script.generation = walk->process.generation;
     scratch->record.script.end = end == SCRIPT_CONTINUE ? SCRIPT_TOO_DEEP : end;
     return 0;

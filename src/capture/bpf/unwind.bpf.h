@@ -146,6 +146,7 @@ __noinline int stack_add_user_frames(uint32_t slot)
     state->known = UNWIND_ALL_REGISTERS;
     state->is_interrupted = true;
     state->is_guessed = false;
+    state->bridge = (UnwindBridge){0};
     scratch->mapping = (BpfMapping){0};
     scratch->window_bytes = 0;
 

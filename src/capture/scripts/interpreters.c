@@ -10,6 +10,7 @@ typedef struct {
     RuntimeInstance instance;
     Inspection *inspection;
     Mapping mapping; /* of its code; it holds a reference to the binary */
+    char *folder;    /* the process's working one when it was noticed, or NULL */
     bool is_walked;
     bool has_had_frames;
     uint32_t unreadable_walks; /* in a row */
@@ -32,6 +33,7 @@ static void free_interpreter(void *data)
     Interpreter *interpreter = data;
     g_rc_box_release(interpreter->inspection);
     binary_unref(interpreter->mapping.binary);
+    g_free(interpreter->folder);
     g_free(interpreter);
 }
 
@@ -78,7 +80,8 @@ void interpreters_notice(Interpreters *interpreters, int32_t pid, const Mapping 
     Interpreter *interpreter = g_new(Interpreter, 1);
     *interpreter = (Interpreter){.instance = {.facts = &inspection->facts, .load_bias = load_bias},
                                  .inspection = g_rc_box_acquire(inspection),
-                                 .mapping = *mapping};
+                                 .mapping = *mapping,
+                                 .folder = procfs_working_folder(pid)};
     binary_ref(mapping->binary);
     g_hash_table_insert(interpreters->by_pid, GINT_TO_POINTER(pid), interpreter);
     start_walking(interpreters, pid, interpreter);
@@ -210,6 +213,10 @@ Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
     interpreter->has_had_frames = true;
     interpreter->unreadable_walks = 0;
     ProcessMemory memory = process_memory(thread->tid, trace->excerpts, trace->excerpt_count);
+    if (thread->process->root) {
+        memory.memory.root_fd = thread->process->root->fd;
+        memory.memory.folder = interpreter->folder ?: "/";
+    }
     stack =
         script_merge(interpreters->merger, &interpreter->instance, &memory.memory, stack, &stacks);
     if (memory.was_refused)

@@ -1,10 +1,8 @@
 #include "runtimes/python/binary.h"
 
-#include "elf/frame_index.h"
 #include "runtimes/python/layouts.h"
 
 #define OFFSET_TABLE_COOKIE "xdebugpy"
-#define LEAST_JUMPS_TO_COLD_PART 8
 
 const PythonLayout *python_layout(unsigned minor, bool is_free_threaded)
 {
@@ -76,35 +74,6 @@ static bool apply_offset_table(Cursor table, PythonLayout *layout)
     return !table.failed && layout->thread_size <= WALK_VIEW_BYTES;
 }
 
-/* GCC moves a function's rare paths to a piece with an FDE of its own, whose name stripping
- * removes. It is where x86's conditional jumps (0f 80 to 0f 8f) out of the function lead. Other
- * bytes that look like one lead almost nowhere, so a majority vote finds it. */
-static CodeRange find_cold_part(const Inspected *binary, CodeRange hot)
-{
-    g_autoptr(FrameIndex) index = frame_index_new(binary->image);
-    Cursor all = inspected_bytes(binary, hot.start);
-    Cursor code = cursor_slice(&all, hot.end - hot.start);
-    CodeRange leader = {0};
-    for (int lead = 0; cursor_remaining(&code) >= 6;) {
-        if (cursor_u8(&code) != 0x0f)
-            continue;
-        Cursor jump = code;
-        bool is_jump = cursor_u8(&jump) >> 4 == 8;
-        int32_t distance = (int32_t)cursor_u32(&jump);
-        uint64_t target = hot.start + jump.position + distance;
-        FrameEntry entry;
-        if (!is_jump || target - hot.start < hot.end - hot.start ||
-            !frame_index_find(index, target, &entry) || entry.start > target)
-            continue;
-        if (lead == 0)
-            leader = (CodeRange){entry.start, entry.end};
-        lead += leader.start == entry.start ? 1 : -1;
-        if (lead == LEAST_JUMPS_TO_COLD_PART)
-            return leader;
-    }
-    return (CodeRange){0};
-}
-
 typedef struct {
     unsigned version; /* as PY_VERSION_HEX >> 16, or 0 if it cannot be told */
     bool is_free_threaded;
@@ -141,9 +110,8 @@ static const char *describe(const Inspected *binary, const Build *build, const P
     if (layout->table_thread_frame &&
         !apply_offset_table(inspected_bytes(binary, build->runtime), &python->process.layout))
         return "its table of offsets is not the one of that version";
-    python->loop[0] = (CodeRange){loop.address, loop.address + loop.size_bytes};
-    if (layout->minor <= 10 && ARCH_ELF_MACHINE == EM_X86_64)
-        python->loop[1] = find_cold_part(binary, python->loop[0]);
+    if (layout->minor <= 10)
+        python->loop = loop_at(binary, (CodeRange){loop.address, loop.address + loop.size_bytes});
     return "";
 }
 

@@ -1,18 +1,13 @@
 /* Recognises CPython in a binary, which may be stripped of all but its exported symbols. */
 #pragma once
 
+#include "runtimes/loops.h"
 #include "runtimes/python/layout.h"
-#include "runtimes/runtime.h"
-
-typedef struct SCRIPT_OVERLAY {
-    uint64_t start;
-    uint64_t end;
-} CodeRange;
 
 /* In RuntimeFacts.data. Its addresses are link-time ones. */
 typedef struct SCRIPT_OVERLAY {
     PythonProcess process;
-    CodeRange loop[2]; /* _PyEval_EvalFrameDefault, and its cold part if it was split */
+    Loop loop; /* _PyEval_EvalFrameDefault, up to 3.10 */
 } PythonFacts;
 
 bool python_inspect(const Inspected *binary, RuntimeFacts *facts);

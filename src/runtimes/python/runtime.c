@@ -12,14 +12,8 @@ static void attach(RuntimeInstance *instance)
 static uint32_t find_loop(const RuntimeInstance *instance, const ScriptStacks *stacks,
                           uint32_t first)
 {
-    const CodeRange *loop = ((const PythonFacts *)instance->facts->data)->loop;
-    for (uint32_t i = first; i < stacks->native_count; i++) {
-        uint64_t address = stacks->natives[i].address - instance->load_bias;
-        if ((address >= loop[0].start && address < loop[0].end) ||
-            (address >= loop[1].start && address < loop[1].end))
-            return i;
-    }
-    return stacks->native_count;
+    const Loop *loop = &((const PythonFacts *)instance->facts->data)->loop;
+    return loop_find_call(loop, instance->load_bias, stacks, first);
 }
 
 /* Up to 3.10, each frame has its own call of the loop. The innermost call may have yet to link its
