@@ -4,7 +4,7 @@
 #include "runtimes/lua/layouts.h"
 
 #define LEAST_LOOP_BYTES 2500
-#define MAX_FUNCTIONS_BEFORE_LOOP 48
+#define MAX_STEPS_TO_LOOP 3
 #define MAX_INSTRUCTIONS_AFTER_ADRP 8
 
 const LuaLayout *lua_layout(unsigned minor, unsigned release)
@@ -21,51 +21,59 @@ const LuaLayout *lua_layout(unsigned minor, unsigned release)
 
 #define INSTRUCTION_ALIGNMENT 1
 
-/* As a distance from the instruction's end, or in a program at a fixed address as it is. */
-static bool refers_to(Cursor code, uint64_t address, uint64_t target)
+/* What the instruction would call, jump to or take the address of, if one starts here; or 0. */
+static uint64_t target_of(Cursor code, uint64_t address)
 {
     uint8_t opcode = cursor_u8(&code);
-    if ((opcode & 0xf8) == 0xb8)
-        return cursor_u32(&code) == target;
-    return opcode == 0x8d && (cursor_u8(&code) & 0xc7) == 0x05 &&
-           address + 6 + (int32_t)cursor_u32(&code) == target;
+    if ((opcode & 0xf8) == 0xb8) /* in a program at a fixed address */
+        return cursor_u32(&code);
+    if (opcode == 0xe8 || opcode == 0xe9)
+        return address + 5 + (int32_t)cursor_u32(&code);
+    uint8_t next = cursor_u8(&code);
+    bool is_relative =
+        (opcode == 0x8d && (next & 0xc7) == 0x05) || (opcode == 0x0f && next >> 4 == 8);
+    return is_relative ? address + 6 + (int32_t)cursor_u32(&code) : 0;
 }
 
 #else
 
 #define INSTRUCTION_ALIGNMENT 4
 
-/* An adrp gives the page, and an add to that register the rest. */
-static bool refers_to(Cursor code, uint64_t address, uint64_t target)
+/* What the instruction calls, jumps to or takes the address of; or 0. An adrp gives the page, and
+ * an add to that register the rest. */
+static uint64_t target_of(Cursor code, uint64_t address)
 {
-    uint32_t adrp = cursor_u32(&code);
-    int64_t pages = (int32_t)((adrp & 0x00ffffe0) << 8 | (adrp >> 29 & 3) << 11) >> 11;
-    if ((adrp & 0x9f000000) != 0x90000000 || (address >> 12) + pages != target >> 12)
-        return false;
-    uint32_t add = 0x91000000 | (target & 0xfff) << 10 | (adrp & 31) << 5;
+    uint32_t first = cursor_u32(&code);
+    if ((first & 0x7c000000) == 0x14000000)
+        return address + ((int32_t)(first << 6) >> 4);
+    if ((first & 0x9f000000) != 0x90000000)
+        return 0;
+    int64_t pages = (int32_t)((first & 0x00ffffe0) << 8 | (first >> 29 & 3) << 11) >> 11;
     for (int i = 0; i < MAX_INSTRUCTIONS_AFTER_ADRP; i++) {
-        if ((cursor_u32(&code) & ~31u) == add)
-            return true;
+        uint32_t add = cursor_u32(&code);
+        if ((add & 0xffc003e0) == (0x91000000 | (first & 31) << 5))
+            return ((address >> 12) + pages) << 12 | (add >> 10 & 0xfff);
     }
-    return false;
+    return 0;
 }
 
 #endif
 
-/* The message is used by the loop, or by a helper a little before it. No other function near there
- * is as large. */
-static CodeRange find_loop_after(const FrameIndex *index, uint64_t address)
+/* A function that refers to the range from outside; empty if there is none. */
+static CodeRange find_user(ImageRange text, const FrameIndex *index, CodeRange used)
 {
-    FrameEntry entry;
-    for (int i = 0; i < MAX_FUNCTIONS_BEFORE_LOOP && frame_index_find(index, address, &entry);
-         i++) {
-        if (entry.end - entry.start >= LEAST_LOOP_BYTES)
+    for (size_t at = 0; at < text.bytes.size; at += INSTRUCTION_ALIGNMENT) {
+        uint64_t address = text.address + at, size = used.end - used.start;
+        text.bytes.position = at;
+        FrameEntry entry;
+        if (target_of(text.bytes, address) - used.start < size && address - used.start >= size &&
+            frame_index_find(index, address, &entry) && entry.start <= address)
             return (CodeRange){entry.start, entry.end};
-        address = entry.end;
     }
     return (CodeRange){0};
 }
 
+/* The message is used by the loop, by a small helper that only it calls, or by a cold part. */
 static CodeRange find_loop(const Inspected *binary, uint64_t message)
 {
     InspectedSymbol symbol = inspected_symbol(binary, "luaV_execute");
@@ -74,13 +82,12 @@ static CodeRange find_loop(const Inspected *binary, uint64_t message)
     ImageRange text;
     if (!image_section(binary->image, ".text", &text))
         return (CodeRange){0};
-    /* From the end, since the cold parts of all functions come first. */
-    for (size_t at = text.bytes.size; at >= INSTRUCTION_ALIGNMENT;) {
-        text.bytes.position = at -= INSTRUCTION_ALIGNMENT;
-        if (refers_to(text.bytes, text.address + at, message)) {
-            g_autoptr(FrameIndex) index = frame_index_new(binary->image);
-            return find_loop_after(index, text.address + at);
-        }
+    g_autoptr(FrameIndex) index = frame_index_new(binary->image);
+    CodeRange user = {message, message + 1};
+    for (int i = 0; i < MAX_STEPS_TO_LOOP; i++) {
+        user = find_user(text, index, user);
+        if (user.end - user.start >= LEAST_LOOP_BYTES)
+            return user;
     }
     return (CodeRange){0};
 }

@@ -18,6 +18,7 @@ typedef struct SCRIPT_OVERLAY {
     uint64_t generator;   /* the next of those to look at */
     uint64_t function;    /* the last one read, and its fingerprint */
     uint64_t fingerprint;
+    uint64_t ends_loop; /* the last frame was the outermost that its call of execute_ex() runs */
 } PhpWalk;
 
 /* The strings that name a function, each 0 if it has none. */
@@ -121,6 +122,15 @@ WALK_INLINE ScriptEnd php_failure(const PhpWalk *state)
     return state->last_frame ? SCRIPT_BROKEN : SCRIPT_UNREADABLE;
 }
 
+/* Generators that wait for the last frame are shown in its call. */
+WALK_INLINE void php_end_loop(ScriptWalk *walk, PhpWalk *state)
+{
+    if (!state->ends_loop || state->placeholder)
+        return;
+    walk_emit(walk, (ScriptFrame){.flags = SCRIPT_FRAME_ENTERS_LOOP});
+    state->ends_loop = false;
+}
+
 WALK_INLINE ScriptEnd php_emit_frame(ScriptWalk *walk, PhpWalk *state, uint64_t frame)
 {
     const PhpLayout *layout = PHP_LAYOUT(walk);
@@ -128,6 +138,7 @@ WALK_INLINE ScriptEnd php_emit_frame(ScriptWalk *walk, PhpWalk *state, uint64_t 
     bool is_script;
     if (!php_view_function(walk, function, &is_script))
         return php_failure(state);
+    php_end_loop(walk, state);
     /* A fiber has a stack of its own, at whose bottom is an internal function with no name. */
     if (!is_script && !walk_field(PHP_FUNCTION_VIEW(walk), function + layout->function_name)) {
         walk_emit(walk, (ScriptFrame){.anchor = UINT64_MAX});
@@ -137,9 +148,9 @@ WALK_INLINE ScriptEnd php_emit_frame(ScriptWalk *walk, PhpWalk *state, uint64_t 
     ScriptFrame found = {.object = function, .fingerprint = state->fingerprint};
     if (is_script) {
         uint64_t flags = walk_field(PHP_FRAME_VIEW(walk), frame + layout->frame_flags);
-        bool is_top = !state->placeholder && flags >> layout->top_frame_bit % 32 & 1;
+        state->ends_loop = flags >> layout->top_frame_bit % 32 & 1;
         found.position = php_line(walk, state, frame);
-        found.flags = SCRIPT_FRAME_MAY_WAIT | is_top * SCRIPT_FRAME_ENTERS_LOOP;
+        found.flags = SCRIPT_FRAME_MAY_WAIT;
     }
     walk_emit(walk, found);
     state->last_frame = frame;
@@ -186,7 +197,10 @@ WALK_INLINE ScriptEnd php_step_frame(ScriptWalk *walk, PhpWalk *state)
         state->frame = walk_word(walk, state->placeholder + layout->frame_previous);
         state->placeholder = 0;
     }
-    return end == SCRIPT_CONTINUE && !state->frame && !state->generator ? SCRIPT_WHOLE : end;
+    if (end != SCRIPT_CONTINUE || state->frame || state->generator)
+        return end;
+    php_end_loop(walk, state);
+    return SCRIPT_WHOLE;
 }
 
 /* Libraries start threads of their own. PHP's is the one on whose stack its jmp_buf lies. */
