@@ -30,6 +30,15 @@ if has_java_agent
     install: true,
     install_dir: injected_folder)
 endif
+subdir('inject/heap')
+shared_module('sonde-heap', heap_shim_sources,
+  include_directories: inject_root,
+  dependencies: inject_libraries,
+  gnu_symbol_visibility: 'hidden',
+  c_args: heap_shim_flags,
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now'],
+  install: true,
+  install_dir: injected_folder)
 # Declared here, so that it is build/libsonde.so. Threads' destructors point into it: no unloading.
 libsonde = shared_library('sonde', probe_sources,
   include_directories: inject_root,

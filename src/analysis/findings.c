@@ -84,11 +84,19 @@ static void check_losses(GArray *findings, const Profile *profile)
                      "Sample or remove the busiest probe, or lower --budget.",
                      units_count(profile->lost_by_probes).text);
     }
-    if (profile->lost > profile->lost_by_probes) {
+    if (profile->lost_by_memory) {
+        findings_add(
+            findings, "lost-allocations",
+            "%s records of allocations, frees or their stacks were lost, so the figures of "
+            "memory are not exact. Sample less often, with a larger --heap=BYTES.",
+            units_count(profile->lost_by_memory).text);
+    }
+    int64_t lost_by_others = profile->lost - profile->lost_by_probes - profile->lost_by_memory;
+    if (lost_by_others) {
         findings_add(
             findings, "lost-records",
             "%s records were lost, so busy moments are under-counted. Lower the rate with %s.",
-            units_count(profile->lost - profile->lost_by_probes).text,
+            units_count(lost_by_others).text,
             profile->recording->events->len ? "--filter, -c or -F" : "-F");
     }
 }
@@ -98,6 +106,7 @@ void findings_add_profile(GArray *findings, const Profile *profile, const Qualit
 {
     bool is_cpu = profile->type == PROFILE_CPU;
     if (is_cpu && quality->samples == 0 && !has_probes &&
+        !recording_property(profile->recording, "heap_method") &&
         !recording_property(profile->recording, "min_block_ns")) {
         findings_add(
             findings, "no-samples",

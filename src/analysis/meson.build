@@ -24,3 +24,4 @@ sources += files(
 subdir('pipeline')
 subdir('system')
 subdir('why')
+subdir('memory')

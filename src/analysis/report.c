@@ -2,11 +2,23 @@
 
 #include <fnmatch.h>
 
+#include "analysis/memory/findings.h"
 #include "analysis/span_findings.h"
 #include "analysis/system/findings.h"
 #include "base/error.h"
 
 #define MAX_LISTED 8
+#define MEMORY_TIMELINE_PARTS 80
+
+static bool add_memory(Report *report, GError **error)
+{
+    const Filter *filter = report->profile->filter;
+    if (!memory_summarise(filter, MEMORY_TIMELINE_PARTS, &report->memory, error))
+        return false;
+    if (report->memory)
+        findings_add_memory(report->findings, report->memory);
+    return launches_summarise(filter, &report->launches, error);
+}
 
 Report *report_new(const Profile *profile, guint path_limit, GError **error)
 {
@@ -51,7 +63,8 @@ Report *report_new(const Profile *profile, guint path_limit, GError **error)
     if (report->system)
         findings_add_system(report->findings, report->system);
     report->events = report->system ? event_summary_new(profile->filter, NULL, NULL, error) : NULL;
-    if (!report->events || !off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
+    if (!report->events || !add_memory(report, error) ||
+        !off_cpu_summarise(profile->filter, &report->off_cpu, error) ||
         !system_calls_summarise(profile->filter, &report->system_calls, error) ||
         !schedule_summarise(profile->filter, &report->schedule, error))
         g_clear_pointer(&report, report_free);
@@ -111,6 +124,8 @@ void report_free(Report *report)
     pipelines_free(report->pipelines);
     probe_values_free(report->values);
     g_clear_pointer(&report->events, event_summary_free);
+    g_clear_pointer(&report->memory, memory_summary_free);
+    g_clear_pointer(&report->launches, launches_free);
     g_clear_pointer(&report->off_cpu, off_cpu_free);
     g_clear_pointer(&report->schedule, schedule_summary_free);
     g_clear_pointer(&report->system, system_summary_free);

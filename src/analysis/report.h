@@ -4,6 +4,8 @@
 #include "analysis/events.h"
 #include "analysis/findings.h"
 #include "analysis/hotspots.h"
+#include "analysis/memory/launches.h"
+#include "analysis/memory/summary.h"
 #include "analysis/off_cpu.h"
 #include "analysis/pipeline/pipeline.h"
 #include "analysis/probe_values.h"
@@ -34,6 +36,8 @@ typedef struct {
     OffCpu *off_cpu;                 /* NULL without --off-cpu */
     ScheduleSummary *schedule;       /* NULL without --sched */
     SystemCallSummary *system_calls; /* NULL without --syscalls */
+    MemorySummary *memory;           /* NULL without --heap or --gpu */
+    Launches *launches;              /* NULL without --gpu */
 } Report;
 
 Report *report_new(const Profile *profile, guint path_limit, GError **error);

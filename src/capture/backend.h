@@ -18,6 +18,9 @@ typedef struct {
     bool traces;
     bool records_waits;
     int64_t slow_syscall_ns; /* 0 unless system calls are recorded */
+    bool marks_heap;         /* for the heap shim's script frames */
+    bool probes_heap;        /* by uprobes */
+    bool probes_gpu;
     SchedOptions sched;
     uint32_t unwanted_runtimes; /* a bit for each RuntimeId that is switched off */
 } BackendOptions;

@@ -1,5 +1,6 @@
 #include "capture/sequencer.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 
 #define MAX_BACKLOG_BYTES (16 << 20)
@@ -75,6 +76,18 @@ void sequencer_post(Sequencer *sequencer, Event *event)
     __atomic_add_fetch(&sequencer->backlog_bytes, event->size_bytes, __ATOMIC_RELAXED);
     LOCK_FOR_SCOPE(&sequencer->lock);
     g_ptr_array_add(sequencer->posted, event);
+}
+
+void sequencer_post_tick(Sequencer *sequencer, int64_t *last_ns, int64_t interval_ns,
+                         void (*handle)(void *owner, const Event *event), void *owner)
+{
+    int64_t now_ns = clock_now_ns();
+    if (now_ns - *last_ns < interval_ns)
+        return;
+    *last_ns = now_ns;
+    Event *event = g_new(Event, 1);
+    *event = (Event){now_ns, sizeof *event, handle, owner};
+    sequencer_post(sequencer, event);
 }
 
 bool sequencer_is_full(const Sequencer *sequencer)

@@ -24,6 +24,10 @@ void sequencer_start(Sequencer *sequencer);
  * the last release is handled at the next. */
 void sequencer_post(Sequencer *sequencer, Event *event);
 
+/* Posts a bare event for now, unless *last_ns, which this sets, is less than an interval ago. */
+void sequencer_post_tick(Sequencer *sequencer, int64_t *last_ns, int64_t interval_ns,
+                         void (*handle)(void *owner, const Event *event), void *owner);
+
 /* True while the backlog is at its limit. Sources then drop what they can do without, and count it.
  */
 bool sequencer_is_full(const Sequencer *sequencer);

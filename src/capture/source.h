@@ -11,13 +11,15 @@
 #include "model/sink.h"
 
 typedef struct BpfSession BpfSession;
+typedef struct Watcher Watcher;
 typedef struct Interpreters Interpreters;
 
 /* What the sources of one run share. It outlives them. */
 typedef struct {
     const Target *target;
     Sequencer *sequencer;
-    BpfSession *bpf; /* NULL on the perf back end */
+    BpfSession *bpf;  /* NULL on the perf back end */
+    Watcher *watcher; /* likewise */
     /* These are NULL until the sources start, so that a refusal leaves no recording behind. */
     Sink *sink;
     Tasks *tasks;

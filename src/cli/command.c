@@ -39,7 +39,10 @@ char **command_split_values(const GOptionEntry *options, char **argv)
         const char *word = *argv++;
         bool has_value = takes_value(options, word);
         bool is_attached = has_value && word[1] != '-' && word[2];
-        g_ptr_array_add(words, is_attached ? g_strndup(word, 2) : g_strdup(word));
+        /* GLib would take the command for its value. */
+        bool is_bare = g_str_equal(word, "--heap");
+        g_ptr_array_add(words, is_attached ? g_strndup(word, 2)
+                                           : g_strconcat(word, is_bare ? "=" : NULL, NULL));
         if (is_attached || (has_value && *argv))
             g_ptr_array_add(words, g_strdup(is_attached ? word + 2 : *argv++));
     }

@@ -19,6 +19,7 @@ cli_sources = files(
   'report_events.c',
   'report_functions.c',
   'report_java.c',
+  'report_memory.c',
   'report_off_cpu.c',
   'report_paths.c',
   'report_requests.c',

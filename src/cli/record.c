@@ -48,6 +48,9 @@ static struct {
     char *stack_size;
     char *btf;
     char *java;
+    char *heap;
+    char *heap_method;
+    gboolean gpu;
     char **unwanted_runtimes;
     char *java_symbols;
     char *gst;
@@ -63,6 +66,15 @@ static gboolean note_list(const char *name, const char *value, G_GNUC_UNUSED voi
     char **list = g_str_equal(name, "--java") ? &flags.java : &flags.gst;
     g_autofree char *before = *list;
     *list = g_strconcat(before ? before : "", ",", value, NULL);
+    return TRUE;
+}
+
+static gboolean note_heap(G_GNUC_UNUSED const char *name, const char *value,
+                          G_GNUC_UNUSED void *data, G_GNUC_UNUSED GError **error)
+{
+    g_free(flags.heap);
+    flags.heap =
+        value && *value ? g_strdup(value) : g_strdup_printf("%d", HEAP_DEFAULT_INTERVAL_BYTES);
     return TRUE;
 }
 
@@ -94,6 +106,13 @@ static const GOptionEntry options[] = {
      "The shortest wait that counts as off-CPU time (50us)", "DURATION"},
     {"no-wait-stacks", 0, 0, G_OPTION_ARG_NONE, &flags.no_wait_stacks,
      "Take no stacks at context switches and faults, which is much cheaper", NULL},
+    {"heap", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, note_heap,
+     "Record allocations, one for every BYTES on average (512K); 1 records them all", "BYTES"},
+    {"heap-method", 0, 0, G_OPTION_ARG_STRING, &flags.heap_method,
+     "Preload a library into COMMAND, or set uprobes, as for a running or static program",
+     "auto|preload|uprobes"},
+    {"gpu", 0, 0, G_OPTION_ARG_NONE, &flags.gpu,
+     "Record CUDA's allocations, waits, blocking copies and launches", NULL},
     {"level", 0, 0, G_OPTION_ARG_INT, &flags.level,
      "Record probes up to this level (0); the signal RTMIN+N changes it to N", "0|1|2"},
     {"trace", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.patterns,
@@ -105,7 +124,7 @@ static const GOptionEntry options[] = {
     {"slow-syscall", 0, 0, G_OPTION_ARG_STRING, &flags.slow_syscall,
      "With --syscalls: the shortest call that gets a stack (1ms)", "DURATION"},
     {"budget", 0, 0, G_OPTION_ARG_STRING, &flags.budget,
-     "Sample probes that take more of their thread than this (2, for --trace alone)", "PERCENT"},
+     "Sample probes that take more of their thread than this (2, for uprobes alone)", "PERCENT"},
     {"counter-interval", 0, 0, G_OPTION_ARG_STRING, &flags.counter_interval,
      "Read the machine's and the target's counters this often (1s)", "DURATION"},
     {"no-counters", 0, 0, G_OPTION_ARG_NONE, &flags.no_counters, "Do not read them", NULL},
@@ -287,6 +306,40 @@ static bool read_syscalls(int64_t *slow_ns, GError **error)
     return command_read_duration("--slow-syscall", flags.slow_syscall, slow_ns, error);
 }
 
+static bool read_heap_method(HeapMethod *method, bool is_launched, GError **error)
+{
+    static const char *const names[] = {"auto", "preload", "uprobes"};
+    if (flags.heap_method && !flags.heap)
+        return fail(error, ERROR_USAGE, "--heap-method goes with --heap.");
+    for (*method = HEAP_AUTO; *method <= HEAP_UPROBES; (*method)++) {
+        if (flags.heap_method && !g_str_equal(flags.heap_method, names[*method]))
+            continue;
+        return *method != HEAP_PRELOAD || is_launched ||
+               fail(error, ERROR_USAGE,
+                    "nothing can be preloaded into a running process. Leave --heap-method out.");
+    }
+    return fail(error, ERROR_USAGE, "'%s' is not a method. Choose auto, preload or uprobes.",
+                flags.heap_method);
+}
+
+/* Call it once the budget and the flight recorder's window are known. */
+static bool read_memory(RecordPlan *plan, bool is_launched, GError **error)
+{
+    int64_t interval_bytes = 0;
+    if (flags.heap && !units_parse_size(flags.heap, &interval_bytes, error))
+        return false;
+    if (flags.heap && (interval_bytes < 1 || interval_bytes > HEAP_MAX_INTERVAL_BYTES))
+        return fail(error, ERROR_USAGE, "--heap takes 1 to 1G bytes between samples.");
+    MemoryOptions *memory = &plan->recorder.memory;
+    *memory = memory_options_default();
+    memory->heap_interval_bytes = interval_bytes;
+    memory->command = plan->command[0];
+    memory->records_gpu = flags.gpu;
+    memory->budget = plan->recorder.probes.budget;
+    memory->restate_interval_ns = plan->recorder.flight.window_ns / 3;
+    return read_heap_method(&memory->heap_method, is_launched, error);
+}
+
 static bool read_plan(RecordPlan *plan, GError **error)
 {
     if (!target_flags_count(&flags.target) && !*plan->command) {
@@ -312,7 +365,8 @@ static bool read_plan(RecordPlan *plan, GError **error)
            read_counters(&plan->recorder.counter_interval_ns, error) &&
            read_syscalls(&plan->recorder.backend.slow_syscall_ns, error) &&
            read_probes(&plan->recorder.probes, error) &&
-           read_flight(&plan->recorder.flight, error) && read_java(&plan->recorder.java, error) &&
+           read_flight(&plan->recorder.flight, error) && read_memory(plan, targets == 0, error) &&
+           read_java(&plan->recorder.java, error) &&
            read_pipelines(&plan->recorder.pipelines, error) &&
            read_sampling(&plan->recorder.sampling, error);
 }

@@ -7,9 +7,10 @@
 #define DEFAULT_ROW_LIMIT 15
 
 static const ReportSection *const sections[] = {
-    &section_capture, &section_java,      &section_findings,  &section_pipelines, &section_events,
-    &section_spans,   &section_values,    &section_functions, &section_paths,     &section_tasks,
-    &section_off_cpu, &section_scheduler, &section_requests,  &section_syscalls,  &section_system,
+    &section_capture,   &section_java,     &section_findings, &section_pipelines,
+    &section_memory,    &section_events,   &section_spans,    &section_values,
+    &section_functions, &section_paths,    &section_tasks,    &section_off_cpu,
+    &section_scheduler, &section_requests, &section_syscalls, &section_system,
 };
 
 const char *report_weight_title(const Report *report)
@@ -33,8 +34,8 @@ static bool check_content(const Reader *reader, const Report *report, GError **e
     if (report->profile->entries->len ||
         (reader->type == PROFILE_CPU &&
          (report_has_probes(report) || report_has_pipelines(report) || report_has_events(report) ||
-          report_has_only_counters(report) || report->off_cpu || report->schedule ||
-          report->system_calls)))
+          report_has_only_counters(report) || report->off_cpu || report->memory ||
+          report->launches || report->schedule || report->system_calls)))
         return true;
     g_autoptr(Profile) again = profile_query(reader->filter, reader->type, error);
     return again != NULL;

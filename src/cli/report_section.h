@@ -18,6 +18,7 @@ extern const ReportSection section_events;
 extern const ReportSection section_findings;
 extern const ReportSection section_functions;
 extern const ReportSection section_java;
+extern const ReportSection section_memory;
 extern const ReportSection section_paths;
 extern const ReportSection section_requests;
 extern const ReportSection section_pipelines;

@@ -25,6 +25,7 @@ sources += files(
   'format.c',
   'perfetto.c',
   'perfetto_pipeline.c',
+  'perfetto_memory.c',
   'perfetto_probes.c',
   'perfetto_readings.c',
   'perfetto_samples.c',

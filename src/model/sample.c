@@ -3,7 +3,7 @@
 const char *profile_type_name(ProfileType type)
 {
     static const char *const names[PROFILE_TYPE_COUNT] = {
-        "cpu", "off-cpu", "mem-alloc", "mem-inuse", "hbm-alloc", "hbm-inuse",
+        "cpu", "off-cpu", "mem-alloc", "mem-inuse", "hbm-alloc", "hbm-inuse", "gpu-launch",
     };
     return (unsigned)type < PROFILE_TYPE_COUNT ? names[type]
            : profile_type_is_event(type)       ? "event"
@@ -45,4 +45,49 @@ const char *stack_end_name(StackEnd end)
 const char *stack_end_explanation(StackEnd end)
 {
     return (unsigned)end < STACK_END_COUNT ? stack_ends[end].explanation : "for an unknown reason";
+}
+
+guint stack_hash(const void *key)
+{
+    const Stack *stack = key;
+    uint64_t hash = stack->end;
+    for (size_t i = 0; i < stack->frame_count; i++)
+        hash = (hash ^ stack->frames[i].offset) * 0x9e3779b97f4a7c15;
+    return hash >> 32;
+}
+
+gboolean stacks_equal(const void *a, const void *b)
+{
+    const Stack *left = a, *right = b;
+    return left->end == right->end && left->frame_count == right->frame_count &&
+           (!left->frame_count ||
+            memcmp(left->frames, right->frames, left->frame_count * sizeof(Frame)) == 0);
+}
+
+/* Neighbouring frames mostly share their binary, and then one reference. */
+static bool starts_run(const Frame *frames, size_t position)
+{
+    return position == 0 || frames[position].binary != frames[position - 1].binary;
+}
+
+Stack *stack_copy(const Stack *stack)
+{
+    Stack *copy = g_malloc(sizeof *copy + stack->frame_count * sizeof(Frame));
+    Frame *frames = (Frame *)(copy + 1);
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        frames[i] = stack->frames[i];
+        if (starts_run(frames, i))
+            binary_ref(frames[i].binary);
+    }
+    *copy = (Stack){frames, stack->frame_count, stack->end};
+    return copy;
+}
+
+void stack_free(Stack *stack)
+{
+    for (size_t i = 0; i < stack->frame_count; i++) {
+        if (starts_run(stack->frames, i))
+            binary_unref(stack->frames[i].binary);
+    }
+    g_free(stack);
 }

@@ -14,6 +14,7 @@ typedef enum {
     PROFILE_MEM_INUSE = 3,
     PROFILE_HBM_ALLOC = 4,
     PROFILE_HBM_INUSE = 5,
+    PROFILE_GPU_LAUNCH = 6,
     PROFILE_TYPE_COUNT,
     PROFILE_FIRST_EVENT = 256, /* and on: those of `record -e`, which only the recording can name */
 } ProfileType;
@@ -23,6 +24,15 @@ typedef struct {
     size_t frame_count;
     StackEnd end;
 } Stack;
+
+/* For tables whose keys begin with a Stack. */
+guint stack_hash(const void *key);
+gboolean stacks_equal(const void *a, const void *b);
+
+/* A copy that keeps its binaries alive. */
+Stack *stack_copy(const Stack *stack);
+void stack_free(Stack *stack);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stack, stack_free)
 
 typedef struct {
     ProfileType type;

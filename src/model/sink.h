@@ -28,6 +28,13 @@ static inline bool loss_is_of_spans(const Loss *loss)
            g_str_equal(loss->source, "pipeline");
 }
 
+/* Those of --heap and --gpu. */
+static inline bool loss_is_of_memory(const Loss *loss)
+{
+    return g_str_equal(loss->source, "heap") || g_str_equal(loss->source, "gpu") ||
+           g_str_equal(loss->source, "memory");
+}
+
 typedef struct Sink Sink;
 struct Sink {
     /* A process comes before its threads, and a thread before its events. An id that comes again

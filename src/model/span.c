@@ -14,8 +14,8 @@ const char *probe_kind_name(ProbeKind kind)
 
 const char *probe_origin_name(ProbeOrigin origin)
 {
-    static const char *const names[ORIGIN_COUNT] = {"manual", "hook", "uprobe",
-                                                    "kprobe", "wait", "gstreamer"};
+    static const char *const names[ORIGIN_COUNT] = {"manual", "hook",      "uprobe", "kprobe",
+                                                    "wait",   "gstreamer", "gpu"};
     return origin < ORIGIN_COUNT ? names[origin] : "unknown";
 }
 

@@ -3,6 +3,7 @@
  * borrowed, in any bytes. The values of the enumerations are stored in recordings. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,8 +22,15 @@ typedef enum {
     ORIGIN_KPROBE = 3,
     ORIGIN_WAIT = 4,
     ORIGIN_GSTREAMER = 5,
+    ORIGIN_GPU = 6, /* a call of a GPU's driver that blocks, allocates or frees */
     ORIGIN_COUNT,
 } ProbeOrigin;
+
+/* Such spans lie inside a program's turns, and are not turns themselves. */
+static inline bool origin_is_waiting(ProbeOrigin origin)
+{
+    return origin == ORIGIN_WAIT || origin == ORIGIN_GPU;
+}
 
 /* What the governor did to a probe that cost more than its share. */
 typedef enum {

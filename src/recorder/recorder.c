@@ -12,6 +12,8 @@
 #include "capture/gst/source.h"
 #include "capture/java/source.h"
 #include "capture/jitter/source.h"
+#include "capture/memory/shim_source.h"
+#include "capture/memory/sources.h"
 #include "capture/perf/open.h"
 #include "capture/perf/side_band.h"
 #include "capture/probes/source.h"
@@ -20,6 +22,7 @@
 #include "capture/syscalls/source.h"
 #include "capture/system/source.h"
 #include "capture/trace/source.h"
+#include "capture/trace/watcher.h"
 #include "capture/trace_pattern.h"
 #include "recorder/committer.h"
 #include "recorder/drainer.h"
@@ -34,6 +37,8 @@ struct Recorder {
     Source *java;   /* likewise, or NULL */
     Source *system; /* likewise, or NULL */
     Jvms *jvms;
+    MemorySources memory;
+    BackendOptions programs; /* with those that the sources of memory choose */
     bool has_seen_probes;
     GError *refusal; /* why the kernel's sources are missing */
     Backend backend;
@@ -61,10 +66,11 @@ static bool open_side_band(Recorder *recorder, GError **error)
 
 static bool open_backend(Recorder *recorder, GError **error)
 {
-    const BackendOptions *options = &recorder->options->backend;
+    const BackendOptions *options = &recorder->programs;
     Source *session = NULL;
     if ((options->samples_cpu || options->sched.is_on || options->traces ||
-         options->records_waits || options->slow_syscall_ns) &&
+         options->records_waits || options->slow_syscall_ns || options->marks_heap ||
+         options->probes_heap || options->probes_gpu) &&
         !backend_open(&recorder->capture, options, &session, &recorder->backend_reason, error))
         return false;
     recorder->backend = add_source(recorder, session) ? BACKEND_BPF : BACKEND_PERF;
@@ -124,6 +130,22 @@ static bool open_syscalls(Recorder *recorder, GError **error)
                     recorder->backend_reason ? recorder->backend_reason : "no permission");
     }
     return !slow_ns || add_source(recorder, syscall_source_new(&recorder->capture, slow_ns));
+}
+
+static bool open_memory(Recorder *recorder, GError **error)
+{
+    bool is_open =
+        memory_open_sources(&recorder->capture, &recorder->options->memory, &recorder->programs,
+                            recorder->backend_reason ?: "no permission", &recorder->memory, error);
+    add_source(recorder, recorder->memory.kernel);
+    add_source(recorder, recorder->memory.shim);
+    return is_open;
+}
+
+static bool open_watcher(Recorder *recorder)
+{
+    return !recorder->capture.bpf ||
+           add_source(recorder, watcher_new(&recorder->capture, recorder->options->probes.budget));
 }
 
 static bool open_probes(Recorder *recorder, GError **error)
@@ -190,8 +212,9 @@ static void describe_run(Recorder *recorder)
         sink_warn(recorder->capture.sink, "%s%s",
                   recorder->options->meter             ? "overruns cannot be explained: "
                   : recorder->options->pipelines.is_on ? "pipelines are recorded, but no stacks: "
-                  : recorder->java ? "only Java threads and probes are recorded: "
-                                   : "only probes are recorded: ",
+                  : recorder->java        ? "only Java threads and probes are recorded: "
+                  : recorder->memory.shim ? "only the heap and probes are recorded: "
+                                          : "only probes are recorded: ",
                   recorder->refusal->message);
     }
     if (!recorder->backend_reason)
@@ -239,11 +262,14 @@ static bool open_sources(Recorder *recorder, GError **error)
     if (recorder->capture.epoll_fd < 0)
         return fail_errno(error, "cannot start recording");
     perf_raise_limits();
+    recorder->programs = recorder->options->backend;
+    memory_choose_programs(recorder->capture.target, &recorder->options->memory,
+                           &recorder->programs);
     const Meter *meter = recorder->options->meter;
     return open_kernel_sources(recorder, error) && open_events(recorder, error) &&
            open_syscalls(recorder, error) && open_tracer(recorder, error) &&
-           open_probes(recorder, error) && open_java(recorder, error) &&
-           open_pipelines(recorder, error) && open_system(recorder) &&
+           open_memory(recorder, error) && open_watcher(recorder) && open_probes(recorder, error) &&
+           open_java(recorder, error) && open_pipelines(recorder, error) && open_system(recorder) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
@@ -302,7 +328,7 @@ const GPtrArray *recorder_environment(const Recorder *recorder)
 
 bool recorder_meet_command(Recorder *recorder, GError **error)
 {
-    return !recorder->tracer || trace_source_meet_command(recorder->tracer, error);
+    return !recorder->capture.watcher || watcher_meet_command(recorder->capture.watcher, error);
 }
 
 const char *recorder_backend(const Recorder *recorder, const char **reason)
@@ -344,9 +370,11 @@ void recorder_stop(Recorder *recorder)
 {
     g_clear_pointer(&recorder->system, system_source_finish);
     g_clear_pointer(&recorder->drainer, drainer_stop);
-    recorder->has_seen_probes = probe_source_has_seen_probes(recorder->probes) ||
-                                recorder->options->pipelines.is_on ||
-                                (recorder->java && java_source_has_seen_agent(recorder->java));
+    recorder->has_seen_probes =
+        probe_source_has_seen_probes(recorder->probes) ||
+        (recorder->memory.shim && shim_source_has_seen_shim(recorder->memory.shim)) ||
+        recorder->options->pipelines.is_on ||
+        (recorder->java && java_source_has_seen_agent(recorder->java));
     int64_t end_ns = clock_now_ns();
     sequencer_finish(recorder->capture.sequencer);
     free_sources(recorder); /* which may give their last events */

@@ -6,6 +6,7 @@
 #include "capture/gst/options.h"
 #include "capture/java/options.h"
 #include "capture/jitter/meter.h"
+#include "capture/memory/options.h"
 #include "capture/probes/options.h"
 #include "capture/sampling.h"
 #include "recorder/flight/flight.h"
@@ -19,6 +20,7 @@ typedef struct {
     FlightOptions flight;
     JavaOptions java;
     PipelineOptions pipelines;
+    MemoryOptions memory;
     int64_t counter_interval_ns; /* between readings of the system's counters; 0 for none */
     const Meter *meter;          /* the target, in a wake-up test; otherwise NULL */
 } RecorderOptions;

@@ -157,6 +157,7 @@ static Profile *query(const Filter *filter, ProfileType type, bool may_be_empty,
             continue;
         int64_t count = MIN(loss->count, INT64_MAX - profile->lost);
         profile->lost += count;
+        profile->lost_by_memory += loss_is_of_memory(loss) ? count : 0;
         profile->lost_by_probes += loss_is_of_spans(loss) ? count : 0;
     }
     Seen seen = {.lowest_cpu = INT64_MAX, .highest_cpu = -1};
@@ -193,6 +194,8 @@ const char *profile_value_unit(const Profile *profile)
     const RecordedEvent *event = recording_event(profile->recording, profile->type);
     if (event)
         return event->is_time ? "nanoseconds" : "events";
+    if (profile->type == PROFILE_GPU_LAUNCH)
+        return "launches";
     return profile->type == PROFILE_CPU || profile->type == PROFILE_OFF_CPU ? "nanoseconds"
                                                                             : "bytes";
 }

@@ -23,6 +23,7 @@ typedef struct {
     int64_t value;
     int64_t lost;           /* records of any source and thread, in losses that touch the window */
     int64_t lost_by_probes; /* the part of that which was probes' */
+    int64_t lost_by_memory; /* and the part that was of allocations */
 } Profile;
 
 /* A filter or a type other than CPU that leaves no samples is an error that says what there is. */

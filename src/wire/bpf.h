@@ -62,6 +62,10 @@ typedef enum {
     BPF_SLOT_FAULT,
     BPF_SLOT_TRACE,   /* BpfHits, and waits' stacks, whose payload is the futex and the weight */
     BPF_SLOT_SYSCALL, /* see wire/syscalls.h */
+    /* All of wire/memory.h's records. A stack's payload[0] is its number. Uprobes can preempt one
+     * another, so they have a second scratch to turn to. */
+    BPF_SLOT_MEMORY,
+    BPF_SLOT_MEMORY_SPARE,
     BPF_SLOT_COUNT,
 } BpfSlot;
 

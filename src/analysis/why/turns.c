@@ -100,7 +100,7 @@ static bool is_outermost(const Names *names, const Name *name, guint least_count
         int32_t outer = member->span->parent;
         while (outer >= 0 && name_of(names, &spans[outer])->members->len < least_count)
             outer = spans[outer].parent;
-        if (outer < 0 && (member->span->probe->origin != ORIGIN_WAIT || least_count == 1))
+        if (outer < 0 && (!origin_is_waiting(member->span->probe->origin) || least_count == 1))
             return true;
     }
     return false;

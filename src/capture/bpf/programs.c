@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/bpf/memory_programs.h"
 #include "capture/bpf/scheduler_programs.h"
 #include "capture/bpf/script_programs.h"
 #include "capture/trace/events.h"
@@ -112,7 +113,8 @@ static void choose_trace_programs(BpfPrograms *programs, const BackendOptions *o
 {
     bpf_program__set_autoload(programs->progs.hit_user, options->traces);
     bpf_program__set_expected_attach_type(programs->progs.hit_user, UPROBE_LINK_ATTACH_TYPE);
-    bpf_program__set_autoload(programs->progs.hold_mapper, options->traces);
+    bpf_program__set_autoload(programs->progs.hold_mapper,
+                              options->traces || options->probes_heap || options->probes_gpu);
     bpf_program__set_autoload(programs->progs.hit_kernel_entry, options->traces);
     bpf_program__set_autoload(programs->progs.hit_kernel_return, options->traces);
     bpf_program__set_autoload(programs->progs.begin_wait, options->records_waits);
@@ -148,6 +150,7 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
     choose_trace_programs(programs, options);
     choose_syscall_programs(programs, options->slow_syscall_ns);
+    memory_programs_choose(programs, options);
     scheduler_programs_choose(programs, options);
     script_programs_choose(programs, options);
     if (sonde_bpf__load(programs) < 0) {

@@ -2,6 +2,7 @@
 
 /* All of Sonde's BPF programs: one object for every kernel from 5.10 on. */
 #include "capture/bpf/hold.bpf.h"
+#include "capture/bpf/memory.bpf.h"
 #include "capture/bpf/sched_sleepers.bpf.h"
 #include "capture/bpf/sched_stalls.bpf.h"
 #include "capture/bpf/sched_switches.bpf.h"

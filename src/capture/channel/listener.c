@@ -100,7 +100,8 @@ static int make_pass(Listener *self)
     bool has_callers = finder_accept(self->finder, attach, self);
     if (__atomic_exchange_n(&self->must_search, false, __ATOMIC_RELAXED))
         finder_hurry(self->finder);
-    finder_search(self->finder, self->capture->target, attach, self);
+    if (!self->reading->is_by_invitation)
+        finder_search(self->finder, self->capture->target, attach, self);
     watch_processes(self, self->invitation.settings);
     ProcessNews news = read_processes(self);
     if (news & PROCESS_AWAITS_SEQUENCER)

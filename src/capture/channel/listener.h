@@ -17,7 +17,8 @@ typedef struct {
     const char *name; /* these three as in its ChannelKind */
     const char *variable;
     size_t size_bytes;
-    const char *subject; /* "probes", for messages and the thread's name */
+    const char *subject;   /* "probes", for messages and the thread's name */
+    bool is_by_invitation; /* the library records only for whoever launched it, so is not sought */
 
     /* Once the sink exists and the clock runs. May be NULL. */
     void (*start)(void *data);

@@ -1,6 +1,7 @@
 /* Takes the place of the trace source in a build without BPF. */
 #include "base/error.h"
 #include "capture/trace/source.h"
+#include "capture/trace/watcher.h"
 
 Source *trace_source_new(G_GNUC_UNUSED Capture *capture, G_GNUC_UNUSED const ProbeOptions *options,
                          GError **error)
@@ -9,7 +10,12 @@ Source *trace_source_new(G_GNUC_UNUSED Capture *capture, G_GNUC_UNUSED const Pro
     return NULL;
 }
 
-bool trace_source_meet_command(G_GNUC_UNUSED Source *source, G_GNUC_UNUSED GError **error)
+Source *watcher_new(G_GNUC_UNUSED Capture *capture, G_GNUC_UNUSED double budget)
+{
+    return NULL;
+}
+
+bool watcher_meet_command(G_GNUC_UNUSED Watcher *watcher, G_GNUC_UNUSED GError **error)
 {
     return true;
 }

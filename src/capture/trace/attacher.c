@@ -15,16 +15,17 @@
 
 typedef struct {
     int32_t pid;
-    int32_t tid;        /* the thread that the events are on */
-    GHashTable *files;  /* a set of TracedFile */
-    GHashTable *events; /* descriptors by SharedSite */
+    int32_t tid;               /* the thread that the events are on */
+    GHashTable *files;         /* a set of TracedFile */
+    GHashTable *events;        /* descriptors by SharedSite */
+    GHashTable *return_events; /* by Function */
     bool uses_ptrace;
+    bool is_given_up;
 } Attachment;
 
 struct Attacher {
     const Target *target;
     Catalog *catalog;
-    int program_fd;
     Sink *sink;
     GThread *thread;
 
@@ -38,18 +39,52 @@ struct Attacher {
     GCond has_work;
     GHashTable *changed_pids; /* whether each is late */
     GPtrArray *over_budget;
+    GArray *given_up_pids;
     bool is_ending;
 };
 
+static gboolean take_event(G_GNUC_UNUSED void *key, void *fd, void *fds)
+{
+    g_array_append_vals(fds, &(int){GPOINTER_TO_INT(fd)}, 1);
+    return TRUE;
+}
+
+static void take_all_events(Attachment *attachment, GArray *fds)
+{
+    g_hash_table_foreach_remove(attachment->events, take_event, fds);
+    g_hash_table_foreach_remove(attachment->return_events, take_event, fds);
+}
+
 static void release(Attachment *attachment, GArray *fds)
 {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, attachment->events);
-    for (void *fd; g_hash_table_iter_next(&iterator, NULL, &fd);)
-        g_array_append_vals(fds, &(int){GPOINTER_TO_INT(fd)}, 1);
+    take_all_events(attachment, fds);
     g_hash_table_unref(attachment->events);
+    g_hash_table_unref(attachment->return_events);
     g_hash_table_unref(attachment->files);
     g_free(attachment);
+}
+
+typedef struct {
+    void *key;
+    uint64_t offset;
+    bool is_return;
+    int program_fd;
+} Wish;
+
+static bool attach_probe(Attacher *attacher, Attachment *attachment, const TracedFile *file,
+                         const Function *function, Wish wish)
+{
+    GHashTable *events = wish.is_return ? attachment->return_events : attachment->events;
+    if (g_hash_table_contains(events, wish.key))
+        return true;
+    int fd = probe_event_open_user(file->binary->fd, wish.offset, wish.is_return, attachment->tid,
+                                   wish.program_fd);
+    if (fd >= 0)
+        g_hash_table_insert(events, wish.key, GINT_TO_POINTER(fd));
+    else if (errno != ESRCH)
+        sink_warn(attacher->sink, "cannot trace %s in %s: the kernel refused a probe (%s)",
+                  function->name, file->binary->path, g_strerror(errno));
+    return fd >= 0;
 }
 
 /* The entry comes last, so that no call begins whose end would be missed. */
@@ -60,20 +95,17 @@ static void attach_function(Attacher *attacher, Attachment *attachment, const Tr
         function->probe.id = probe_new_id();
         attacher->sink->probe(attacher->sink, &function->probe);
     }
-    for (guint i = function->sites->len; i-- > 0;) {
-        uint64_t offset = g_array_index(function->sites, Site, i).offset;
-        SharedSite *site = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(offset));
-        if (g_hash_table_contains(attachment->events, site))
-            continue;
-        int fd =
-            probe_event_open_user(file->binary->fd, offset, attachment->tid, attacher->program_fd);
-        if (fd < 0) {
-            if (errno != ESRCH)
-                sink_warn(attacher->sink, "cannot trace %s in %s: the kernel refused a probe (%s)",
-                          function->name, file->binary->path, g_strerror(errno));
-            return;
-        }
-        g_hash_table_insert(attachment->events, site, GINT_TO_POINTER(fd));
+    const Site *sites = (const Site *)function->sites->data;
+    bool is_attached =
+        !function->has_return_probe ||
+        attach_probe(attacher, attachment, file, function,
+                     (Wish){function, sites->offset, true, function->exit_program_fd});
+    for (guint i = function->sites->len; is_attached && i-- > 0;) {
+        SharedSite *site = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(sites[i].offset));
+        int program_fd =
+            site->entered ? site->entered->entry_program_fd : function->exit_program_fd;
+        is_attached = attach_probe(attacher, attachment, file, function,
+                                   (Wish){site, site->offset, false, program_fd});
     }
 }
 
@@ -173,8 +205,13 @@ static Attachment *find_attachment(Attacher *attacher, int32_t pid)
     if (!tid || is_left_alone(attacher, pid))
         return NULL;
     attachment = g_new(Attachment, 1);
-    *attachment =
-        (Attachment){pid, tid, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), false};
+    *attachment = (Attachment){pid,
+                               tid,
+                               g_hash_table_new(NULL, NULL),
+                               g_hash_table_new(NULL, NULL),
+                               g_hash_table_new(NULL, NULL),
+                               false,
+                               false};
     g_hash_table_insert(attacher->attachments, GINT_TO_POINTER(pid), attachment);
     return attachment;
 }
@@ -182,7 +219,7 @@ static Attachment *find_attachment(Attacher *attacher, int32_t pid)
 static bool attach(Attacher *attacher, int32_t pid, bool is_late, GError **error)
 {
     Attachment *attachment = find_attachment(attacher, pid);
-    if (!attachment)
+    if (!attachment || attachment->is_given_up)
         return true;
     g_autoptr(GPtrArray) binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_unref);
     Scan scan = {.attacher = attacher, .tid = attachment->tid, .binaries = binaries};
@@ -214,8 +251,10 @@ static void attach_or_warn(Attacher *attacher, int32_t pid, bool is_late)
 {
     if (is_late && !g_hash_table_contains(attacher->seen_pids, GINT_TO_POINTER(pid)) &&
         !find_live_thread(pid))
-        sink_warn(attacher->sink, "some processes ended before --trace could attach to them, so "
-                                  "their calls are missing");
+        sink_warn(attacher->sink,
+                  "some processes ended before %s could attach to them, so "
+                  "their calls are missing",
+                  catalog_flag(attacher->catalog));
     for (GError *error = NULL; !attach(attacher, pid, is_late, &error); g_clear_error(&error))
         sink_warn(attacher->sink, "a file is not traced: %s", error->message);
 }
@@ -254,10 +293,13 @@ static bool take_events(Attacher *attacher, Function *function, GArray *fds)
         for (void *site, *fd; g_hash_table_iter_next(&events, &site, &fd);) {
             was_attached |= ((SharedSite *)site)->entered == function;
             if (!is_needed(site)) {
-                g_array_append_vals(fds, &(int){GPOINTER_TO_INT(fd)}, 1);
+                take_event(site, fd, fds);
                 g_hash_table_iter_remove(&events);
             }
         }
+        void *fd;
+        if (g_hash_table_steal_extended(attachment->return_events, function, NULL, &fd))
+            take_event(function, fd, fds);
     }
     return was_attached;
 }
@@ -281,6 +323,19 @@ static void detach(Attacher *attacher, const GPtrArray *functions)
     probe_events_close(fds);
 }
 
+static void give_up(Attacher *attacher, const GArray *pids)
+{
+    g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
+    for (guint i = 0; i < pids->len; i++) {
+        Attachment *attachment = find_attachment(attacher, g_array_index(pids, int32_t, i));
+        if (attachment) {
+            attachment->is_given_up = true;
+            take_all_events(attachment, fds);
+        }
+    }
+    probe_events_close(fds);
+}
+
 /* Probes go with the thread that they are on, even if its process lives on. */
 static void check_threads(Attacher *attacher)
 {
@@ -288,7 +343,7 @@ static void check_threads(Attacher *attacher)
     for (const GList *link = attachments; link; link = link->next) {
         const Attachment *attachment = link->data;
         TaskStatus status;
-        if (g_hash_table_size(attachment->events) &&
+        if ((g_hash_table_size(attachment->events) || attachment->is_given_up) &&
             (!procfs_read_status(attachment->pid, attachment->tid, &status) || status.is_dead))
             attach_or_warn(attacher, attachment->pid, true);
     }
@@ -301,7 +356,7 @@ static void *run(void *data)
     Attacher *attacher = data;
     for (bool is_ending = false; !is_ending;) {
         g_mutex_lock(&attacher->lock);
-        if (!attacher->is_ending && !attacher->over_budget->len &&
+        if (!attacher->is_ending && !attacher->over_budget->len && !attacher->given_up_pids->len &&
             !g_hash_table_size(attacher->changed_pids))
             g_cond_wait_until(&attacher->has_work, &attacher->lock,
                               g_get_monotonic_time() + CHECK_INTERVAL_US);
@@ -309,6 +364,8 @@ static void *run(void *data)
         g_autoptr(GPtrArray) functions = attacher->over_budget;
         attacher->changed_pids = g_hash_table_new(NULL, NULL);
         attacher->over_budget = g_ptr_array_new();
+        g_autoptr(GArray) given_up = g_array_copy(attacher->given_up_pids);
+        g_array_set_size(attacher->given_up_pids, 0);
         is_ending = attacher->is_ending;
         g_mutex_unlock(&attacher->lock);
 
@@ -316,6 +373,7 @@ static void *run(void *data)
         check_threads(attacher);
         if (!is_ending)
             detach(attacher, functions);
+        give_up(attacher, given_up);
         GHashTableIter iterator;
         g_hash_table_iter_init(&iterator, pids);
         for (void *pid, *is_late; g_hash_table_iter_next(&iterator, &pid, &is_late);)
@@ -339,19 +397,26 @@ void attacher_detach(Attacher *attacher, Function *function)
     g_cond_signal(&attacher->has_work);
 }
 
-Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink)
+void attacher_give_up(Attacher *attacher, int32_t pid)
+{
+    LOCK_FOR_SCOPE(&attacher->lock);
+    g_array_append_val(attacher->given_up_pids, pid);
+    g_cond_signal(&attacher->has_work);
+}
+
+Attacher *attacher_new(const Target *target, Catalog *catalog, Sink *sink)
 {
     Attacher *attacher = g_new(Attacher, 1);
     *attacher = (Attacher){.target = target,
                            .catalog = catalog,
-                           .program_fd = program_fd,
                            .sink = sink,
                            .binaries = binaries_new(),
                            .attachments = g_hash_table_new(NULL, NULL),
                            .seen_pids = g_hash_table_new(NULL, NULL),
                            .stale_fds = g_array_new(FALSE, FALSE, sizeof(int)),
                            .changed_pids = g_hash_table_new(NULL, NULL),
-                           .over_budget = g_ptr_array_new()};
+                           .over_budget = g_ptr_array_new(),
+                           .given_up_pids = g_array_new(FALSE, FALSE, sizeof(int32_t))};
     g_mutex_init(&attacher->work_lock);
     g_mutex_init(&attacher->lock);
     g_cond_init(&attacher->has_work);
@@ -376,6 +441,7 @@ void attacher_free(Attacher *attacher, GArray *fds)
     g_hash_table_unref(attacher->seen_pids);
     g_hash_table_unref(attacher->changed_pids);
     g_ptr_array_unref(attacher->over_budget);
+    g_array_unref(attacher->given_up_pids);
     binaries_free(attacher->binaries);
     g_mutex_clear(&attacher->work_lock);
     g_mutex_clear(&attacher->lock);

@@ -7,8 +7,8 @@
 
 typedef struct Attacher Attacher;
 
-/* Borrows all. `program_fd` is the BPF program that runs at every site. */
-Attacher *attacher_new(const Target *target, Catalog *catalog, int program_fd, Sink *sink);
+/* Borrows all. */
+Attacher *attacher_new(const Target *target, Catalog *catalog, Sink *sink);
 
 /* Attaches to what a process has mapped, before returning. Fails past the limit of functions. */
 bool attacher_attach(Attacher *attacher, int32_t pid, GError **error);
@@ -25,6 +25,9 @@ bool attacher_sees_ptrace(Attacher *attacher, int32_t pid);
 
 /* Detaches a function soon, and describes it to the sink again if it was still attached. */
 void attacher_detach(Attacher *attacher, Function *function);
+
+/* Detaches all from one process soon, for as long as that lives. */
+void attacher_give_up(Attacher *attacher, int32_t pid);
 
 /* Adds its events to `fds`, for the caller to close. */
 void attacher_free(Attacher *attacher, GArray *fds);

@@ -7,9 +7,7 @@
 #include "base/lock.h"
 
 struct Catalog {
-    const char *const *patterns;
-    int64_t hit_cost_ns;
-    Sink *sink;
+    CatalogOptions options;
     Planner *planner;
     guint function_count;
     PatternResult *results; /* over all files */
@@ -34,24 +32,23 @@ static void free_file(void *data)
     g_clear_pointer(&file->binary, binary_unref);
 }
 
-Catalog *catalog_new(const char *const *patterns, guint reserved, int64_t hit_cost_ns, Sink *sink)
+Catalog *catalog_new(const CatalogOptions *options)
 {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){.patterns = patterns,
-                         .hit_cost_ns = hit_cost_ns,
-                         .sink = sink,
-                         .planner = planner_new(),
-                         .function_count = reserved,
-                         .results = g_new0(PatternResult, g_strv_length((char **)patterns)),
-                         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
-                         .by_binary = g_hash_table_new(NULL, NULL)};
+    *catalog =
+        (Catalog){.options = *options,
+                  .planner = planner_new(),
+                  .function_count = options->reserved,
+                  .results = g_new0(PatternResult, g_strv_length((char **)options->patterns)),
+                  .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file),
+                  .by_binary = g_hash_table_new(NULL, NULL)};
     g_mutex_init(&catalog->lock);
     return catalog;
 }
 
 void catalog_free(Catalog *catalog)
 {
-    for (size_t i = 0; catalog->patterns[i]; i++)
+    for (size_t i = 0; catalog->options.patterns[i]; i++)
         g_free(catalog->results[i].nearest);
     g_free(catalog->results);
     g_free(catalog->stripped_program);
@@ -60,6 +57,11 @@ void catalog_free(Catalog *catalog)
     g_hash_table_unref(catalog->by_binary);
     g_mutex_clear(&catalog->lock);
     g_free(catalog);
+}
+
+const char *catalog_flag(const Catalog *catalog)
+{
+    return catalog->options.flag;
 }
 
 static char *identify(const Binary *binary)
@@ -100,11 +102,22 @@ static void add_results(Catalog *catalog, const Plan *plan, const Binary *binary
     }
 }
 
-static void add_function(const Catalog *catalog, TracedFile *file, Function *function)
+static void prepare_functions(const CatalogOptions *options, Binary *binary, GPtrArray *functions)
 {
-    function->probe.origin = ORIGIN_UPROBE;
-    function->probe.file = file->binary->path;
-    function->probe.cost_ns = 2 * catalog->hit_cost_ns;
+    for (guint i = 0; i < functions->len; i++) {
+        Function *function = functions->pdata[i];
+        function->probe.origin = ORIGIN_UPROBE;
+        function->binary = binary;
+        function->probe.file = binary->path;
+        function->probe.cost_ns = 2 * options->hit_cost_ns;
+        function->entry_program_fd = function->exit_program_fd = options->program_fd;
+    }
+    if (options->prepare)
+        options->prepare(options->data, functions);
+}
+
+static void add_function(TracedFile *file, Function *function)
+{
     for (guint i = 0; i < function->sites->len; i++) {
         const Site *site = &g_array_index(function->sites, Site, i);
         SharedSite *shared = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(site->offset));
@@ -131,14 +144,17 @@ static guint count_probed(const Plan *plan)
 static bool fill(Catalog *catalog, TracedFile *file, Binary *binary, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Plan) plan = planner_plan(catalog->planner, binary, catalog->patterns, &problem);
+    g_autoptr(Plan) plan = planner_plan(catalog->planner, binary, catalog->options.patterns,
+                                        catalog->options.prepare != NULL, &problem);
     if (!plan) {
-        sink_warn(catalog->sink, "--trace cannot look into %s: %s", binary->path, problem->message);
+        sink_warn(catalog->options.sink, "%s cannot look into %s: %s", catalog->options.flag,
+                  binary->path, problem->message);
         return true;
     }
     add_results(catalog, plan, binary);
     file->uses_ptrace = plan->uses_ptrace;
-    guint count = count_probed(plan);
+    prepare_functions(&catalog->options, binary, plan->functions);
+    guint count = catalog->options.prepare ? 0 : count_probed(plan);
     if (catalog->function_count + count > TRACE_MAX_FUNCTIONS) {
         const Function *example = plan->functions->pdata[plan->functions->len - 1];
         return fail(error, ERROR_USAGE,
@@ -154,10 +170,10 @@ static bool fill(Catalog *catalog, TracedFile *file, Binary *binary, GError **er
     for (guint i = 0; i < file->plan->functions->len; i++) {
         Function *function = file->plan->functions->pdata[i];
         if (function->refusal)
-            sink_warn(catalog->sink, "cannot trace %s in %s: %s", function->name, binary->path,
-                      function->refusal);
+            sink_warn(catalog->options.sink, "cannot trace %s in %s: %s", function->name,
+                      binary->path, function->refusal);
         else
-            add_function(catalog, file, function);
+            add_function(file, function);
     }
     return true;
 }
@@ -184,7 +200,7 @@ const SharedSite *catalog_find_site(Catalog *catalog, const Binary *binary, uint
 
 void catalog_explain_misses(const Catalog *catalog)
 {
-    for (size_t i = 0; catalog->patterns[i]; i++) {
+    for (size_t i = 0; catalog->options.patterns[i]; i++) {
         const PatternResult *result = &catalog->results[i];
         if (result->matches)
             continue;
@@ -195,9 +211,9 @@ void catalog_explain_misses(const Catalog *catalog)
             g_string_append_printf(reasons, "%s is stripped: install its debug symbols. ",
                                    catalog->stripped_program);
         }
-        sink_warn(catalog->sink,
+        sink_warn(catalog->options.sink,
                   "--trace '%s' matched no function. %sOne that was inlined everywhere has no code "
                   "of its own: trace its caller, or mark it noinline",
-                  catalog->patterns[i], reasons->str);
+                  catalog->options.patterns[i], reasons->str);
     }
 }

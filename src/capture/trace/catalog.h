@@ -1,5 +1,5 @@
-/* The functions that --trace matches in the files met so far, and their sites. One thread at a time
- * may add files, while any may look up sites. */
+/* The functions that some patterns match in the files met so far, and their sites. One thread at a
+ * time may add files, while any may look up sites. */
 #pragma once
 
 #include "capture/trace/plan.h"
@@ -22,9 +22,23 @@ typedef struct {
 
 typedef struct Catalog Catalog;
 
-/* Borrows the patterns. `reserved` functions of the limit are taken already. */
-Catalog *catalog_new(const char *const *patterns, guint reserved, int64_t hit_cost_ns, Sink *sink);
+typedef struct {
+    const char *flag;            /* "--trace", for messages */
+    const char *const *patterns; /* borrowed */
+    guint reserved;              /* this many functions of the limit are taken already */
+    int64_t hit_cost_ns;
+    int program_fd; /* the BPF program that runs at every site */
+    Sink *sink;
+    /* If set, the patterns are linkage names, and there is no limit. It may change a file's
+     * functions and take some out; they are attached in its order. */
+    void (*prepare)(void *data, GPtrArray *functions);
+    void *data;
+} CatalogOptions;
+
+Catalog *catalog_new(const CatalogOptions *options);
 void catalog_free(Catalog *catalog);
+
+const char *catalog_flag(const Catalog *catalog);
 
 /* Fails, once, for a file that would take the matches past the limit; it is then left untraced. */
 const TracedFile *catalog_add(Catalog *catalog, Binary *binary, GError **error);

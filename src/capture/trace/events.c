@@ -45,7 +45,7 @@ static int open_event(const char *pmu, struct perf_event_attr attributes, int32_
 }
 
 /* Debian 12's headers are older than this form of BPF_LINK_CREATE. */
-static int open_link(const char *path, uint64_t offset, int32_t pid, int program_fd)
+static int open_link(const char *path, uint64_t offset, bool is_return, int32_t pid, int program_fd)
 {
     struct {
         uint32_t program_fd, target_fd, attach_type, link_flags;
@@ -57,6 +57,7 @@ static int open_link(const char *path, uint64_t offset, int32_t pid, int program
                  .path = (uintptr_t)path,
                  .offsets = (uintptr_t)&offset,
                  .count = 1,
+                 .flags = is_return ? RETURN_PROBE_CONFIG : 0,
                  .pid = pid};
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
 }
@@ -65,17 +66,20 @@ static int open_link(const char *path, uint64_t offset, int32_t pid, int program
  * invalid; before it, the complaint is that "/" is no file. */
 static bool links_miss_threads(int program_fd)
 {
-    return open_link("/", 0, -1, program_fd) < 0 && errno != EINVAL;
+    return open_link("/", 0, false, -1, program_fd) < 0 && errno != EINVAL;
 }
 
-int probe_event_open_user(int file_fd, uint64_t offset, int32_t tid, int program_fd)
+int probe_event_open_user(int file_fd, uint64_t offset, bool is_return, int32_t tid, int program_fd)
 {
     g_assert(tid > 0);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file_fd);
-    int link = links_miss_threads(program_fd) ? -1 : open_link(path, offset, tid, program_fd);
+    int link =
+        links_miss_threads(program_fd) ? -1 : open_link(path, offset, is_return, tid, program_fd);
     if (link >= 0)
         return link;
-    struct perf_event_attr attributes = {.uprobe_path = (uintptr_t)path, .probe_offset = offset};
+    struct perf_event_attr attributes = {.config = is_return ? RETURN_PROBE_CONFIG : 0,
+                                         .uprobe_path = (uintptr_t)path,
+                                         .probe_offset = offset};
     return open_event("uprobe", attributes, tid, program_fd);
 }
 
@@ -133,8 +137,8 @@ int64_t probe_events_measure_user_ns(int program_fd, GArray *fds)
     g_auto(Descriptor) self = open("/proc/self/exe", O_PATH | O_CLOEXEC);
     if (!offset || code.failed)
         return 0;
-    keep(fds, probe_event_open_user(self, offset, getpid(), program_fd));
-    keep(fds, probe_event_open_user(self, offset + code.position, getpid(), program_fd));
+    keep(fds, probe_event_open_user(self, offset, false, getpid(), program_fd));
+    keep(fds, probe_event_open_user(self, offset + code.position, false, getpid(), program_fd));
     return time_call_ns(specimen) / 2;
 }
 

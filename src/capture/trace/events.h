@@ -14,7 +14,8 @@ bool probe_events_exist(const char *pmu);
 
 /* The kernel sets the breakpoint only in the memory of thread `tid`, while that lives and also
  * after its exec; and runs the program for every thread that shares the memory. */
-int probe_event_open_user(int file_fd, uint64_t offset, int32_t tid, int program_fd);
+int probe_event_open_user(int file_fd, uint64_t offset, bool is_return, int32_t tid,
+                          int program_fd);
 
 /* The program runs for every task. */
 int probe_event_open_kernel(uint64_t address, bool is_return, int program_fd);

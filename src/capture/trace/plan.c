@@ -107,7 +107,7 @@ static Plan *decode(GBytes *bytes, const char *const *patterns)
 }
 
 Plan *planner_plan(Planner *planner, const Binary *binary, const char *const *patterns,
-                   GError **error)
+                   bool are_names, GError **error)
 {
     g_autoptr(FileFacts) facts = symbols_describe(planner->symbols, binary->fd, 0, error);
     if (!facts)
@@ -117,6 +117,7 @@ Plan *planner_plan(Planner *planner, const Binary *binary, const char *const *pa
     g_autoptr(DebugFiles) files = debug_files_find(planner->symbols, &places, binary->fd, facts);
 
     g_autoptr(GByteArray) message = g_byte_array_new();
+    protocol_put(message, uint8_t, are_names);
     protocol_put_text(message, binary->path);
     for (const char *const *pattern = patterns; *pattern; pattern++)
         protocol_put_text(message, *pattern);

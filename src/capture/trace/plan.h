@@ -15,6 +15,14 @@ typedef struct {
     GArray *pieces;
     /* The rest is for whoever probes it. */
     Probe probe;
+    Binary *binary;
+    int entry_program_fd;
+    int exit_program_fd;
+    /* In place of sites at its exits, the kernel's return probe, which replaces a return address.
+     */
+    bool has_return_probe;
+    const void *purpose;
+    bool is_described;   /* to the sink, by a source that waits for its first call */
     bool is_over_budget; /* atomic */
     int64_t detached_ns; /* atomic; 0 while it is attached */
 } Function;
@@ -45,5 +53,6 @@ typedef struct Planner Planner;
 Planner *planner_new(void);
 void planner_free(Planner *planner);
 
+/* Patterns that `are_names` are whole linkage names, which is quick for a file of any size. */
 Plan *planner_plan(Planner *planner, const Binary *binary, const char *const *patterns,
-                   GError **error);
+                   bool are_names, GError **error);

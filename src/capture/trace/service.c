@@ -32,6 +32,7 @@ typedef struct {
     GArray *patterns;
     GArray *matches;
     bool names_ptrace;
+    GHashTable *names; /* NULL unless the patterns are whole linkage names; then a set of those */
 } Request;
 
 static char *longest_word(const char *pattern)
@@ -73,6 +74,8 @@ static void consider_as_nearest(Pattern *pattern, const char *name)
 
 static bool matches_any(Request *request, const char *symbol, bool is_chooser)
 {
+    if (request->names)
+        return g_hash_table_contains(request->names, symbol);
     g_autofree char *linkage = function_name_base(symbol);
     g_autofree char *name = function_name_demangle(symbol);
     bool is_matched = false;
@@ -124,7 +127,8 @@ static void put_array(GByteArray *reply, GArray *array)
                         array->len * g_array_get_element_size(array));
 }
 
-static void put_function(GByteArray *reply, const Code *code, const GoTable *go, const Match *match)
+static void put_function(GByteArray *reply, const Code *code, const GoTable *go, const Match *match,
+                         bool demangles)
 {
     g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(Site));
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
@@ -139,7 +143,8 @@ static void put_function(GByteArray *reply, const Code *code, const GoTable *go,
     else
         refusal = exits_find(code, match->address, match->size, &exits);
 
-    g_autofree char *name = function_name_demangle(match->symbol);
+    g_autofree char *name =
+        demangles ? function_name_demangle(match->symbol) : g_strdup(match->symbol);
     protocol_put(reply, uint8_t, 1);
     protocol_put_text(reply, name);
     protocol_put_text(reply, refusal);
@@ -171,8 +176,9 @@ static Match merge_aliases(const GArray *matches, guint *index)
 }
 
 /* One more than the limit is enough for a refusal. */
-static void put_functions(GByteArray *reply, Image *const images[], GArray *matches)
+static void put_functions(GByteArray *reply, Image *const images[], const Request *request)
 {
+    GArray *matches = request->matches;
     g_autoptr(SymbolTable) symbols = symbol_table_new(images);
     g_autoptr(FrameIndex) frames = frame_index_new(images[0]);
     g_autoptr(GoTable) go = go_table_new(images[0]);
@@ -180,7 +186,7 @@ static void put_functions(GByteArray *reply, Image *const images[], GArray *matc
     sorted_sort(matches);
     for (guint i = 0, count = 0; i < matches->len && count <= TRACE_MAX_FUNCTIONS; count++) {
         Match match = merge_aliases(matches, &i);
-        put_function(reply, &code, go, &match);
+        put_function(reply, &code, go, &match, !request->names);
     }
     plt_free(code.plt);
 }
@@ -206,11 +212,15 @@ static void handle(Cursor *message, const int *fds, size_t fd_count, GByteArray 
     g_autoptr(Image) mini_debug = debug ? NULL : mini_debug_open(binary);
     g_autoptr(GArray) patterns = g_array_new(FALSE, FALSE, sizeof(Pattern));
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(Match));
-    Request request = {cursor_string(message), patterns, matches, false};
+    g_autoptr(GHashTable) names =
+        cursor_u8(message) ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
+    Request request = {cursor_string(message), patterns, matches, false, names};
     while (cursor_remaining(message) && !message->failed) {
         const char *text = cursor_string(message);
         Pattern pattern = {.text = text, .word = longest_word(text), .distance = UINT32_MAX};
         g_array_append_val(patterns, pattern);
+        if (names)
+            g_hash_table_add(names, (char *)text);
     }
 
     Image *images[SYMBOL_TABLE_MAX_IMAGES] = {binary, debug, mini_debug};
@@ -224,7 +234,7 @@ static void handle(Cursor *message, const int *fds, size_t fd_count, GByteArray 
     protocol_put(reply, uint8_t,
                  request.names_ptrace && !g_str_has_prefix(image_soname(binary) ?: "", "libc."));
     if (matches->len)
-        put_functions(reply, images, matches);
+        put_functions(reply, images, &request);
     protocol_put(reply, uint8_t, 0);
     put_patterns(reply, patterns);
 }

@@ -1,10 +1,10 @@
 /* The worker that finds a file's matching functions, and where to probe them.
  *
- * A request is the file's path and then the patterns; its descriptors are the file and any debug
- * file. The reply is u8 is_stripped_program, u8 uses_ptrace; then for each function u8 1, its name,
- * why it cannot be probed or "", u8 FunctionTraits, u32 count and that many Sites, u32 count and
- * that many Pieces; then u8 0; then for each pattern u32 matches, u32 distance and the nearest
- * name. */
+ * A request is u8 are_names, the file's path and then the patterns; its descriptors are the file
+ * and any debug file. The reply is u8 is_stripped_program, u8 uses_ptrace; then for each function
+ * u8 1, its name, why it cannot be probed or "", u8 FunctionTraits, u32 count and that many Sites,
+ * u32 count and that many Pieces; then u8 0; then for each pattern u32 matches, u32 distance and
+ * the nearest name. */
 #pragma once
 
 #include <stdint.h>

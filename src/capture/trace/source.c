@@ -25,7 +25,6 @@ typedef struct {
     /* Each of these is NULL unless it was asked for. */
     Catalog *catalog;
     Attacher *attacher;
-    Watcher *watcher;
     KernelFunctions *kernel;
     Waits *waits;
     /* The drain thread's. */
@@ -122,28 +121,24 @@ static void carry_out_verdict(void *data, Function *function, uint32_t period)
         attacher_detach(tracer->attacher, function);
 }
 
-static bool start_uprobes(Tracer *tracer, GError **error)
+static void start_uprobes(Tracer *tracer)
 {
     Capture *capture = tracer->capture;
     if (!probe_events_exist("uprobe")) {
         sink_warn(capture->sink, "this kernel has no uprobes (CONFIG_UPROBE_EVENTS), so --trace "
                                  "sees only code that is built with -finstrument-functions");
-        return true;
+        return;
     }
     int program_fd = bpf_program__fd(tracer->programs->progs.hit_user);
-    tracer->catalog =
-        catalog_new((const char *const *)tracer->user_patterns->pdata,
-                    tracer->kernel ? kernel_functions_count(tracer->kernel) : 0,
-                    probe_events_measure_user_ns(program_fd, tracer->measuring_fds), capture->sink);
-    tracer->attacher = attacher_new(capture->target, tracer->catalog, program_fd, capture->sink);
-    tracer->watcher = watcher_new(capture, tracer->attacher, tracer->options->budget, error);
-    return tracer->watcher;
-}
-
-bool trace_source_meet_command(Source *source, GError **error)
-{
-    Tracer *tracer = (Tracer *)source;
-    return !tracer->watcher || watcher_meet_command(tracer->watcher, error);
+    tracer->catalog = catalog_new(&(CatalogOptions){
+        .flag = "--trace",
+        .patterns = (const char *const *)tracer->user_patterns->pdata,
+        .reserved = tracer->kernel ? kernel_functions_count(tracer->kernel) : 0,
+        .hit_cost_ns = probe_events_measure_user_ns(program_fd, tracer->measuring_fds),
+        .program_fd = program_fd,
+        .sink = capture->sink});
+    tracer->attacher = attacher_new(capture->target, tracer->catalog, capture->sink);
+    watcher_add(capture->watcher, tracer->attacher);
 }
 
 static bool start_waits(Tracer *tracer, GError **error)
@@ -166,8 +161,9 @@ static bool start(Source *source, GError **error)
             tracer->kernel, bpf_program__fd(tracer->programs->progs.hit_kernel_entry),
             bpf_program__fd(tracer->programs->progs.hit_kernel_return), tracer->capture->sink);
     }
-    return (!tracer->user_patterns->pdata[0] || start_uprobes(tracer, error)) &&
-           (!tracer->options->records_waits || start_waits(tracer, error));
+    if (tracer->user_patterns->pdata[0])
+        start_uprobes(tracer);
+    return !tracer->options->records_waits || start_waits(tracer, error);
 }
 
 static void sweep(void *owner, G_GNUC_UNUSED const Event *event)
@@ -178,14 +174,9 @@ static void sweep(void *owner, G_GNUC_UNUSED const Event *event)
 static void drain(Source *source)
 {
     Tracer *tracer = (Tracer *)source;
-    int64_t now_ns = clock_now_ns();
-    capture_count_losses(tracer->capture, &tracer->dropped, now_ns);
-    if (now_ns - tracer->swept_ns < SWEEP_INTERVAL_NS)
-        return;
-    tracer->swept_ns = now_ns;
-    Event *event = g_new(Event, 1);
-    *event = (Event){now_ns, sizeof *event, sweep, tracer};
-    sequencer_post(tracer->capture->sequencer, event);
+    capture_count_losses(tracer->capture, &tracer->dropped, clock_now_ns());
+    sequencer_post_tick(tracer->capture->sequencer, &tracer->swept_ns, SWEEP_INTERVAL_NS, sweep,
+                        tracer);
 }
 
 static void stop(Source *source)
@@ -199,7 +190,6 @@ static void free_source(Source *source)
 {
     Tracer *tracer = (Tracer *)source;
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
-    g_clear_pointer(&tracer->watcher, watcher_free);
     if (tracer->attacher)
         attacher_free(tracer->attacher, fds);
     if (tracer->calls)

@@ -7,7 +7,3 @@
 
 /* Borrows the options. */
 Source *trace_source_new(Capture *capture, const ProbeOptions *options, GError **error);
-
-/* Call it once a launched command has been let go: that waits for its probes. If this fails, the
- * command is killed before any of its own code has run. */
-bool trace_source_meet_command(Source *source, GError **error);

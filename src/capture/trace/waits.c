@@ -74,7 +74,7 @@ static const Plan *find_plan(Waits *waits, const Binary *binary)
 {
     void *plan, *id = GUINT_TO_POINTER(binary->id);
     if (!g_hash_table_lookup_extended(waits->plans, id, NULL, &plan)) {
-        plan = binary->fd >= 0 ? planner_plan(waits->planner, binary, patterns, NULL) : NULL;
+        plan = binary->fd >= 0 ? planner_plan(waits->planner, binary, patterns, false, NULL) : NULL;
         g_hash_table_insert(waits->plans, id, plan);
     }
     return plan;

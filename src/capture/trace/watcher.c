@@ -6,8 +6,10 @@
 #include "capture/trace/follower.h"
 
 struct Watcher {
+    Source source;
     Capture *capture;
-    Attacher *attacher;
+    double budget;
+    GPtrArray *attachers;
     Follower *follower;   /* NULL unless a command was launched */
     bool has_met_command; /* atomic */
     GError *refusal;      /* at that meeting */
@@ -16,34 +18,38 @@ struct Watcher {
 static bool visit_held(void *data, int32_t pid)
 {
     Watcher *watcher = data;
-    if (__atomic_load_n(&watcher->has_met_command, __ATOMIC_RELAXED)) {
-        attacher_attach_or_warn(watcher->attacher, pid);
-    } else {
-        if (!attacher_attach(watcher->attacher, pid, &watcher->refusal))
+    bool is_command = !__atomic_load_n(&watcher->has_met_command, __ATOMIC_RELAXED);
+    bool needs_ptrace = false;
+    for (guint i = 0; i < watcher->attachers->len; i++) {
+        Attacher *attacher = watcher->attachers->pdata[i];
+        if (!is_command)
+            attacher_attach_or_warn(attacher, pid);
+        else if (!watcher->refusal && !attacher_attach(attacher, pid, &watcher->refusal))
             kill(pid, SIGKILL);
-        __atomic_store_n(&watcher->has_met_command, true, __ATOMIC_RELAXED);
+        needs_ptrace |= attacher_sees_ptrace(attacher, pid);
     }
-    return !attacher_sees_ptrace(watcher->attacher, pid);
+    __atomic_store_n(&watcher->has_met_command, true, __ATOMIC_RELAXED);
+    return !needs_ptrace;
 }
 
 static void observe_tasks(void *data, int32_t pid, const Mapping *mapping)
 {
     const Watcher *watcher = data;
-    if (mapping && mapping->binary->kind != BINARY_ELF)
+    if ((mapping && mapping->binary->kind != BINARY_ELF) ||
+        (watcher->follower && !__atomic_load_n(&watcher->has_met_command, __ATOMIC_RELAXED)))
         return;
-    if (!watcher->follower)
-        attacher_notify(watcher->attacher, pid, true);
-    else if (__atomic_load_n(&watcher->has_met_command, __ATOMIC_RELAXED))
-        attacher_notify(watcher->attacher, pid, !follower_is_in_time(watcher->follower, pid));
+    bool is_late = !watcher->follower || !follower_is_in_time(watcher->follower, pid);
+    for (guint i = 0; i < watcher->attachers->len; i++)
+        attacher_notify(watcher->attachers->pdata[i], pid, is_late);
 }
 
-static void follow_command(Watcher *watcher, double budget)
+static void follow_command(Watcher *watcher)
 {
     Capture *capture = watcher->capture;
     watcher->follower = follower_new(&(FollowerOptions){
         .command_pid = g_array_index(capture->target->pids, int32_t, 0),
         .programs = bpf_session_programs(capture->bpf),
-        .budget = budget,
+        .budget = watcher->budget,
         .sink = capture->sink,
         .visit = visit_held,
         .data = watcher,
@@ -57,29 +63,52 @@ static bool attach_to_running(const Watcher *watcher, GError **error)
 {
     g_autoptr(GArray) pids = target_list_processes(watcher->capture->target);
     for (guint i = 0; i < pids->len; i++) {
-        if (!attacher_attach(watcher->attacher, g_array_index(pids, int32_t, i), error))
-            return false;
+        for (guint j = 0; j < watcher->attachers->len; j++) {
+            if (!attacher_attach(watcher->attachers->pdata[j], g_array_index(pids, int32_t, i),
+                                 error))
+                return false;
+        }
     }
     return true;
 }
 
-Watcher *watcher_new(Capture *capture, Attacher *attacher, double budget, GError **error)
+static bool start(Source *source, GError **error)
 {
-    g_autofree Watcher *watcher = g_new(Watcher, 1);
-    *watcher = (Watcher){.capture = capture, .attacher = attacher};
-    if (capture->target->kind == TARGET_COMMAND)
-        follow_command(watcher, budget);
+    Watcher *watcher = (Watcher *)source;
+    if (!watcher->attachers->len)
+        return true;
+    if (watcher->capture->target->kind == TARGET_COMMAND)
+        follow_command(watcher);
     else if (!attach_to_running(watcher, error))
-        return NULL;
-    tasks_observe(capture->tasks, observe_tasks, watcher);
-    return g_steal_pointer(&watcher);
+        return false;
+    tasks_observe(watcher->capture->tasks, observe_tasks, watcher);
+    return true;
 }
 
-void watcher_free(Watcher *watcher)
+static void stop(G_GNUC_UNUSED Source *source)
 {
+}
+
+static void free_source(Source *source)
+{
+    g_autofree Watcher *watcher = (Watcher *)source;
+    watcher->capture->watcher = NULL;
     g_clear_pointer(&watcher->follower, follower_free);
     g_clear_error(&watcher->refusal);
-    g_free(watcher);
+    g_ptr_array_unref(watcher->attachers);
+}
+
+Source *watcher_new(Capture *capture, double budget)
+{
+    Watcher *watcher = capture->watcher = g_new(Watcher, 1);
+    *watcher = (Watcher){
+        {start, NULL, stop, free_source}, capture, budget, .attachers = g_ptr_array_new()};
+    return &watcher->source;
+}
+
+void watcher_add(Watcher *watcher, Attacher *attacher)
+{
+    g_ptr_array_add(watcher->attachers, attacher);
 }
 
 bool watcher_meet_command(Watcher *watcher, GError **error)

@@ -27,30 +27,13 @@ typedef struct {
     Frame frames[];
 } KeptStack;
 
-static guint hash_stack(const void *key)
-{
-    const Stack *stack = key;
-    uint64_t hash = stack->end;
-    for (size_t i = 0; i < stack->frame_count; i++)
-        hash = (hash ^ stack->frames[i].offset) * 0x9e3779b97f4a7c15;
-    return hash >> 32;
-}
-
-static gboolean stacks_equal(const void *a, const void *b)
-{
-    const Stack *left = a, *right = b;
-    return left->end == right->end && left->frame_count == right->frame_count &&
-           (!left->frame_count ||
-            memcmp(left->frames, right->frames, left->frame_count * sizeof(Frame)) == 0);
-}
-
 Slice *slice_new(int64_t opened_ns)
 {
     Slice *slice = g_atomic_rc_box_new(Slice);
     *slice = (Slice){
         .opened_ns = opened_ns,
         .bytes = g_byte_array_new(),
-        .stacks = g_hash_table_new_full(hash_stack, stacks_equal, g_free, NULL),
+        .stacks = g_hash_table_new_full(stack_hash, stacks_equal, g_free, NULL),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
     };
     return slice;

@@ -283,7 +283,7 @@ static void on_probe(Sink *sink, const Probe *probe)
     static const size_t strings[] = {offsetof(Probe, name), offsetof(Probe, file)};
     Window *window = (Window *)sink;
     Probe kept = *probe;
-    if (!kept.deadline_ns && kept.kind == PROBE_SPAN && kept.origin != ORIGIN_WAIT)
+    if (!kept.deadline_ns && kept.kind == PROBE_SPAN && !origin_is_waiting(kept.origin))
         kept.deadline_ns = window->deadline_ns;
     describe(sink, window->contents.probes, kept.id, &kept, sizeof kept, strings, 2);
 }

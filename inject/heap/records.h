@@ -1,0 +1,14 @@
+/* Tells the recorder of blocks and mappings. These keep errno, and never wait. */
+#pragma once
+
+#include "heap/library.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Sends a record that has the caller's stack. False if it was dropped. */
+bool records_send_gain(unsigned type, const void *address, size_t size);
+
+/* `ticks` is a reading of ring_now() from before the memory was given up. */
+void records_send_release(unsigned type, const void *address, size_t size, uint64_t ticks);
+
+#pragma GCC visibility pop

@@ -1,0 +1,104 @@
+#include "heap/stack_mirror.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "wire/heap_channel.h"
+
+#define SMALLEST_PAGE_BYTES 4096
+#define MAX_STACK_BYTES (64 << 20)
+#define MIRROR_BYTES (HEAP_MIRROR_WORDS * sizeof(uint64_t))
+#define FOREIGN_STACK_BYTES (32 << 10) /* of a coroutine's or a signal's, whose top is unknown */
+#define COMPARED_WORDS 16
+
+typedef struct {
+    uint64_t words[HEAP_MIRROR_WORDS];
+    uintptr_t top;
+    uintptr_t readable_from; /* all from here to `top` is the thread's own stack */
+} Mirror;
+
+/* The kernel reads the set of signals before it finds the operation invalid. */
+static bool is_readable(uintptr_t address)
+{
+    return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) < 0 && errno == EINVAL;
+}
+
+/* libc puts a thread's descriptor just above its stack, and the kernel puts AT_RANDOM's bytes above
+ * the main thread's. 0 if the address lies on neither. */
+static uintptr_t find_top(uintptr_t address)
+{
+    uintptr_t top = (uintptr_t)pthread_self();
+    if (top - address > MAX_STACK_BYTES)
+        top = getauxval(AT_RANDOM);
+    return top - address > MAX_STACK_BYTES ? 0 : top;
+}
+
+static size_t count_readable_bytes(Mirror *mirror, uintptr_t start)
+{
+    if (mirror->top - start > MAX_STACK_BYTES) {
+        uintptr_t top = find_top(start);
+        if (top)
+            mirror->readable_from = mirror->top = top;
+    }
+    bool has_top = mirror->top - start <= MAX_STACK_BYTES;
+    size_t wanted = has_top ? mirror->top - start : FOREIGN_STACK_BYTES;
+    wanted = wanted < MIRROR_BYTES ? wanted : MIRROR_BYTES;
+    for (uintptr_t next = (start | (SMALLEST_PAGE_BYTES - 1)) + 1;; next += SMALLEST_PAGE_BYTES) {
+        if (has_top && next >= mirror->readable_from) {
+            mirror->readable_from = start < mirror->readable_from ? start : mirror->readable_from;
+            return wanted;
+        }
+        if (next - start >= wanted)
+            return wanted;
+        if (!is_readable(next))
+            return next - start;
+    }
+}
+
+/* Other threads may write to this stack meanwhile, so what is sent is read from the mirror. */
+static bool send_changes(RingWriter *writer, const uint64_t *stack, size_t count, uint64_t ticks)
+{
+    uint64_t *words = ((Mirror *)writer->extension)->words;
+    size_t first = (uintptr_t)stack / sizeof *stack % HEAP_MIRROR_WORDS;
+    for (size_t i = 0; i < count;) {
+        if (stack[i] == words[first + i]) {
+            i++;
+            while (count - i >= COMPARED_WORDS &&
+                   !memcmp(stack + i, words + first + i, COMPARED_WORDS * sizeof *stack))
+                i += COMPARED_WORDS;
+            continue;
+        }
+        size_t length = count - i < RECORD_MAX_EXTRA ? count - i : RECORD_MAX_EXTRA;
+        if (!ring_make_room(writer))
+            return false;
+        memcpy(words + first + i, stack + i, length * sizeof *stack);
+        ring_write(writer, HEAP_RECORD_STACK, first + i, ticks, words + first + i, length);
+        i += length;
+    }
+    return true;
+}
+
+int stack_mirror_send(RingWriter *writer, const uint64_t *stack, uint64_t ticks)
+{
+    if (!writer->extension)
+        writer->extension = channel_allocate(sizeof(Mirror));
+    if (!writer->extension)
+        return 0;
+    size_t count = count_readable_bytes(writer->extension, (uintptr_t)stack) / sizeof *stack;
+    size_t unwrapped = HEAP_MIRROR_WORDS - (uintptr_t)stack / sizeof *stack % HEAP_MIRROR_WORDS;
+    unwrapped = unwrapped < count ? unwrapped : count;
+    return send_changes(writer, stack, unwrapped, ticks) &&
+                   send_changes(writer, stack + unwrapped, count - unwrapped, ticks)
+               ? (int)count
+               : -1;
+}
+
+void stack_mirror_free(void *mirror)
+{
+    munmap(mirror, sizeof(Mirror));
+}

@@ -1,0 +1,1 @@
+sources += files('findings.c', 'launches.c', 'places.c', 'summary.c', 'trend.c')
