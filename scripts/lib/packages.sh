@@ -43,6 +43,8 @@ TEST_PACKAGES=(
     debuginfod
     dwz
     g++-aarch64-linux-gnu
+    libjemalloc2
+    libtcmalloc-minimal4
     linux-perf
     libpython3.11
     graphviz

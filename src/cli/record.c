@@ -323,7 +323,7 @@ static bool read_heap_method(HeapMethod *method, bool is_launched, GError **erro
 }
 
 /* Call it once the budget and the flight recorder's window are known. */
-static bool read_memory(RecordPlan *plan, bool is_launched, GError **error)
+static bool read_memory(RecordPlan *plan, GError **error)
 {
     int64_t interval_bytes = 0;
     if (flags.heap && !units_parse_size(flags.heap, &interval_bytes, error))
@@ -337,7 +337,7 @@ static bool read_memory(RecordPlan *plan, bool is_launched, GError **error)
     memory->records_gpu = flags.gpu;
     memory->budget = plan->recorder.probes.budget;
     memory->restate_interval_ns = plan->recorder.flight.window_ns / 3;
-    return read_heap_method(&memory->heap_method, is_launched, error);
+    return read_heap_method(&memory->heap_method, !target_flags_count(&flags.target), error);
 }
 
 static bool read_plan(RecordPlan *plan, GError **error)
@@ -365,7 +365,7 @@ static bool read_plan(RecordPlan *plan, GError **error)
            read_counters(&plan->recorder.counter_interval_ns, error) &&
            read_syscalls(&plan->recorder.backend.slow_syscall_ns, error) &&
            read_probes(&plan->recorder.probes, error) &&
-           read_flight(&plan->recorder.flight, error) && read_memory(plan, targets == 0, error) &&
+           read_flight(&plan->recorder.flight, error) && read_memory(plan, error) &&
            read_java(&plan->recorder.java, error) &&
            read_pipelines(&plan->recorder.pipelines, error) &&
            read_sampling(&plan->recorder.sampling, error);

@@ -109,7 +109,7 @@ void record_status_summarise(const RecordStatus *status, const char *path)
 {
     StoreTotals totals = recorder_totals(status->recorder);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (totals.samples || !(totals.spans || totals.waits || totals.events)) {
+    if (totals.samples || !(totals.allocations || totals.spans || totals.waits || totals.events)) {
         g_string_printf(text, "%s sample%s", units_count(totals.samples).text,
                         totals.samples == 1 ? "" : "s");
     }
@@ -128,7 +128,8 @@ void record_status_summarise(const RecordStatus *status, const char *path)
                                units_count(totals.spans).text, totals.spans == 1 ? "" : "s");
     }
     if (totals.allocations) {
-        g_string_append_printf(text, ", %s allocation%s", units_count(totals.allocations).text,
+        g_string_append_printf(text, "%s%s allocation%s", text->len ? ", " : "",
+                               units_count(totals.allocations).text,
                                totals.allocations == 1 ? "" : "s");
     }
     if (totals.lost)

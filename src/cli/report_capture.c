@@ -114,12 +114,17 @@ static void print_probes(const Report *report, const Page *page)
 static void print_samples(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
-    page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
-              units_count(profile->count).text,
-              profile_format(profile_value_unit(profile), profile->value).text,
-              profile->type == PROFILE_CPU ? "of CPU" : profile_name(profile),
-              percent_of_samples(report, report->quality.in_kernel),
-              units_count(profile->lost - profile->lost_by_probes).text);
+    if (profile_type_is_memory(profile->type))
+        page_item(page, STYLE_FAINT, "Blocks", "%s (%s %s), %s records lost",
+                  units_count(profile->count).text, units_size(profile->value).text,
+                  profile_name(profile), units_count(profile->lost - profile->lost_by_probes).text);
+    else
+        page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
+                  units_count(profile->count).text,
+                  profile_format(profile_value_unit(profile), profile->value).text,
+                  profile->type == PROFILE_CPU ? "of CPU" : profile_name(profile),
+                  percent_of_samples(report, report->quality.in_kernel),
+                  units_count(profile->lost - profile->lost_by_probes).text);
     if (profile->count)
         print_stacks(report, page);
     print_scripts(report, page);
@@ -128,7 +133,8 @@ static void print_samples(const Report *report, const Page *page)
 static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
 {
     print_run(report, page);
-    if (report->profile->count || !(report_has_probes(report) || report_has_events(report)))
+    if (report->profile->count ||
+        !(report->memory || report_has_probes(report) || report_has_events(report)))
         print_samples(report, page);
     if (report->spans->recorded)
         print_probes(report, page);

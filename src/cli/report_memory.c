@@ -49,15 +49,16 @@ static void print_totals(const Report *report, const Page *page, const MemoryPoo
     }
     if (totals->failed.count)
         g_string_append_printf(more, "; %s failed", units_count(totals->failed.count).text);
-    page_item(page, STYLE_FAINT, "Allocated", "%s in %s calls%s",
+    page_item(page, STYLE_FAINT, "Allocated", "%s in %s call%s%s",
               units_size(totals->allocated.bytes).text, units_count(totals->allocated.count).text,
-              more->str);
+              totals->allocated.count == 1 ? "" : "s", more->str);
     g_string_truncate(more, 0);
     if (totals->evicted.count)
         g_string_printf(more, ", and up to %s that was evicted",
                         units_size(totals->evicted.bytes).text);
-    page_item(page, STYLE_FAINT, "In use", "%s in %s blocks at %s%s",
+    page_item(page, STYLE_FAINT, "In use", "%s in %s block%s at %s%s",
               units_size(totals->in_use.bytes).text, units_count(totals->in_use.count).text,
+              totals->in_use.count == 1 ? "" : "s",
               report->profile->filter->to_ns == INT64_MAX ? "exit or at the end"
                                                           : "the window's end",
               more->str);

@@ -189,11 +189,11 @@ static void on_sample(Sink *sink, const Sample *sample)
     append_row(collector, TIMELINE_SAMPLES, row);
     if (sample->field_bytes)
         append_fields(collector, sample, row[SAMPLES_STACK]);
-    if (profile_type_is_event(sample->type) || sample->type == PROFILE_GPU_LAUNCH) {
+    if (profile_type_is_event(sample->type)) {
         collector->totals.events += sample->count;
     } else if (sample->type == PROFILE_OFF_CPU) {
         collector->totals.waits += sample->count;
-    } else {
+    } else if (sample->type != PROFILE_GPU_LAUNCH) {
         collector->totals.samples += sample->count;
         if (stack_end_is_truncated(sample->stack.end))
             collector->totals.truncated += sample->count;

@@ -1,23 +1,9 @@
 #include "analysis/memory/places.h"
 
+#include "analysis/why/own_code.h"
 #include "store/labels.h"
 
 #define FUNCTIONS_PER_PLACE 4
-
-static bool is_plumbing(const RecordedFrame *frame, const char *name)
-{
-    static const char *const prefixes[] = {
-        "operator new", "std::",          "__gnu_cxx::",   "alloc::", "<alloc::",
-        "core::",       "__rust_",        "__rdl_",        "cuda",    "libcudart",
-        "__cudart",     "__device_stub_", "<T as alloc::",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-        if (g_str_has_prefix(name, prefixes[i]))
-            return true;
-    }
-    return binary_is_libc(frame->binary) ||
-           g_str_has_prefix(binary_short_name(frame->binary), "libcuda");
-}
 
 static bool has_script_frames(const Recording *recording, const RecordedStack *stack)
 {
@@ -39,9 +25,8 @@ static void add_functions(GPtrArray *functions, const Recording *recording,
             continue;
         for (size_t i = 0; i < frame_function_count(frame) && functions->len < FUNCTIONS_PER_PLACE;
              i++) {
-            g_autofree char *name = frame_label(frame, i);
-            if (is_script || !skips_plumbing || !is_plumbing(frame, name))
-                g_ptr_array_add(functions, g_steal_pointer(&name));
+            if (!skips_plumbing || !own_code_is_plumbing(frame, i))
+                g_ptr_array_add(functions, frame_label(frame, i));
         }
         if (functions->len && g_str_equal(functions->pdata[functions->len - 1], "main"))
             return;

@@ -31,6 +31,7 @@ static bool read_span(Evidence *evidence, int64_t *const *columns, size_t row)
                        .flags = columns[SPANS_FLAGS][row],
                        .is_sampled = columns[SPANS_WEIGHT][row] > 1};
     g_array_append_val(thread->spans, span);
+    evidence->has_gpu_calls |= probe->origin == ORIGIN_GPU;
     return true;
 }
 
@@ -164,6 +165,21 @@ static void merge_losses(Evidence *evidence)
     }
 }
 
+/* A driver that spins is not computing. Its samples only say who called it. */
+static void give_samples_to_gpu_calls(ThreadEvidence *thread)
+{
+    guint kept = 0;
+    for (guint i = 0; i < thread->samples->len; i++) {
+        ThreadSample sample = g_array_index(thread->samples, ThreadSample, i);
+        const ThreadSpan *call = evidence_gpu_call_at(thread, sample.time_ns, &(int64_t){0});
+        if (call)
+            ((ThreadSpan *)call)->stack_id = sample.stack_id;
+        else
+            g_array_index(thread->samples, ThreadSample, kept++) = sample;
+    }
+    g_array_set_size(thread->samples, kept);
+}
+
 static void clear_thread(void *data)
 {
     ThreadEvidence *thread = data;
@@ -210,6 +226,8 @@ Evidence *evidence_load(const Filter *filter, GError **error)
         ThreadEvidence *thread = &g_array_index(evidence->threads, ThreadEvidence, i);
         nest(thread->spans);
         rows_sort(thread->samples, rows_compare_times);
+        if (evidence->has_gpu_calls)
+            give_samples_to_gpu_calls(thread);
     }
     return g_steal_pointer(&evidence);
 }
@@ -235,6 +253,15 @@ const ThreadSpan *evidence_span_at(const ThreadEvidence *thread, int64_t time_ns
         return NULL;
     *until_ns = MIN(*until_ns, spans[position].end_ns);
     return &spans[position];
+}
+
+const ThreadSpan *evidence_gpu_call_at(const ThreadEvidence *thread, int64_t time_ns,
+                                       int64_t *until_ns)
+{
+    const ThreadSpan *span = evidence_span_at(thread, time_ns, until_ns);
+    while (span && span->probe->origin != ORIGIN_GPU)
+        span = span->parent < 0 ? NULL : &g_array_index(thread->spans, ThreadSpan, span->parent);
+    return span;
 }
 
 SampleRun evidence_samples(const ThreadEvidence *thread, int64_t from_ns, int64_t to_ns)

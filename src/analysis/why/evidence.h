@@ -13,6 +13,7 @@ typedef struct {
     int32_t parent; /* the position of the innermost span around it, or -1 */
     uint16_t flags; /* SpanFlags */
     bool is_sampled;
+    uint32_t stack_id; /* of a sample inside a call of a GPU's driver, or 0 */
 } ThreadSpan;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     const Recording *recording; /* borrowed */
     Schedule *schedule;         /* without `has_schedule`, only what --off-cpu saw */
     bool has_schedule;
+    bool has_gpu_calls;
     GArray *threads;       /* ThreadEvidence, by position in recording->threads */
     GArray *kernel_losses; /* Loss, in order and merged where they overlap */
     GArray *probe_losses;  /* likewise */
@@ -47,6 +49,10 @@ const ThreadEvidence *evidence_thread(const Evidence *evidence, uint32_t thread_
 /* The innermost span at a time, or NULL. Lowers *until_ns to where that may change. */
 const ThreadSpan *evidence_span_at(const ThreadEvidence *thread, int64_t time_ns,
                                    int64_t *until_ns);
+
+/* The same for the call of a GPU's driver at a time, even if another span lies inside that. */
+const ThreadSpan *evidence_gpu_call_at(const ThreadEvidence *thread, int64_t time_ns,
+                                       int64_t *until_ns);
 
 typedef struct {
     const ThreadSample *first;

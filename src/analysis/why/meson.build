@@ -2,6 +2,7 @@ sources += files(
   'blame.c',
   'evidence.c',
   'explain.c',
+  'gpu.c',
   'groups.c',
   'growth.c',
   'ledger.c',

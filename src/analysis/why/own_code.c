@@ -11,17 +11,18 @@ struct OwnCode {
 
 /* Each is the start of a name. */
 static const char *const plumbing_libraries[] = {
-    "librt",     "libm.so", "libm-2", "libstdc++", "libc++",     "libgcc",
-    "libsonde.", "ld-",     "[vdso",  "[uprobes",  "linux-vdso", NULL,
+    "librt", "libm.so", "libm-2",   "libstdc++",  "libc++",  "libgcc", "libsonde.",
+    "ld-",   "[vdso",   "[uprobes", "linux-vdso", "libcuda", NULL,
 };
 
 /* For libraries linked statically, and for what headers inline. */
 static const char *const plumbing_prefixes[] = {
-    "__",       "_IO_",        "_int_",         "pthread_",         "futex",     "lll_",
-    "sonde_",   "std::",       "<std::",        "core::",           "<core::",   "alloc::",
-    "<alloc::", "parking_lot", "boost::mutex",  "absl::Mutex",      "runtime.",  "runtime/",
-    "sync.",    "syscall.",    "internal/",     "time.Sleep",       "g_mutex_",  "g_cond_",
-    "g_usleep", "QMutex::",    "QBasicMutex::", "QWaitCondition::", "PyThread_", NULL,
+    "__",         "_IO_",        "_int_",         "pthread_",         "futex",     "lll_",
+    "sonde_",     "std::",       "<std::",        "core::",           "<core::",   "alloc::",
+    "<alloc::",   "parking_lot", "boost::mutex",  "absl::Mutex",      "runtime.",  "runtime/",
+    "sync.",      "syscall.",    "internal/",     "time.Sleep",       "g_mutex_",  "g_cond_",
+    "g_usleep",   "QMutex::",    "QBasicMutex::", "QWaitCondition::", "PyThread_", "operator new",
+    "libcudart_", NULL,
 };
 
 static const char *const plumbing_functions[] = {
@@ -72,6 +73,7 @@ bool own_code_is_plumbing(const RecordedFrame *frame, size_t position)
     return (source.file && strstr(source.file, "/include/c++/")) ||
            g_str_has_suffix(source.function, "@plt") ||
            has_any_prefix(skip_return_type(source.function), plumbing_prefixes) ||
+           (g_str_has_prefix(source.function, "cuda") && g_ascii_isupper(source.function[4])) ||
            g_strv_contains(plumbing_functions, source.function);
 }
 

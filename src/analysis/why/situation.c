@@ -125,6 +125,17 @@ const SituationFacts situations[SITUATION_COUNT] = {
     [SITUATION_HELD] = {CAUSE_QUEUE, "inside ",
                         "It holds frames back: to reorder them, to look ahead, to fill a batch, or "
                         "on a device. Look for its low-latency settings."},
+    [SITUATION_GPU_WAIT] =
+        {CAUSE_GPU, "in ",
+         "The GPU had not finished. Give it less work in a turn, wait for a result one turn later, "
+         "or look for another process that shares the GPU."},
+    [SITUATION_GPU_COPY] =
+        {CAUSE_GPU, "in ",
+         "This copy blocks, and first waits for the work before it. Copy asynchronously, with "
+         "pinned host memory."},
+    [SITUATION_GPU_ALLOCATION] = {CAUSE_GPU, "in ",
+                                  "Allocating and freeing may wait for the whole GPU. Allocate "
+                                  "once before the loop, or from a pool (cudaMallocAsync)."},
     [SITUATION_BLOCKED] =
         {CAUSE_UNKNOWN, "",
          "Nothing recorded says what it waited for. 'sonde report --type off-cpu' has the stacks, "

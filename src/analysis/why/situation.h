@@ -2,8 +2,7 @@
  *
  * To add one, give it a value here and a row in situation.c, and have split.c charge time to it:
  * - if a slice of the scheduler's shows it, in situation_of() and describe() of blame.c;
- * - if an inner span shows it, as a wait for a GPU does, in split_turn(): evidence_span_at() gives
- *   the span at a time, and its stretch of the turn is charged to it instead of to the slices;
+ * - if an inner span shows it, as gpu.c does for a wait for a GPU;
  * - if it belongs to a frame's trip through a pipeline, in trip_split.c.
  * Baselines, ranking, groups and both outputs follow from the charges. */
 #pragma once
@@ -43,6 +42,9 @@ typedef enum {
     SITUATION_QUEUED_EARLY,
     SITUATION_QUEUE_UNSERVED,
     SITUATION_HELD,
+    SITUATION_GPU_WAIT,
+    SITUATION_GPU_COPY,
+    SITUATION_GPU_ALLOCATION,
     SITUATION_BLOCKED,
     SITUATION_UNSEEN_WAKE_UP,
     SITUATION_LOST,

@@ -1,5 +1,6 @@
 #include "analysis/why/split.h"
 
+#include "analysis/why/gpu.h"
 #include "analysis/why/trip_split.h"
 
 void inquiry_init(Inquiry *inquiry, const Evidence *evidence, GStringChunk *strings)
@@ -98,6 +99,36 @@ static bool cut(Inquiry *inquiry, const Turn *turn, Blame *obstacle)
     return false;
 }
 
+/* The part of a slice from a time on that has one cause. */
+typedef struct {
+    Slice slice;
+    Blame blame;
+    bool is_gpu;
+} Judged;
+
+static Judged judge_from(Inquiry *inquiry, const Turn *turn, const Slice *slice, int64_t from_ns)
+{
+    Judged piece = {.slice = *slice};
+    piece.slice.start_ns = from_ns;
+    piece.is_gpu = gpu_takes_slice(inquiry, turn, &piece.slice, &piece.blame);
+    if (!piece.is_gpu)
+        piece.blame = blamer_judge(inquiry->blamer, turn, &piece.slice);
+    return piece;
+}
+
+static void charge_slice(Inquiry *inquiry, const Turn *turn, const Slice *slice, Split *split)
+{
+    bool may_run =
+        slice->cause == SLICE_RUNNING || (!inquiry->evidence->has_schedule && !slice->stretch);
+    for (int64_t now_ns = slice->start_ns; now_ns < slice->end_ns;) {
+        Judged piece = judge_from(inquiry, turn, slice, now_ns);
+        charge(split, piece.blame, &piece.slice);
+        if (may_run && !piece.is_gpu)
+            charge_spans(inquiry, turn, &piece.slice, split);
+        now_ns = piece.slice.end_ns;
+    }
+}
+
 /* Without the scheduler's events, each sample stands for its period. A lone one may be chance. */
 static void estimate_running(Inquiry *inquiry, const Turn *turn, SampleRun samples, Split *split)
 {
@@ -143,12 +174,8 @@ void split_turn(Inquiry *inquiry, const Turn *turn, Split *split)
         charge(split, obstacle, &(Slice){.start_ns = turn->start_ns, .end_ns = turn->end_ns});
         return;
     }
-    for (guint i = 0; i < inquiry->slices->len; i++) {
-        const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
-        charge(split, blamer_judge(inquiry->blamer, turn, slice), slice);
-        if (slice->cause == SLICE_RUNNING || (!evidence->has_schedule && !slice->stretch))
-            charge_spans(inquiry, turn, slice, split);
-    }
+    for (guint i = 0; i < inquiry->slices->len; i++)
+        charge_slice(inquiry, turn, &g_array_index(inquiry->slices, Slice, i), split);
     if (!evidence->has_schedule) {
         SampleRun samples = evidence_samples(evidence_thread(evidence, turn->thread_id),
                                              turn->start_ns, turn->end_ns);
@@ -167,12 +194,15 @@ void split_timeline(Inquiry *inquiry, const Turn *turn, GArray *steps)
         return;
     for (guint i = 0; i < inquiry->slices->len; i++) {
         const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
-        Step step = {slice->start_ns, slice->end_ns,
-                     situations[blamer_judge(inquiry->blamer, turn, slice).situation].cause};
-        Step *last = steps->len ? &g_array_index(steps, Step, steps->len - 1) : NULL;
-        if (last && last->cause == step.cause)
-            last->end_ns = step.end_ns;
-        else
-            g_array_append_val(steps, step);
+        for (int64_t now_ns = slice->start_ns; now_ns < slice->end_ns;) {
+            Judged piece = judge_from(inquiry, turn, slice, now_ns);
+            Step step = {now_ns, piece.slice.end_ns, situations[piece.blame.situation].cause};
+            Step *last = steps->len ? &g_array_index(steps, Step, steps->len - 1) : NULL;
+            if (last && last->cause == step.cause)
+                last->end_ns = step.end_ns;
+            else
+                g_array_append_val(steps, step);
+            now_ns = step.end_ns;
+        }
     }
 }

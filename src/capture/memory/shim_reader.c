@@ -174,7 +174,8 @@ static void retire_writers(ShimReader *reader, int64_t now_ns)
         if (!writer->is_closed || writer->has_head || !writer->ring.is_at_end)
             continue;
         add_record(reader, writer->thread, SHIM_THREAD_CLOSED, now_ns);
-        ring_reader_retire(&writer->ring, reader->watched_rings);
+        ring_reader_release(&writer->ring);
+        reader->watched_rings[writer->ring.index / 64] &= ~(UINT64_C(1) << writer->ring.index % 64);
         g_ptr_array_remove_index_fast(reader->writers, i);
     }
 }
