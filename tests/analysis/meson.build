@@ -1,3 +1,3 @@
-unit_sources += files('test_distribution.c', 'test_report.c', 'test_span_statistics.c',
+unit_sources += files('test_distribution.c', 'test_event_rates.c', 'test_report.c', 'test_span_statistics.c',
   'test_suggestion.c')
 unit_sources += files('test_why.c')

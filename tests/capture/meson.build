@@ -1,5 +1,6 @@
 unit_sources += files(
   'test_address_space.c',
+  'test_event_names.c',
   'test_governor.c',
   'test_machine_counts.c',
   'test_perf_ring.c',

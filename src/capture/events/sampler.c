@@ -12,7 +12,7 @@
 #define ALL_RINGS_BYTES (128 << 20)
 #define MAX_RING_BYTES (64 << 20)
 #define SMALL_RING_BYTES (4 << 20)
-#define LEAST_RING_BYTES (256 << 10)
+#define LEAST_RING_BYTES (128 << 10) /* for a sample of the largest size */
 #define WAKE_UP_BYTES (1 << 20)
 #define LEAST_RUNNING_SHARE 0.95
 
@@ -256,7 +256,7 @@ static bool open_channels(Sampler *sampler, const EventOptions *options, GError 
                        .exclude_kernel = 1,
                        .wakeup_watermark = geteuid() == 0 ? WAKE_UP_BYTES : 0},
         .ring_bytes = choose_ring_bytes(options),
-        .least_ring_bytes = LEAST_RING_BYTES,
+        .least_ring_bytes = options->takes_stacks ? LEAST_RING_BYTES : LEAST_RING_BYTES / 8,
     };
     sampler->rings = perf_events_open(sampler->capture, &rings, error);
     for (guint i = 0; sampler->rings && i < options->specs->len; i++) {
