@@ -59,7 +59,7 @@ if get_option('static')
   sonde_link_args = ['-static', '-Wl,--wrap=dlopen']
 endif
 sonde = executable('sonde', cli_sources,
-  dependencies: core, link_args: sonde_link_args, install: true)
+  dependencies: [core, ncurses], link_args: sonde_link_args, install: true)
 if get_option('tests')
   subdir('tests')
 endif

@@ -14,6 +14,7 @@ LIBRARY_PACKAGES=(
     libiberty-dev
     libjansson-dev
     liblzma-dev
+    libncurses-dev
     libprotobuf-c-dev
     libsqlite3-dev
     libzstd-dev
@@ -68,6 +69,8 @@ TEST_PACKAGES=(
     procps
     sqlite3
     strace
+    sysstat
+    tmux
     util-linux
     xz-utils
 )

@@ -33,6 +33,7 @@ extern const Command sql_command;
 extern const Command stat_command;
 extern const Command suggest_command;
 extern const Command symbolize_command;
+extern const Command top_command;
 extern const Command why_command;
 
 /* A parser with the command's help and these options. */

@@ -51,3 +51,4 @@ cli_sources = files(
   'why_json.c',
   'why_text.c',
 )
+subdir('top')

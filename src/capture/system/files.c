@@ -161,9 +161,13 @@ bool system_files_are_live(const SystemFiles *files)
     return g_str_equal(files->root, "/");
 }
 
-GArray *system_files_numbered(SystemFiles *files, int32_t pid, const char *folder)
+GArray *system_files_numbered(SystemFiles *files, const char *format, ...)
 {
-    g_autofree char *path = g_strdup_printf("%sproc/%d/%s", files->root, pid, folder);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *folder = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *path = g_strconcat(files->root, folder, NULL);
     DIR *directory = opendir(path);
     if (!directory)
         return NULL;

@@ -36,8 +36,8 @@ int system_files_root(const SystemFiles *files);
 /* False for any root but "/", whose processes and sockets the kernel cannot be asked about. */
 bool system_files_are_live(const SystemFiles *files);
 
-/* A new array of the int32_t names in a process's folder, such as "task"; NULL if it is shut. */
-GArray *system_files_numbered(SystemFiles *files, int32_t pid, const char *folder);
+/* A new array of the int32_t names in a folder; NULL if it cannot be read. */
+GArray *system_files_numbered(SystemFiles *files, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The CPU time of all of a process's threads, past and present; -1 if it is gone. It is much
  * cheaper than any of its files. */

@@ -12,6 +12,7 @@ sources += files(
   'nvml.c',
   'nvml_gpus.c',
   'open_files.c',
+  'process_list.c',
   'processes.c',
   'processors.c',
   'round.c',

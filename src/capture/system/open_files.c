@@ -34,7 +34,7 @@ bool open_files_read(SystemFiles *files, int32_t pid, OpenFiles *open_files)
     open_files_clear(open_files);
     open_files->drm_fds = g_array_new(FALSE, FALSE, sizeof(int32_t));
     open_files->socket_inodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    g_autoptr(GArray) fds = system_files_numbered(files, pid, "fd");
+    g_autoptr(GArray) fds = system_files_numbered(files, "proc/%d/fd", pid);
     if (!fds)
         return false;
     open_files->count = fds->len;

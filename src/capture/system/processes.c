@@ -17,7 +17,7 @@
 
 typedef struct {
     TaskHistory history;
-    GHashTable *threads; /* TaskHistory by TID */
+    GHashTable *threads;    /* TaskHistory by TID */
     int64_t costly_read_ns; /* when the costly readings were last taken, */
     int64_t costly_pages;   /* its resident size then, */
     int64_t costly_due_ns;  /* and when they are next due */
@@ -130,7 +130,7 @@ static void read_threads(const ProcessCounters *counters, Round *round, WatchedP
 {
     static const MetricId summed[] = {TASK_CPU_WAIT, TASK_VOLUNTARY, TASK_INVOLUNTARY,
                                       TASK_READ_BYTES, TASK_WRITE_BYTES};
-    g_autoptr(GArray) tids = system_files_numbered(round->files, pid, "task");
+    g_autoptr(GArray) tids = system_files_numbered(round->files, "proc/%d/task", pid);
     for (guint i = 0; tids && i < tids->len; i++) {
         int32_t tid = g_array_index(tids, int32_t, i);
         TaskHistory *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
@@ -194,7 +194,8 @@ static void add_costly(Round *own, Sockets *sockets)
 /* Much sooner once its size has changed by a quarter, which leaves the last PSS misleading. */
 static int64_t costly_due_ns(const WatchedProcess *process, const TaskStatus *status)
 {
-    bool has_changed = ABS(status->resident_pages - process->costly_pages) * 4 > process->costly_pages;
+    bool has_changed =
+        ABS(status->resident_pages - process->costly_pages) * 4 > process->costly_pages;
     int64_t wait_ns = process->costly_due_ns - process->costly_read_ns;
     return process->costly_read_ns + wait_ns / (has_changed ? 20 : 1);
 }
