@@ -47,6 +47,7 @@ TEST_PACKAGES=(
     libjemalloc2
     libtcmalloc-minimal4
     linux-perf
+    iproute2
     libpython3.11
     graphviz
     gstreamer1.0-libav
@@ -63,6 +64,7 @@ TEST_PACKAGES=(
     lua5.3
     lua5.4
     luajit
+    mount
     musl-tools
     php-cli
     php-fpm

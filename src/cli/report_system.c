@@ -203,6 +203,13 @@ void system_print_machine(const SystemSummary *summary, const Page *page, guint 
     print_other_metrics(summary, page, row_limit);
 }
 
+/* Reals are printed to six digits, which would blur a size or a count. */
+static json_t *json_amount(double value)
+{
+    return fabs(value) >= 1e5 && fabs(value) < 1e18 ? json_integer(llround(value))
+                                                    : json_real(value);
+}
+
 static json_t *series_json(const SeriesSummary *own)
 {
     const MetricSeries *series = own->series;
@@ -225,12 +232,13 @@ static json_t *series_json(const SeriesSummary *own)
     if (series->metric.kind == METRIC_STATE)
         return row;
     json_object_set_new(row, "unit", json_text(series->metric.unit));
-    json_object_set_new(row, "mean", json_real(own->mean));
-    json_object_set_new(row, "min", json_real(own->min));
-    json_object_set_new(row, "max", json_real(own->max));
-    json_object_set_new(row, "last", json_real(series_summary_last(own)->value));
+    json_object_set_new(row, "mean", json_amount(own->mean));
+    json_object_set_new(row, "min", json_amount(own->min));
+    json_object_set_new(row, "max", json_amount(own->max));
+    json_object_set_new(row, "last", json_amount(series_summary_last(own)->value));
     if (series->metric.kind == METRIC_RATE && g_str_has_suffix(series->metric.unit, "/s"))
-        json_object_set_new(row, "total", json_real(own->total * pow(10, series->metric.exponent)));
+        json_object_set_new(row, "total",
+                            json_amount(own->total * pow(10, series->metric.exponent)));
     return row;
 }
 

@@ -14,10 +14,15 @@ static bool has_cpu(const Filter *filter, int32_t cpu)
     return cpu < 0 || !filter->cpu_ranges->len;
 }
 
-static bool has_time(const Filter *filter, const Reading *reading)
+/* A count of zero, which may stand for a long rest, is true of any part of its time. */
+static bool fit_window(const Filter *filter, Reading *reading)
 {
-    int64_t end_ns = reading->start_ns + reading->duration_ns;
-    int64_t overlap_ns = MIN(end_ns, filter->to_ns) - MAX(reading->start_ns, filter->from_ns);
+    int64_t start_ns = MAX(reading->start_ns, filter->from_ns);
+    int64_t overlap_ns = MIN(reading->start_ns + reading->duration_ns, filter->to_ns) - start_ns;
+    if (overlap_ns > 0 && reading->series->metric.kind == METRIC_RATE && !reading->amount) {
+        reading->start_ns = start_ns;
+        reading->duration_ns = overlap_ns;
+    }
     double window_ns = (double)filter->to_ns - (double)filter->from_ns;
     return 2 * (double)overlap_ns >= MIN((double)reading->duration_ns, window_ns);
 }
@@ -51,8 +56,8 @@ ReadingChoice readings_choose(const Filter *filter, const int64_t *row, Reading 
                   series->subject.kind == SUBJECT_PROCESS ? process->name : thread->name,
                   sizeof reading->task.name);
     }
-    return has_cpu(filter, series->cpu) && has_time(filter, reading) ? READING_CHOSEN
-                                                                     : READING_LEFT_OUT;
+    return has_cpu(filter, series->cpu) && fit_window(filter, reading) ? READING_CHOSEN
+                                                                       : READING_LEFT_OUT;
 }
 
 bool readings_visit(const Filter *filter, ReadingVisitor visit, void *data, GError **error)

@@ -1,3 +1,4 @@
 unit_sources += files('test_distribution.c', 'test_event_rates.c', 'test_report.c', 'test_span_statistics.c',
   'test_suggestion.c')
 unit_sources += files('test_why.c')
+unit_sources += files('test_system_findings.c')

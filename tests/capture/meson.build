@@ -9,3 +9,5 @@ unit_sources += files(
   'test_tick_clock.c',
   'test_trace_pattern.c',
 )
+unit_sources += files('system_tree.c', 'test_system_gpus.c', 'test_system_machine.c',
+  'test_system_tasks.c')
