@@ -70,21 +70,6 @@ static const char *name_place(Walk *walk, const RecordedStack *stack)
     return name;
 }
 
-static char *name_field(const EventHit *hit, int position)
-{
-    FieldValue value = hit->fields[position];
-    switch (hit->event->field_kinds[position]) {
-    case FIELD_TEXT:
-        return text_printable(value.text);
-    case FIELD_ADDRESS:
-        return g_strdup_printf("0x%" PRIx64, (uint64_t)value.number);
-    case FIELD_UNSIGNED:
-        return g_strdup_printf("%" PRIu64, (uint64_t)value.number);
-    default:
-        return g_strdup_printf("%" PRId64, value.number);
-    }
-}
-
 static char *name_value(Walk *walk, const EventHit *hit, int key)
 {
     const Process *process = recording_process(walk->recording, hit->thread->process_id);
@@ -104,7 +89,7 @@ static char *name_value(Walk *walk, const EventHit *hit, int key)
     case KEY_PLACE:
         return g_strdup(name_place(walk, hit->stack));
     default:
-        return name_field(hit, key);
+        return event_hit_field(hit, key);
     }
 }
 

@@ -24,6 +24,7 @@ sources += files(
   'folded.c',
   'format.c',
   'perfetto.c',
+  'perfetto_events.c',
   'perfetto_pipeline.c',
   'perfetto_memory.c',
   'perfetto_probes.c',

@@ -201,8 +201,9 @@ static bool write_perfetto(const Export *export, GError **error)
     g_auto(Trace) trace;
     trace_init(&trace, export->filter, export->stream);
     return trace_add_probes(&trace, error) && trace_add_pipelines(&trace, error) &&
-           trace_add_samples(&trace, error) && trace_add_memory(&trace, error) &&
-           trace_add_readings(&trace, error) && trace_add_schedule(&trace, error);
+           trace_add_samples(&trace, error) && trace_add_events(&trace, error) &&
+           trace_add_memory(&trace, error) && trace_add_readings(&trace, error) &&
+           trace_add_schedule(&trace, error);
 }
 
 const Format format_perfetto = {.name = "perfetto",

@@ -65,6 +65,7 @@ static inline void trace_note(TraceEvent *event, Note note)
 }
 
 /* The parts of a trace. A new one is a file, and a call in write_perfetto(). */
+bool trace_add_events(Trace *trace, GError **error);
 bool trace_add_pipelines(Trace *trace, GError **error);
 bool trace_add_memory(Trace *trace, GError **error);
 bool trace_add_probes(Trace *trace, GError **error);

@@ -1,5 +1,9 @@
 #include "store/events.h"
 
+#include <inttypes.h>
+
+#include "base/text.h"
+
 #define MAX_LISTED 6
 
 static void clear_event(void *event)
@@ -99,6 +103,21 @@ bool recording_field_value(const Recording *recording, const RecordedEvent *even
     return value->text != NULL;
 }
 
+char *event_hit_field(const EventHit *hit, guint position)
+{
+    FieldValue value = hit->fields[position];
+    switch (hit->event->field_kinds[position]) {
+    case FIELD_TEXT:
+        return text_printable(value.text);
+    case FIELD_ADDRESS:
+        return g_strdup_printf("0x%" PRIx64, (uint64_t)value.number);
+    case FIELD_UNSIGNED:
+        return g_strdup_printf("%" PRIu64, (uint64_t)value.number);
+    default:
+        return g_strdup_printf("%" PRId64, value.number);
+    }
+}
+
 typedef struct {
     const Filter *filter;
     HitVisitor visit;
@@ -106,12 +125,12 @@ typedef struct {
     int64_t total;
 } Walk;
 
-static bool offer(Walk *walk, int64_t time_ns, const EventHit *hit)
+static bool offer(Walk *walk, const EventHit *hit)
 {
     if (!hit->event || !hit->thread || !hit->stack || hit->value < 0 ||
         __builtin_add_overflow(walk->total, hit->value, &walk->total))
         return false;
-    if (filter_accepts(walk->filter, time_ns, hit->thread, hit->cpu))
+    if (filter_accepts(walk->filter, hit->time_ns, hit->thread, hit->cpu))
         walk->visit(walk->data, hit);
     return true;
 }
@@ -123,13 +142,14 @@ static bool walk_samples(Walk *walk, const Batch *batch)
     for (size_t row = 0; row < batch->row_count; row++) {
         if (columns[SAMPLES_TYPE][row] < PROFILE_FIRST_EVENT)
             continue;
-        EventHit hit = {recording_event(recording, columns[SAMPLES_TYPE][row]),
+        EventHit hit = {columns[SAMPLES_TIME][row],
+                        recording_event(recording, columns[SAMPLES_TYPE][row]),
                         recording_thread(recording, columns[SAMPLES_THREAD][row]),
                         recording_stack(recording, columns[SAMPLES_STACK][row]),
                         columns[SAMPLES_CPU][row],
                         columns[SAMPLES_VALUE][row],
                         NULL};
-        if (!offer(walk, columns[SAMPLES_TIME][row], &hit))
+        if (!offer(walk, &hit))
             return false;
     }
     return true;
@@ -142,7 +162,8 @@ static bool walk_fields(Walk *walk, const Batch *batch)
     int64_t *const *columns = batch->columns;
     FieldValue fields[MAX_EVENT_FIELDS];
     for (size_t row = 0; row < batch->row_count;) {
-        EventHit hit = {recording_event(recording, columns[FIELDS_TYPE][row]),
+        EventHit hit = {columns[FIELDS_TIME][row],
+                        recording_event(recording, columns[FIELDS_TYPE][row]),
                         recording_thread(recording, columns[FIELDS_THREAD][row]),
                         recording_stack(recording, columns[FIELDS_STACK][row]),
                         columns[FIELDS_CPU][row],
@@ -156,7 +177,7 @@ static bool walk_fields(Walk *walk, const Batch *batch)
                                        columns[FIELDS_VALUE][row + i], &fields[i]))
                 return false;
         }
-        if (!offer(walk, columns[FIELDS_TIME][row], &hit))
+        if (!offer(walk, &hit))
             return false;
         row += count;
     }

@@ -34,6 +34,7 @@ bool recording_field_value(const Recording *recording, const RecordedEvent *even
 
 /* One sample of an event. */
 typedef struct {
+    int64_t time_ns;
     const RecordedEvent *event;
     const Thread *thread;
     const RecordedStack *stack;
@@ -41,6 +42,9 @@ typedef struct {
     int64_t value;
     const FieldValue *fields; /* NULL unless they were asked for */
 } EventHit;
+
+/* One of its fields, as a new printable string. */
+char *event_hit_field(const EventHit *hit, guint position);
 
 /* Visits the samples that the filter accepts; `with_fields`, only those that have fields. The sum
  * of their values does not overflow. */

@@ -73,6 +73,8 @@ def test_an_event_is_named_and_in_its_own_unit_in_every_reader(mixed):
     sonde("export", mixed, "--type", WRITE, "-o", "writes.pprof")
     pprof = gzip.decompress(Path("writes.pprof").read_bytes())
     assert WRITE.encode() in pprof and b"nanoseconds" not in pprof
+    sonde("export", mixed, "-o", "timeline.pftrace")
+    assert Path("timeline.pftrace").read_bytes().count(b" count=4096") == 100
 
 
 def test_sql_has_samples_by_event_and_their_fields(mixed):
