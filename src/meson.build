@@ -19,6 +19,7 @@ subdir('store')
 subdir('recorder')
 subdir('analysis')
 subdir('formats')
+subdir('import')
 
 core = declare_dependency(
   link_with: static_library('sonde-core', sources,

@@ -164,7 +164,7 @@ static void list_instructions(Survey *survey, const Recording *recording)
     for (guint i = 0; i < survey->spots->len; i++)
         g_ptr_array_add(frames, (void *)g_array_index(survey->spots, Spot, i).frame);
     annotation->listing = listing_new(survey->files, recording, frames);
-    if (annotation->function.kind != FUNCTION_SCRIPT)
+    if (annotation->function.kind != FUNCTION_SCRIPT && !recording_is_imported(recording))
         merge_instructions(annotation, survey->spots);
 }
 

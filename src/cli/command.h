@@ -26,6 +26,7 @@ struct Command {
 
 extern const Command annotate_command;
 extern const Command export_command;
+extern const Command import_command;
 extern const Command jitter_command;
 extern const Command record_command;
 extern const Command report_command;

@@ -5,9 +5,19 @@
 #include "recorder/services.h"
 
 static const Command *const commands[] = {
-    &record_command, &report_command,   &stat_command,      &why_command,
-    &jitter_command, &suggest_command,  &export_command,    &top_command,
-    &sql_command,    &annotate_command, &symbolize_command, NULL,
+    &record_command,
+    &report_command,
+    &stat_command,
+    &why_command,
+    &jitter_command,
+    &suggest_command,
+    &export_command,
+    &import_command,
+    &top_command,
+    &sql_command,
+    &annotate_command,
+    &symbolize_command,
+    NULL,
 };
 
 static void print_help(FILE *stream)

@@ -5,6 +5,7 @@ cli_sources = files(
   'event_flags.c',
   'export.c',
   'findings.c',
+  'import.c',
   'jitter.c',
   'jitter_output.c',
   'json.c',

@@ -36,8 +36,12 @@ static void print_run(const Report *report, const Page *page)
     append_property(text, report, ", kernel ", "kernel", "");
     if (g_strcmp0(property(report, "exit_status"), "0") != 0)
         append_property(text, report, "; exit status ", "exit_status", "");
+    append_property(text, report, "; imported from ", IMPORT_FORMAT_PROPERTY, "");
     page_item(page, STYLE_FAINT, "Recorded", "%s for %s%s", start,
-              units_duration(recording->end_ns - recording->start_ns).text, text->str);
+              recording->end_ns == recording->start_ns
+                  ? "an unknown time"
+                  : units_duration(recording->end_ns - recording->start_ns).text,
+              text->str);
     if (profile->from_ns > recording->start_ns || profile->to_ns < recording->end_ns) {
         page_item(page, STYLE_FAINT, "Showing", "%s to %s",
                   units_duration(profile->from_ns - recording->start_ns).text,
@@ -114,6 +118,7 @@ static void print_probes(const Report *report, const Page *page)
 static void print_samples(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
+    bool lacks_time = profile->count && !profile->value;
     if (profile_type_is_memory(profile->type))
         page_item(page, STYLE_FAINT, "Blocks", "%s (%s %s), %s records lost",
                   units_count(profile->count).text, units_size(profile->value).text,
@@ -121,11 +126,13 @@ static void print_samples(const Report *report, const Page *page)
     else
         page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
                   units_count(profile->count).text,
-                  profile_format(profile_value_unit(profile), profile->value).text,
+                  lacks_time ? "an unknown time"
+                             : profile_format(profile_value_unit(profile), profile->value).text,
                   profile->type == PROFILE_CPU ? "of CPU" : profile_name(profile),
                   percent_of_samples(report, report->quality.in_kernel),
                   units_count(profile->lost - profile->lost_by_probes).text);
-    if (profile->count)
+    /* Other tools do not say which stacks are whole. */
+    if (profile->count && !recording_is_imported(profile->recording))
         print_stacks(report, page);
     print_scripts(report, page);
 }
@@ -152,9 +159,9 @@ static json_t *recording_json(const Recording *recording)
         json_pack("{ss ss sI}", "state", states[recording->state], "started", start, "duration_ns",
                   (json_int_t)(recording->end_ns - recording->start_ns));
     static const char *const keys[] = {
-        "target",        "command",        "host",          "kernel",    "machine",
-        "sonde_version", "exit_status",    "sonde_command", "cpu_model", "cpus",
-        "isolated_cpus", "nohz_full_cpus", "governor",      "preemption"};
+        "target",        "command",        "host",          "kernel",     "machine",
+        "sonde_version", "exit_status",    "sonde_command", "cpu_model",  "cpus",
+        "isolated_cpus", "nohz_full_cpus", "governor",      "preemption", IMPORT_FORMAT_PROPERTY};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set_new(object, keys[i], json_text(recording_property(recording, keys[i])));
     return object;

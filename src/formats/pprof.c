@@ -16,6 +16,7 @@
 /* An item's id is its position in its list plus one. */
 typedef struct {
     const Recording *recording;
+    size_t value_count;
     Functions *names;
     GPtrArray *owned; /* every allocation that the messages point to */
     GPtrArray *strings;
@@ -172,7 +173,7 @@ static void write_sample(Tables *tables, const ProfileEntry *entry, Gzip *gzip)
     };
     sample.location_ids = location_ids;
     sample.values = (int64_t[]){entry->count, entry->value};
-    sample.n_values = 2;
+    sample.n_values = tables->value_count;
     sample.labels = (Pprof__Label *[]){&labels[0], &labels[1], &labels[2], &labels[3]};
     sample.n_labels = G_N_ELEMENTS(labels);
 
@@ -193,7 +194,7 @@ static void write_tables(Tables *tables, const Profile *profile, Gzip *gzip)
 
     Pprof__Profile rest = PPROF__PROFILE__INIT;
     rest.measures = (Pprof__Measure *[]){&count, &value};
-    rest.n_measures = 2;
+    rest.n_measures = tables->value_count;
     rest.mappings = (Pprof__Mapping **)tables->mappings->pdata;
     rest.n_mappings = tables->mappings->len;
     rest.locations = (Pprof__Location **)tables->locations->pdata;
@@ -253,6 +254,8 @@ static bool write_pprof(const Profile *profile, FILE *stream, GError **error)
         return fail(error, ERROR_SYSTEM, "cannot compress the profile: out of memory");
     Tables tables = {
         .recording = profile->recording,
+        /* Imported samples may have no time. */
+        .value_count = profile->count && !profile->value ? 1 : 2,
         .names = functions_new(profile->recording, FUNCTIONS_BY_PLACE),
         .owned = g_ptr_array_new_with_free_func(g_free),
         .strings = g_ptr_array_new_with_free_func(g_free),

@@ -35,6 +35,7 @@ static const struct {
     [STACK_SCRIPT_BROKEN] = {"script-broken",
                              "an interpreter's chain of frames was changing, corrupt or cyclic"},
     [STACK_SCRIPT_TOO_DEEP] = {"script-too-deep", "deeper than 2,048 script frames"},
+    [STACK_IMPORTED_CUT] = {"imported", "they were truncated in the imported file"},
 };
 
 const char *stack_end_name(StackEnd end)

@@ -90,7 +90,7 @@ static char *fill(Listing *listing, RecordedFiles *files, const Recording *recor
                   const GPtrArray *frames)
 {
     const RecordedBinary *binary = ((const RecordedFrame *)frames->pdata[0])->binary;
-    if (binary->kind == BINARY_SCRIPT)
+    if (binary->kind == BINARY_SCRIPT || recording_is_imported(recording))
         return NULL;
     if (!recorded_files_cover(files, binary)) {
         return g_strdup(binary->kind == BINARY_KERNEL

@@ -10,6 +10,7 @@ static const char *const statements[CHANGE_KIND_COUNT] = {
     [CHANGE_END] = "UPDATE recording SET end_ns = max(start_ns, ?)",
     [CHANGE_FINISHED] = "UPDATE recording SET finished = ?",
     [CHANGE_ANCHOR] = "REPLACE INTO anchors(monotonic_ns, realtime_ns) VALUES(?, ?)",
+    [CHANGE_CLEAR_ANCHORS] = "DELETE FROM anchors WHERE monotonic_ns >= ?",
     [CHANGE_PROPERTY] = "REPLACE INTO properties(key, value) VALUES(?, ?)",
     [CHANGE_WARNING] = "INSERT INTO warnings(message) VALUES(?)",
     [CHANGE_LOSS] = "INSERT INTO losses(source, start_ns, end_ns, count) VALUES(?, ?, ?, ?)",

@@ -25,6 +25,9 @@ StoreFile *store_file_reopen(const char *path, GError **error);
  * committed is readable either way. */
 void store_file_consolidate(StoreFile *file);
 
+/* Moves a consolidated file. An existing one is kept as PATH.old. */
+bool store_file_rename(StoreFile *file, const char *path, GError **error);
+
 /* Undoes store_file_create(), once the file is consolidated. */
 void store_file_withdraw(StoreFile *file);
 

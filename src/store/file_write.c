@@ -181,6 +181,12 @@ void store_file_consolidate(StoreFile *file)
     database_execute(file->database, "PRAGMA journal_mode = DELETE");
 }
 
+bool store_file_rename(StoreFile *file, const char *path, GError **error)
+{
+    return keep_as_old(path, error) &&
+           (move_recording(file->path, path) || fail_errno(error, "cannot write %s", path));
+}
+
 void store_file_withdraw(StoreFile *file)
 {
     if (!file->has_displaced || !bring_back_old(file->path))

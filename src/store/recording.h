@@ -8,6 +8,7 @@
 #include "store/timeline.h"
 
 #define RECORDING_MAX_STACK_DEPTH 16384
+#define IMPORT_FORMAT_PROPERTY "imported_from"
 
 typedef struct {
     uint32_t id;
@@ -79,6 +80,11 @@ const char *recording_property(const Recording *recording, const char *key);
 const Process *recording_process(const Recording *recording, int64_t id);
 const Thread *recording_thread(const Recording *recording, int64_t id);
 const Probe *recording_probe(const Recording *recording, int64_t id);
+
+static inline bool recording_is_imported(const Recording *recording)
+{
+    return recording_property(recording, IMPORT_FORMAT_PROPERTY) != NULL;
+}
 
 /* Where one of a recording's threads or probes lies in its array, to index others beside that. */
 static inline size_t recording_thread_position(const Recording *recording, const Thread *thread)

@@ -12,6 +12,7 @@ struct StoreWriter {
     StoreFile *file;
     Collector *collector;
     bool reopened;
+    bool has_other_clock;
     /* Later rows would refer to those of a failed commit, so a failure is final. */
     GError *failure;
 
@@ -94,6 +95,15 @@ StoreWriter *store_writer_reopen(const char *path, GError **error)
 Sink *store_writer_sink(StoreWriter *writer)
 {
     return collector_sink(writer->collector);
+}
+
+void store_writer_set_wall_clock(StoreWriter *writer, int64_t start_ns, int64_t realtime_ns)
+{
+    g_mutex_lock(&writer->lock);
+    writer->has_other_clock = true;
+    changes_add(writer->changes, CHANGE_CLEAR_ANCHORS, INTEGER(start_ns));
+    changes_add(writer->changes, CHANGE_ANCHOR, INTEGER(start_ns), INTEGER(realtime_ns));
+    g_mutex_unlock(&writer->lock);
 }
 
 void store_writer_append(StoreWriter *writer, TimelineId timeline, const Batch *batch)
@@ -194,7 +204,7 @@ GArray *store_writer_seal(StoreWriter *writer, int64_t end_ns)
     g_mutex_lock(&writer->lock);
     g_byte_array_append(writer->changes, changes->data, changes->len);
     changes_add(writer->changes, CHANGE_END, INTEGER(end_ns));
-    if (!writer->reopened)
+    if (!writer->reopened && !writer->has_other_clock)
         add_anchor(writer, end_ns);
     for (guint i = 0; i < frames->len; i++) {
         const StoredFrame *stored = &g_array_index(frames, StoredFrame, i);
@@ -264,6 +274,11 @@ StoreTotals store_writer_totals(StoreWriter *writer)
     totals.size_bytes = writer->size_bytes;
     g_mutex_unlock(&writer->lock);
     return totals;
+}
+
+bool store_writer_rename(StoreWriter *writer, const char *path, GError **error)
+{
+    return store_file_rename(writer->file, path, error);
 }
 
 void store_writer_withdraw(StoreWriter *writer)

@@ -17,6 +17,9 @@ StoreWriter *store_writer_reopen(const char *path, GError **error);
 
 Sink *store_writer_sink(StoreWriter *writer);
 
+/* For a recording of another time: says what the wall clock read at its start, in place of ours. */
+void store_writer_set_wall_clock(StoreWriter *writer, int64_t start_ns, int64_t realtime_ns);
+
 /* Buffers any number of rows, like a call to the sink. The batch has all the timeline's columns. */
 void store_writer_append(StoreWriter *writer, TimelineId timeline, const Batch *batch);
 
@@ -55,6 +58,9 @@ const char *store_writer_warning(StoreWriter *writer, size_t index);
 
 /* Commits what is sealed or named, marks the recording as finished, and makes it a single file. */
 bool store_writer_finish(StoreWriter *writer, GError **error);
+
+/* Moves a finished recording. An existing file is kept as PATH.old. */
+bool store_writer_rename(StoreWriter *writer, const char *path, GError **error);
 
 /* Removes a finished recording, and puts back the file that it had displaced. */
 void store_writer_withdraw(StoreWriter *writer);

@@ -21,5 +21,6 @@ typedef enum {
     STACK_SCRIPT_BROKEN = 14,    /* an interpreter's chain of frames is corrupt or cyclic */
     STACK_SCRIPT_TOO_DEEP = 15,  /* more script frames than the limit */
     STACK_JAVA_FROZEN = 16,      /* a virtual thread's outer frames are in the heap */
+    STACK_IMPORTED_CUT = 17,     /* it was marked as truncated in an imported file */
     STACK_END_COUNT,
 } StackEnd;

@@ -1,0 +1,82 @@
+/* Folded stacks: "process;frame;frame value", root first. */
+#include "base/clock.h"
+#include "import/importer.h"
+#include "store/labels.h"
+
+typedef struct {
+    Import *import;
+    Frame frames[RECORDING_MAX_STACK_DEPTH]; /* a stack fills them from the end */
+} Reader;
+
+static char *find_value(const char *line, size_t length)
+{
+    const char *value = line + length;
+    while (value > line && !g_ascii_isspace(value[-1]))
+        value--;
+    return value > line ? (char *)value : NULL;
+}
+
+static bool recognises(const char *const *head)
+{
+    for (; *head; head++) {
+        const char *value = find_value(*head, strlen(*head));
+        if (**head != '#' && value && g_ascii_isdigit(*value))
+            return true;
+    }
+    return false;
+}
+
+static const char *read_value(const ImportOptions *options, const char *text, Sample *sample)
+{
+    int64_t number;
+    if (!import_number(text, INT64_MAX, &number))
+        return "it does not end with a whole number";
+    bool is_cpu = options->type == PROFILE_CPU;
+    int64_t scale = is_cpu ? (options->frequency_hz ? NS_PER_S / options->frequency_hz : 0)
+                    : options->type == PROFILE_OFF_CPU ? NS_PER_US
+                                                       : 1;
+    sample->count = is_cpu ? number : number > 0;
+    return __builtin_mul_overflow(number, scale, &sample->value) ? "its value is too large" : NULL;
+}
+
+static const char *read_line(void *state, Line *line)
+{
+    Reader *reader = state;
+    Import *import = reader->import;
+    char *value = find_value(line->text, line->length), *rest = line->text;
+    Sample sample = {.type = import->options->type, .time_ns = IMPORT_START_NS, .cpu = -1};
+    const char *problem = read_value(import->options, value ? value : "", &sample);
+    if (*rest == '#' && (problem || g_ascii_isspace(rest[1])))
+        return NULL;
+    if (problem || !sample.count)
+        return problem;
+    while (value > rest && g_ascii_isspace(value[-1]))
+        *--value = '\0';
+
+    const char *process = import->options->process ? import->options->process : strsep(&rest, ";");
+    Frame *end = reader->frames + RECORDING_MAX_STACK_DEPTH, *first = end;
+    for (const char *name; (name = strsep(&rest, ";"));) {
+        if (first == reader->frames)
+            return "it has over 16,384 frames";
+        if (first == end && g_str_equal(name, LABEL_TRUNCATED))
+            sample.stack.end = STACK_IMPORTED_CUT;
+        else if (*name)
+            *--first = imported_frame(import->stacks, NULL, name);
+    }
+    sample.stack.frames = first;
+    sample.stack.frame_count = end - first;
+    sample.thread_id = imported_thread(import->stacks, process, 0, process, 0);
+    import->count++;
+    return imported_sample(import->stacks, &sample) ? NULL : "the values add up to too much";
+}
+
+static bool read_folded(Import *import, GError **error)
+{
+    g_autofree Reader *reader = g_new(Reader, 1);
+    reader->import = import;
+    if (import->options->frequency_hz)
+        sink_set_number(import->sink, "frequency_hz", import->options->frequency_hz);
+    return import_lines(import, read_line, reader, error);
+}
+
+const Importer importer_folded = {"folded", "stacks", recognises, read_folded};
