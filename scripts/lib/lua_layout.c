@@ -28,17 +28,15 @@ static inline __attribute__((always_inline)) void describe_calls(void)
     MEMBER(value_tag, TValue, tt);
     VALUE(script_tag, LUA_TFUNCTION);
     MEMBER(closure_is_c, LClosure, isC);
-    VALUE(opcode_mask, MASK1(SIZE_OP, POS_OP));
-    VALUE(call_opcode, OP_CALL);
-    VALUE(tail_call_opcode, OP_TAILCALL);
 #else
     MEMBER(call_previous, CallInfo, previous);
     MEMBER(call_pc, CallInfo, u.l.savedpc);
-    MEMBER(call_status, CallInfo, callstatus);
-    VALUE(fresh_flag, CIST_FRESH);
     MEMBER(value_tag, TValue, tt_);
     VALUE(script_tag, ctb(LUA_TFUNCTION));
 #endif
+    VALUE(opcode_mask, MASK1(SIZE_OP, POS_OP));
+    VALUE(call_opcode, OP_CALL);
+    VALUE(tail_call_opcode, OP_TAILCALL);
     VALUE(function_type, LUA_TFUNCTION);
 }
 

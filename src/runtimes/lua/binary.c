@@ -129,7 +129,7 @@ bool lua_inspect(const Inspected *binary, RuntimeFacts *facts)
     else
         g_strlcpy(facts->refusal,
                   layout ? "its interpreter's loop cannot be found. Leave it its symbols"
-                         : "this sonde knows only 5.1.5, 5.3 from 5.3.2 and 5.4 from 5.4.2",
+                         : "this sonde knows only 5.1.5, 5.3 from 5.3.1, and 5.4",
                   sizeof facts->refusal);
     return true;
 }

@@ -24,7 +24,6 @@ typedef struct SCRIPT_OVERLAY {
     uint16_t call_function;
     uint16_t call_previous;
     uint16_t call_pc;
-    uint16_t call_status;
     uint16_t call_size;
     uint16_t value_tag;
     uint16_t closure_is_c;
@@ -52,7 +51,6 @@ typedef struct SCRIPT_OVERLAY {
     uint16_t script_tag;
     uint16_t short_string_tag;
     uint16_t function_type;
-    uint16_t fresh_flag;
     uint16_t opcode_mask;
     uint16_t call_opcode;
     uint16_t tail_call_opcode;

@@ -96,7 +96,8 @@ WALK_INLINE void lua_end_loop(ScriptWalk *walk, LuaWalk *state)
     state->is_in_loop = false;
 }
 
-/* 5.1 marks no call as fresh, but only a call instruction stays in the same loop. */
+/* A metamethod or an iterator gets a loop of its own. 5.1 has no flag for that, and the others set
+ * theirs late. */
 WALK_INLINE bool lua_calls_within_loop(ScriptWalk *walk, uint64_t pc)
 {
     const LuaLayout *layout = LUA_LAYOUT(walk);
@@ -117,9 +118,10 @@ WALK_INLINE bool lua_emit_call(ScriptWalk *walk, LuaWalk *state, uint64_t closur
     uint64_t code = walk_field(view, proto + layout->proto_code);
     uint64_t code_bytes =
         4 * (uint64_t)(uint32_t)walk_field(view, proto + layout->proto_code_count);
-    if (pc - code > code_bytes)
+    /* A tail call makes its frame above the caller's, and then copies it over that. */
+    if (pc - code > code_bytes || (pc == code && state->depth == 1))
         return false;
-    if (layout->minor == 1 && state->is_in_loop && !lua_calls_within_loop(walk, pc))
+    if (state->is_in_loop && !lua_calls_within_loop(walk, pc))
         lua_end_loop(walk, state);
     uint16_t flags = pc == code ? SCRIPT_FRAME_MAY_WAIT : 0;
     /* The loop only saves its place before what may fail or call. */
@@ -161,8 +163,7 @@ WALK_INLINE ScriptEnd lua_step_call(ScriptWalk *walk, LuaWalk *state)
         is_sound = lua_emit_call(walk, state, closure, pc);
     if (!is_sound && state->depth >= LUA_UNSETTLED_CALLS)
         return SCRIPT_BROKEN;
-    if ((is_sound && !is_script) ||
-        walk_field(view, call + layout->call_status) & layout->fresh_flag)
+    if (is_sound && !is_script)
         lua_end_loop(walk, state);
     state->top_pc = 0;
     state->depth++;

@@ -183,7 +183,7 @@ WALK_INLINE uint64_t luajit_meet_frame(ScriptWalk *walk, LuajitWalk *state)
         return 0;
     uint64_t link = walk_field(stack, base - 8);
     uint64_t function = walk_field(stack, base - LUAJIT_FRAME_BYTES) & LUAJIT_ADDRESS_BITS;
-    if ((link % 4 && link > LUAJIT_MAX_DISTANCE_BYTES) ||
+    if (link > (link % 4 ? LUAJIT_MAX_DISTANCE_BYTES : LUAJIT_ADDRESS_BITS) ||
         !walk_view(walk, view, function, layout->function_code + 8, 0))
         return 0;
     /* While an error is raised, a frame may hold the thread. */

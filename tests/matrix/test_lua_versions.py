@@ -1,0 +1,18 @@
+"""Other builds of Lua and LuaJIT than the distribution's."""
+
+import pytest
+from environments import environment
+from test_lua import (  # noqa: F401
+    test_a_coroutine_is_shown_under_what_resumed_it,
+    test_a_planted_split_is_found_with_its_lines_and_in_call_order,
+    test_calls_and_returns_that_are_half_done_give_no_false_caller)
+
+pytestmark = pytest.mark.needs_root
+
+
+@pytest.fixture(params=["lua=5.1", "lua=5.3", "lua=5.4", "luajit", "luajit -joff",
+                        "luajit-openresty"])
+def lua(request):
+    package, *flags = request.param.split()
+    folder = environment(package.replace("=", "-"), package)
+    return [folder / "bin" / ("luajit" if package.startswith("luajit") else "lua"), *flags]
