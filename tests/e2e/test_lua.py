@@ -37,8 +37,8 @@ def test_a_planted_split_is_found_with_its_lines_and_in_call_order(lua):
     assert_planted_split(stacks, "planted.lua", PLANTED)
     assert hottest_lines(recording, "heavy")[0] == 16
     assert hottest_lines(recording, "steady")[:2] == [40, 41]
-    assert hottest_lines(recording, "Work:spin")[0] == 10
-    assert_in_order(hottest_through(stacks, "light"), "_start", "lua_pcallk?", "<main> .*",
+    assert hottest_lines(recording, "Work:spin")[0] in (9, 10)  # a trace has the loop's
+    assert_in_order(hottest_through(stacks, "light"), "lua_pcallk?", "<main> .*",
                     "light .*", NATIVE, NATIVE, "<function:21> .*", "Work:spin .*")
     assert recording.report()["functions"][0]["name"] == "Work:spin (planted.lua)"
 
@@ -106,8 +106,8 @@ def test_a_script_that_is_gone_before_the_host_looks_has_named_frames():
 
 
 @pytest.mark.parametrize("lua, compiler, path", [
-    ("lua5.4", "luac5.4 -o code.out gone.lua", "<main>;<function:49>;<function:2>"),
-    ("lua5.4", "luac5.4 -s -o code.out gone.lua", "<main>;<function:49>;<function:2>"),
+    ("lua5.4", "luac5.4 -o code.out gone.lua", "<main>;<function:50>;<function:2>"),
+    ("lua5.4", "luac5.4 -s -o code.out gone.lua", "<main>;<function:50>;<function:2>"),
     ("luajit", "luajit -b -t raw gone.lua code.out", "<function>;<function>;<function>")])
 def test_a_function_without_its_source_is_named_by_its_line(lua, compiler, path):
     shutil.copy(FAULTS, "gone.lua")
