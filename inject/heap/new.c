@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #include "heap/allocator.h"
-#include "wire/channel.h"
+#include "heap/library.h"
+#include "heap/sampling.h"
 
 /* Every form takes at most three words, so one type serves to pass them on. */
 typedef void *(*Operator)(size_t first, size_t second, size_t third);
@@ -16,9 +17,15 @@ typedef void *(*Operator)(size_t first, size_t second, size_t third);
  * first C++ library, which only it can see. */
 static Operator choose(const char *name, Operator by_malloc)
 {
-    void *next = allocator_find() ? dlsym(RTLD_NEXT, name) : NULL;
+    if (!library_start())
+        return by_malloc;
+    /* A search that fails allocates its message, which is not the program's. */
+    size_t countdown = sampling_countdown;
+    sampling_countdown = SIZE_MAX;
+    void *next = dlsym(RTLD_NEXT, name);
     if (!next)
         dlerror();
+    sampling_countdown = countdown;
     return next && !allocator_owns(next) ? (Operator)next : by_malloc;
 }
 

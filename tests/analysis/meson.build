@@ -2,3 +2,4 @@ unit_sources += files('test_distribution.c', 'test_event_rates.c', 'test_report.
   'test_suggestion.c')
 unit_sources += files('test_why.c')
 unit_sources += files('test_system_findings.c')
+unit_sources += files('test_memory.c')

@@ -3,6 +3,7 @@ unit_sources += files(
   'test_event_names.c',
   'test_governor.c',
   'test_machine_counts.c',
+  'test_memory_table.c',
   'test_perf_ring.c',
   'test_sequencer.c',
   'test_thread_reader.c',

@@ -73,4 +73,4 @@ def assert_gpu_forms(recording):
         assert found["gpu", device]["in_use_bytes"] == sum(row[2] for row in planted)
     pinned = found["pinned", None]
     assert (pinned["allocated_bytes"], pinned["in_use_bytes"]) == (27 * MB, 9 * MB)
-    assert len(found) == 3
+    assert len(set(found) - {("host", None)}) == 3

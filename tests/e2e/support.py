@@ -16,7 +16,7 @@ SONDE = BUILD / "sonde"
 PROGRAMS = ROOT / "tests" / "programs"
 TIMEOUT_S = 120  # only turns a hang into a failure
 TRUNCATED = "[truncated]"
-DEFAULT_COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".go": "go"}
+DEFAULT_COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".go": "go", ".cu": "nvcc"}
 
 
 def run(*command, status=0, **options):

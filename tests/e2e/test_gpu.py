@@ -104,7 +104,7 @@ def test_why_blames_the_gpu_for_a_wait_that_spins(flags):
 def test_the_governor_drops_launches_and_keeps_memory():
     recording = record(program(), "storm", flags=GPU)
     assert "stopped recording cuLaunchKernel" in recording.stderr
-    assert 0 < recording.report()["gpu_launches"]["count"] < 2_000_000
+    assert 0 < recording.report()["gpu_launches"]["count"] < 1_000_000
     assert figures(recording, ["in_worker"], "hbm") == {"in_worker": (100 * MB, 100 * MB)}
 
 

@@ -40,6 +40,7 @@ def recording_of(target, *flags):
             line = recorder.stderr.readline()
             assert line, recording.stderr
             recording.stderr += line
+        wait_until(lambda: query(recording, "SELECT 1 FROM properties WHERE key LIKE '%pending'"))
         yield recording
         recorder.send_signal(signal.SIGINT)
         recording.stderr += recorder.stderr.read()

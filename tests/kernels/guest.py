@@ -87,6 +87,7 @@ class Guest:
         else:
             assert HOST == "amd64", "amd64 guests run this machine's own build"
             copy_into(root, SONDE, "bin/sonde")
+            copy_into(root, SONDE.with_name("libsonde-heap.so"), "bin/libsonde-heap.so")
             for library in re.findall(r"(/\S+) \(0x", run("ldd", SONDE).stdout):
                 copy_into(root, library, library)
         if self.has_libc:

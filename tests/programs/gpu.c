@@ -187,7 +187,7 @@ static void frames(void)
 
 static void storm(void)
 {
-    launch_kernels(2000000);
+    launch_kernels(1000000);
     worker();
 }
 

@@ -29,8 +29,9 @@
 #define RESULT(r) (r)->x[0]
 #endif
 
-/* A flag of the kernel's own, beside CallFlags. */
+/* Flags of the kernel's own, beside CallFlags. */
 #define CALL_GIVES_BLOCK_BY_POINTER (1 << 16)
+#define CALL_MAY_THROW (1 << 17)
 
 uint32_t heap_interval_bytes;
 uint32_t has_memory_ended;
@@ -172,6 +173,14 @@ static __always_inline bool is_inside(const MemoryCall *outer, uint64_t stack_po
            (!RETURN_ADDRESS_BYTES || read_word(outer->stack_pointer) == outer->return_address);
 }
 
+/* A tail call to another probed function hands the call on to that. */
+static __always_inline bool has_left_unseen(const MemoryCall *last, const MemoryCall *next)
+{
+    return last->stack_pointer && last->call.flags && !(last->call.flags & CALL_MAY_THROW) &&
+           (last->stack_pointer != next->stack_pointer ||
+            last->call.entry_address == next->call.entry_address);
+}
+
 /* A block is sampled with the probability of its size over the interval. What the allocator calls
  * meanwhile, such as mmap, is a part of this call. */
 static __always_inline int enter_heap(const Registers *registers, uint64_t size_bytes,
@@ -191,6 +200,8 @@ static __always_inline int enter_heap(const Registers *registers, uint64_t size_
         open.call.flags = frees ? CALL_IS_PASSED_OVER : 0;
     if (RETURN_ADDRESS_BYTES)
         open.return_address = read_word(open.stack_pointer);
+    if (last && has_left_unseen(last, &open))
+        __sync_fetch_and_add(&lost_records[BPF_SLOT_MEMORY], 1);
     open.call.hits += last ? last->call.hits : 0;
     if (last)
         *last = open;
@@ -208,6 +219,7 @@ static __always_inline int enter_heap(const Registers *registers, uint64_t size_
     }
 
 HEAP_ENTRY(enter_malloc, arguments[0], 0, false)
+HEAP_ENTRY(enter_new, arguments[0], CALL_MAY_THROW, false)
 HEAP_ENTRY(enter_calloc, arguments[0] * arguments[1], 0, false)
 HEAP_ENTRY(enter_memalign, arguments[1], 0, false)
 HEAP_ENTRY(enter_posix_memalign, arguments[2], CALL_GIVES_BLOCK_BY_POINTER, false)
@@ -223,8 +235,7 @@ int enter_free(const Registers *registers)
     return 0;
 }
 
-SEC("kprobe")
-int leave_heap(const Registers *registers)
+static __always_inline int end_heap_call(const Registers *registers, uint64_t result)
 {
     CallKey key = {bpf_get_current_pid_tgid(), 0};
     MemoryCall *open = note_hit(registers) ? bpf_map_lookup_elem(&memory_calls, &key) : NULL;
@@ -235,7 +246,7 @@ int leave_heap(const Registers *registers)
     call->hits++;
     if (!call->flags)
         return 0;
-    call->result = RESULT(registers);
+    call->result = result;
     if (call->flags & CALL_GIVES_BLOCK_BY_POINTER)
         call->outputs[0] = read_word(call->arguments[0]);
     if (call->flags & CALL_HAS_STACK)
@@ -243,6 +254,20 @@ int leave_heap(const Registers *registers)
     send_memory_call(call);
     call->hits = 0;
     return 0;
+}
+
+SEC("kprobe")
+int leave_heap(const Registers *registers)
+{
+    return end_heap_call(registers, RESULT(registers));
+}
+
+/* glibc's calloc may end in a jump to memset(block, 0, size), which returns the block. */
+SEC("kprobe")
+int leave_calloc_by_jump(const Registers *registers)
+{
+    const uint64_t arguments[CALL_ARGUMENTS] = ARGUMENTS(registers);
+    return (uint32_t)arguments[1] == 0 ? end_heap_call(registers, arguments[0]) : 0;
 }
 
 static __always_inline int enter_gpu(const Registers *registers, uint32_t flags)

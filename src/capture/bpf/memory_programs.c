@@ -17,6 +17,7 @@ void memory_programs_choose(BpfPrograms *programs, const BackendOptions *options
         programs->progs.enter_memalign, programs->progs.enter_posix_memalign,
         programs->progs.enter_realloc,  programs->progs.enter_mmap,
         programs->progs.enter_free,     programs->progs.leave_heap,
+        programs->progs.enter_new,      programs->progs.leave_calloc_by_jump,
     };
     struct bpf_program *const gpu[] = {programs->progs.enter_gpu_call,
                                        programs->progs.enter_gpu_allocation,

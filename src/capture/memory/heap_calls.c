@@ -97,10 +97,15 @@ static void choose_programs(const BpfPrograms *programs, Function *function)
         [LIKE_MREMAP] = programs->progs.enter_mmap,
     };
     Shape shape = shape_of(function);
-    function->entry_program_fd = bpf_program__fd(entries[shape]);
+    function->entry_program_fd = bpf_program__fd(
+        g_str_has_prefix(function->name, "_Zn") ? programs->progs.enter_new : entries[shape]);
     function->exit_program_fd = bpf_program__fd(programs->progs.leave_heap);
+    function->jump_program_fd = bpf_program__fd(programs->progs.leave_calloc_by_jump);
     function->probe.id = probe_new_id(); /* so the sink does not hear of it */
-    prober_keep_sites(function, shape <= LIKE_MUNMAP ? SITE_ENTRY : SITE_ENTRY | SITE_RETURN);
+    prober_keep_sites(function,
+                      shape <= LIKE_MUNMAP
+                          ? SITE_ENTRY
+                          : SITE_ENTRY | SITE_RETURN | (shape == LIKE_CALLOC ? SITE_LEAVES : 0));
 }
 
 /* Only an allocator's file is probed: the C++ library's new calls malloc. */

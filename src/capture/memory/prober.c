@@ -17,8 +17,9 @@ typedef struct {
     Sorter *sorter;
     GHashTable *processes; /* ProbedProcess by id, until its end is in the sorter */
     int64_t counted_ns;
-    uint32_t queued;     /* atomic */
-    int64_t overwritten; /* atomic */
+    LossCounter unplaced; /* calls of a process that was gone before its mappings were read */
+    uint32_t queued;      /* atomic */
+    int64_t overwritten;  /* atomic */
     /* The drain thread's. */
     LossCounter dropped;
     int64_t ticked_ns;
@@ -109,6 +110,7 @@ static void handle_call(void *owner, const Event *event)
     const SharedSite *site = mapping ? catalog_find_site(self->catalog, mapping->binary,
                                                          record->entry_address - mapping->bias)
                                      : NULL;
+    self->unplaced.count += !mapping;
     if (!site || !site->entered || thread->process->is_held)
         return;
 
@@ -177,6 +179,7 @@ static void tick(void *owner, const Event *event)
 {
     Private *self = owner;
     g_hash_table_foreach_remove(self->processes, hold_end, self);
+    capture_count_losses(self->prober.capture, &self->unplaced, event->time_ns);
     sorter_advance(self->sorter, event->time_ns);
     memory_table_tick(self->prober.table, event->time_ns - self->prober.options->sort_interval_ns);
     if (event->time_ns - self->counted_ns >= COUNTS_INTERVAL_NS) {
@@ -212,6 +215,7 @@ Prober *prober_new(const CallFamily *family, Capture *capture, const MemoryOptio
         .sorter = sorter_new(options->sort_length, options->sort_interval_ns, apply_item, self),
         .processes = g_hash_table_new(NULL, NULL),
         .dropped = {family->subject, clock_now_ns(), 0},
+        .unplaced = {family->subject, clock_now_ns(), 0},
     };
     self->catalog = catalog_new(&(CatalogOptions){.flag = family->flag,
                                                   .patterns = self->names,
@@ -228,6 +232,7 @@ void prober_free(Prober *prober, int64_t end_ns, GArray *fds)
 {
     g_autofree Private *self = (Private *)prober;
     g_hash_table_foreach_remove(self->processes, hold_end, self);
+    capture_count_losses(prober->capture, &self->unplaced, end_ns);
     sorter_advance(self->sorter, INT64_MAX);
     store_counts(self);
     sorter_free(self->sorter);

@@ -102,8 +102,9 @@ static void attach_function(Attacher *attacher, Attachment *attachment, const Tr
                      (Wish){function, sites->offset, true, function->exit_program_fd});
     for (guint i = function->sites->len; is_attached && i-- > 0;) {
         SharedSite *site = g_hash_table_lookup(file->sites, GSIZE_TO_POINTER(sites[i].offset));
-        int program_fd =
-            site->entered ? site->entered->entry_program_fd : function->exit_program_fd;
+        int program_fd = site->entered                ? site->entered->entry_program_fd
+                         : site->roles == SITE_LEAVES ? function->jump_program_fd
+                                                      : function->exit_program_fd;
         is_attached = attach_probe(attacher, attachment, file, function,
                                    (Wish){site, site->offset, false, program_fd});
     }

@@ -110,7 +110,8 @@ static void prepare_functions(const CatalogOptions *options, Binary *binary, GPt
         function->binary = binary;
         function->probe.file = binary->path;
         function->probe.cost_ns = 2 * options->hit_cost_ns;
-        function->entry_program_fd = function->exit_program_fd = options->program_fd;
+        function->entry_program_fd = function->exit_program_fd = function->jump_program_fd =
+            options->program_fd;
     }
     if (options->prepare)
         options->prepare(options->data, functions);

@@ -18,6 +18,7 @@ typedef struct {
     Binary *binary;
     int entry_program_fd;
     int exit_program_fd;
+    int jump_program_fd; /* at a site that only has SITE_LEAVES */
     /* In place of sites at its exits, the kernel's return probe, which replaces a return address.
      */
     bool has_return_probe;
