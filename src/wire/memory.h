@@ -27,6 +27,7 @@ typedef struct {
     uint32_t tid;
     uint64_t entered_ns;
     uint64_t entry_address;
+    uint64_t return_address;
     uint64_t arguments[CALL_ARGUMENTS];
     uint64_t result;
     uint64_t outputs[2];   /* what the first two arguments point at, once it has succeeded */
@@ -34,7 +35,7 @@ typedef struct {
     uint32_t flags;        /* CallFlags */
     uint32_t hits;         /* of probes, by this call and by those before it that were not sent */
 } BpfCall;
-_Static_assert(sizeof(BpfCall) == 128, "shared layout");
+_Static_assert(sizeof(BpfCall) == 136, "shared layout");
 
 static inline uint64_t call_stack_number(const BpfCall *call)
 {

@@ -17,6 +17,7 @@
 #define PROGRAM_COUNTER(r) (r)->ip
 #define STACK_POINTER(r) (r)->sp
 #define RESULT(r) (r)->ax
+#define RETURN_ADDRESS(r) read_word((r)->sp)
 #else
 #define GETTID_SYSTEM_CALL 178
 #define RETURN_ADDRESS_BYTES 0
@@ -27,6 +28,7 @@
 #define PROGRAM_COUNTER(r) (r)->pc
 #define STACK_POINTER(r) (r)->x[ARCH_STACK_POINTER]
 #define RESULT(r) (r)->x[0]
+#define RETURN_ADDRESS(r) ((r)->x[ARCH_LINK_REGISTER] & settings.address_mask)
 #endif
 
 /* Flags of the kernel's own, beside CallFlags. */
@@ -45,7 +47,6 @@ typedef struct {
 typedef struct {
     BpfCall call;
     uint64_t stack_pointer; /* 0 once it has returned */
-    uint64_t return_address;
 } MemoryCall;
 
 struct {
@@ -123,6 +124,14 @@ int take_marked_stack(struct bpf_raw_tracepoint_args *context)
     return 0;
 }
 
+static __always_inline uint64_t read_word(uint64_t address)
+{
+    uint64_t word = 0;
+    if (address >= BPF_PIECE_BYTES)
+        bpf_probe_read_user(&word, sizeof word, (const void *)address);
+    return word;
+}
+
 /* 0 if the hit is not to be recorded. */
 static __always_inline uint32_t note_hit(const Registers *registers)
 {
@@ -145,6 +154,7 @@ static __always_inline bool begin_memory_call(MemoryCall *open, const Registers 
                                   .tid = visible_id((void *)bpf_get_current_task()),
                                   .entered_ns = bpf_ktime_get_ns(),
                                   .entry_address = PROGRAM_COUNTER(registers),
+                                  .return_address = RETURN_ADDRESS(registers),
                                   .arguments = ARGUMENTS(registers),
                                   .flags = flags,
                                   .hits = 1},
@@ -158,19 +168,11 @@ static __always_inline void send_memory_call(BpfCall *call)
     ring_submit(BPF_SLOT_MEMORY, &call->header, sizeof *call, false);
 }
 
-static __always_inline uint64_t read_word(uint64_t address)
-{
-    uint64_t word = 0;
-    if (address >= BPF_PIECE_BYTES)
-        bpf_probe_read_user(&word, sizeof word, (const void *)address);
-    return word;
-}
-
 /* An exception may have left the outer call, whose return address is then soon overwritten. */
 static __always_inline bool is_inside(const MemoryCall *outer, uint64_t stack_pointer)
 {
     return stack_pointer < outer->stack_pointer &&
-           (!RETURN_ADDRESS_BYTES || read_word(outer->stack_pointer) == outer->return_address);
+           (!RETURN_ADDRESS_BYTES || read_word(outer->stack_pointer) == outer->call.return_address);
 }
 
 /* A tail call to another probed function hands the call on to that. */
@@ -198,8 +200,6 @@ static __always_inline int enter_heap(const Registers *registers, uint64_t size_
     uint64_t interval_bytes = heap_interval_bytes;
     if (interval_bytes > 1 && bpf_get_prandom_u32() * interval_bytes >> 32 >= size_bytes)
         open.call.flags = frees ? CALL_IS_PASSED_OVER : 0;
-    if (RETURN_ADDRESS_BYTES)
-        open.return_address = read_word(open.stack_pointer);
     if (last && has_left_unseen(last, &open))
         __sync_fetch_and_add(&lost_records[BPF_SLOT_MEMORY], 1);
     open.call.hits += last ? last->call.hits : 0;
@@ -276,8 +276,6 @@ static __always_inline int enter_gpu(const Registers *registers, uint32_t flags)
     if (!begin_memory_call(&open, registers, CALL_IS_GPU | flags))
         return 0;
     CallKey key = {bpf_get_current_pid_tgid(), open.stack_pointer};
-    if (!RETURN_ADDRESS_BYTES)
-        open.return_address = ((const uint64_t *)registers)[ARCH_LINK_REGISTER];
     if (bpf_map_update_elem(&memory_calls, &key, &open, BPF_ANY) < 0)
         __sync_fetch_and_add(&lost_records[BPF_SLOT_MEMORY], 1);
     return 0;
@@ -310,7 +308,7 @@ int leave_gpu(const Registers *registers)
     BpfCall *call = &open->call;
     call->hits++;
     call->result = RESULT(registers);
-    if (has_popped || PROGRAM_COUNTER(registers) == (open->return_address & settings.address_mask))
+    if (has_popped || PROGRAM_COUNTER(registers) == call->return_address)
         call->flags |= CALL_HAS_LEFT;
     call->outputs[0] = read_word(call->arguments[0]);
     if (call->flags & CALL_HAS_STACK) {

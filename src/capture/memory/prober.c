@@ -84,14 +84,21 @@ bool prober_spend(const Prober *prober, const ProbedCall *call)
     return call->process->credit_ns >= 0 || prober->options->budget >= 1;
 }
 
-/* The kernel's stack starts at the probe. */
-static Stack *take_callers(Private *self, const BpfCall *record)
+/* The kernel's stack starts at the probe. Where it had no room for one, the caller is still known.
+ */
+static Stack *find_callers(Private *self, const BpfCall *record, const TaskProcess *process)
 {
     g_autoptr(Stack) whole =
         waiting_stacks_take(self->stacks, (int32_t)record->pid, call_stack_number(record));
-    if (!whole || !whole->frame_count || record->flags & CALL_HAS_LEFT)
-        return g_steal_pointer(&whole);
-    return stack_copy(&(Stack){whole->frames + 1, whole->frame_count - 1, whole->end});
+    size_t skipped = record->flags & CALL_HAS_LEFT ? 0 : 1;
+    if (whole && whole->frame_count > skipped)
+        return stack_copy(
+            &(Stack){whole->frames + skipped, whole->frame_count - skipped, whole->end});
+    StackBuilder *builder = self->prober.capture->stacks;
+    stack_builder_begin(builder, process, (int64_t)record->header.time_ns, NULL, 0);
+    stack_builder_add(builder, record->return_address - 1);
+    Stack caller = stack_builder_end(builder, STACK_NOT_TAKEN);
+    return stack_copy(&caller);
 }
 
 static void handle_call(void *owner, const Event *event)
@@ -100,7 +107,6 @@ static void handle_call(void *owner, const Event *event)
     Tasks *tasks = self->prober.capture->tasks;
     const BpfCall *record = &((const CallEvent *)event)->call;
     __atomic_sub_fetch(&self->queued, 1, __ATOMIC_RELAXED);
-    g_autoptr(Stack) stack = record->flags & CALL_HAS_STACK ? take_callers(self, record) : NULL;
     TaskKey key = {(int32_t)record->pid, (int32_t)record->tid, .time_ns = event->time_ns};
     if (key.tid <= 0 || key.pid == getpid())
         return;
@@ -123,7 +129,8 @@ static void handle_call(void *owner, const Event *event)
     if (call.is_entry)
         hold(self, (int64_t)record->entered_ns, (Item){.call = call});
     call.is_entry = false;
-    call.stack = g_steal_pointer(&stack);
+    call.stack =
+        record->flags & CALL_HAS_STACK ? find_callers(self, record, thread->process) : NULL;
     hold(self, event->time_ns, (Item){.call = call});
 }
 
