@@ -13,6 +13,8 @@ from script_support import query
 from support import BUILD, PROGRAMS, SONDE, run, started, total, wait_until
 
 FREQUENCY_HZ = 999
+# Which inlined method the JVM credits with a loop's own instructions varies, but not with a call.
+OUTLINED_LOOP = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Planted::mix")
 PLANTED = {f"main;steady;spin;either;{branch};mix": share
            for branch, share in (("heavy", 0.75), ("light", 0.25))}
 
@@ -65,11 +67,11 @@ def assert_planted(recording, cpu_ns):
             if stack.truncated or {"[unknown]", "[jit]"} & set(stack.user)]
     assert total(poor) <= 0.02 * total(stacks), f"not fully named:{describe(poor)}"
     heavy, light = total(stacks, "Planted.heavy"), total(stacks, "Planted.light")
-    # The JVM itself may credit some of the loop's instructions to either().
-    assert heavy + light >= 0.7 * total(stacks), describe(stacks)
+    assert heavy + light >= 0.9 * total(stacks), describe(stacks)
     assert heavy / (heavy + light) == pytest.approx(0.75, abs=0.03), describe(stacks)
     # Counting the agent's samples as well as the kernel's would double it.
     assert total(stacks) == pytest.approx(cpu_ns * FREQUENCY_HZ / 1e9, rel=0.2)
+    assert total(stacks, "on_signal") <= 2, describe(stacks)
 
 
 class WaitingJvm:
@@ -104,10 +106,9 @@ def contained_jvm(java, seconds):
         cp -r "$2" /mnt/classes && mount -t tmpfs -o noexec none /tmp &&
         mount -t tmpfs none /var/tmp && cd / &&
         exec setpriv --reuid 65534 --regid 65534 --clear-groups --pdeathsig KILL /mnt/jdk/bin/java \
-            -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints \
-            -cp /mnt/classes Planted "$3" wait"""
+            "$4" "$5" -cp /mnt/classes Planted "$3" wait"""
     with started("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", script, "sh",
-                 Path(java).resolve().parents[1], classes(), seconds,
+                 Path(java).resolve().parents[1], classes(), seconds, *OUTLINED_LOOP,
                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "ready\n"
         yield WaitingJvm(process, int(run("pgrep", "-P", process.pid).stdout))

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 from checks import describe
-from java_support import (FREQUENCY_HZ, assert_planted, assert_varied, contained_jvm, line_of,
-                          path_in, program, steady_stacks)
+from java_support import (FREQUENCY_HZ, OUTLINED_LOOP, assert_planted, assert_varied,
+                          contained_jvm, line_of, path_in, program, steady_stacks)
 from script_support import assert_in_order, query
 from support import SONDE, Recording, record, run, sonde, total
 
@@ -41,7 +41,8 @@ def assert_library_and_sleep_have_java_frames(recording):
 
 
 def test_the_agent_finds_a_planted_split_in_inlined_methods_and_counts_time_once(java, backend):
-    recording = record(*program(java, "Planted", 1.2), backend=backend, flags=["--java"])
+    recording = record(*program(java, "Planted", 1.2, options=OUTLINED_LOOP),
+                       backend=backend, flags=["--java"])
     assert_planted(recording, int(recording.stdout.split()[-1]))
     assert line_of("Planted.java", "HEAVY CALL") in lines_of(recording, "Planted.heavy")
     assert recording.report()["java"]["walks"] > 50
@@ -108,6 +109,12 @@ def test_without_the_agent_every_kind_of_frame_is_in_call_order(java, mode):
     between = initialiser.user[initialiser.user.index(f"{VARIED}.main") + 1:
                                initialiser.user.index(f"{VARIED}$Late.<clinit>")]
     assert between, "the JVM's own frames are missing"
+
+
+def test_native_allocations_have_java_frames(java):
+    stacks = record(*program(java, VARIED, 0.05), flags=["--heap"]).stacks("--type", "mem-alloc")
+    assert_in_order(hottest(stacks, "Java_java_util_zip_Deflater_init"), f"{VARIED}.main",
+                    f"{VARIED}.compress", "java.util.zip.Deflater.init")
 
 
 def test_without_the_agent_code_that_comes_and_goes_gets_no_false_callers(java):

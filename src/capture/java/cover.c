@@ -1,14 +1,22 @@
 #include "capture/java/cover.h"
 
+#include "capture/java/attach.h"
 #include "model/script.h"
 
+/* The agent's own samples cannot fall in its signal handler, so they already hold that time as the
+ * interrupted code's. The handler's caller is the signal trampoline. */
 static bool is_in_generated_code(const Stack *stack)
 {
-    for (size_t i = 0; i < stack->frame_count; i++) {
-        if (stack->frames[i].binary->kind != BINARY_KERNEL)
-            return stack->frames[i].binary->kind != BINARY_ELF;
-    }
-    return false;
+    size_t first = 0;
+    while (first < stack->frame_count && stack->frames[first].binary->kind == BINARY_KERNEL)
+        first++;
+    size_t generated = first;
+    while (generated < stack->frame_count && stack->frames[generated].binary->kind == BINARY_ELF)
+        generated++;
+    return generated < stack->frame_count &&
+           (generated == first ||
+            (generated >= first + 2 &&
+             strstr(stack->frames[generated - 2].binary->path, "/" JVM_AGENT_NAME)));
 }
 
 static bool is_java(const Binary *binary)
