@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 """What the counters cost at 1 Hz, beside sysstat; and `sonde top`, beside htop.
 
-Each pair runs at the same time, and is judged by the CPU time of all its threads. Everything runs in
-a new PID namespace. Needs root. Exits with 1 if a target is missed."""
+Rivals run at the same time, and are judged by CPU time. The counters' cost is what a recorder uses
+beyond a twin with --no-counters. Everything runs in a new PID namespace. Needs root. Exits with 1
+if a target is missed."""
 
 import argparse
 import contextlib
@@ -22,11 +23,12 @@ SONDE = Path(os.environ.get("SONDE_BUILD", ROOT / "build")).resolve() / "sonde"
 WARM_UP_S = 3
 MAX_COUNTER_PERCENT = 0.1
 CROWD = 2000
+# Those of a recorder that read, pass on and write counters. Its others only add noise.
+COUNTER_THREADS = ("sonde-counters", "sonde-events", "sonde-commit")
 
-# A target's name, its threads that wake 100 times a second, those that sleep, and whether it is held
-# to the limit.
-TARGETS = (("1 busy thread", 1, 0, True), ("8 busy threads", 8, 0, True),
-           ("8 busy and 100 idle threads", 8, 100, False))
+# A target's name, its threads that wake 100 times a second, and those that only sleep.
+TARGETS = (("1 active thread", 1, 0), ("8 active threads", 8, 0),
+           ("8 active and 100 idle threads", 8, 100))
 THREADS = """
 import sys, threading, time
 def wake(interval):
@@ -52,7 +54,10 @@ def start(stack: contextlib.ExitStack, *command: object, terminal: int | None = 
 def cpu_ns(process: Process) -> int:
     if process.poll() is not None:
         sys.exit(f"{process.args!r} ended early")
-    return time.clock_gettime_ns(~process.pid << 3 | 2)  # as clock_getcpuclockid() does
+    is_recorder = b"\0record\0" in Path(f"/proc/{process.pid}/cmdline").read_bytes()
+    threads = Path(f"/proc/{process.pid}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads
+               if not is_recorder or (thread / "comm").read_text().strip() in COUNTER_THREADS)
 
 
 def discard_output(terminals: list[int], seconds: float) -> None:
@@ -72,7 +77,7 @@ def percents(processes: list[Process], terminals: list[int], seconds: float) -> 
 
 def measure_counters(seconds: float) -> bool:
     is_met = True
-    for name, busy, idle, is_judged in TARGETS:
+    for name, busy, idle in TARGETS:
         with contextlib.ExitStack() as stack:
             pid = start(stack, sys.executable, "-c", THREADS, busy, idle).pid
             record = (SONDE, "record", "--no-cpu", "-p", pid, "-o")
@@ -82,7 +87,7 @@ def measure_counters(seconds: float) -> bool:
                 start(stack, "/usr/lib/sysstat/sadc", "-S", "DISK,INT,POWER,SNMP", 1, f"sa-{pid}"),
                 start(stack, "pidstat", "-durwt", "-p", pid, 1)], [], seconds)
         cost = with_them - without
-        is_met &= cost < MAX_COUNTER_PERCENT or not is_judged
+        is_met &= cost < MAX_COUNTER_PERCENT
         print(f"counters, {name}: {cost:.3f}% of a core; sadc and pidstat {sadc + pidstat:.3f}%, "
               f"ratio {cost / (sadc + pidstat):.2f}", flush=True)
     return is_met

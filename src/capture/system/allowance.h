@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#define ALLOWANCE_ONE_PART_IN 5000
+#define ALLOWANCE_ONE_PART_IN 20000
 #define ALLOWANCE_PER_ROUND_NS (20 * NS_PER_MS) /* for first looks, which are all due at once */
 
 /* One round's. */

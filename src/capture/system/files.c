@@ -11,6 +11,7 @@
 
 /* Well within the usual limit of 1,024 descriptors. */
 #define MAX_KEPT_OPEN 400
+#define MACHINE_RESERVE 100 /* of those, what tasks' files may not take */
 #define MAX_TEXT_BYTES (16 << 20)
 #define PATH_BYTES 512
 
@@ -116,6 +117,32 @@ char *system_files_text_once(SystemFiles *files, const char *format, ...)
     va_start(arguments, format);
     char *text = read_text(files, false, format, arguments);
     va_end(arguments);
+    return text;
+}
+
+/* A kept file fails once its task has ended, and another may have the number by then. */
+char *system_files_task_text(SystemFiles *files, int32_t pid, int32_t tid, const char *name)
+{
+    char path[PATH_BYTES];
+    if (tid)
+        g_snprintf(path, sizeof path, "proc/%d/task/%d/%s", pid, tid, name);
+    else
+        g_snprintf(path, sizeof path, "proc/%d/%s", pid, name);
+    void *kept;
+    if (g_hash_table_lookup_extended(files->kept, path, NULL, &kept)) {
+        char *text = read_all(files, GPOINTER_TO_INT(kept));
+        if (text)
+            return text;
+        g_hash_table_remove(files->kept, path);
+        files->open_count--;
+    }
+    g_auto(Descriptor) fd = openat(files->root_fd, path, O_RDONLY | O_CLOEXEC);
+    char *text = fd < 0 ? NULL : read_all(files, fd);
+    if (text && system_files_are_live(files) &&
+        files->open_count < MAX_KEPT_OPEN - MACHINE_RESERVE) {
+        files->open_count++;
+        g_hash_table_insert(files->kept, g_strdup(path), GINT_TO_POINTER(descriptor_steal(&fd)));
+    }
     return text;
 }
 

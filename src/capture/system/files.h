@@ -23,6 +23,9 @@ void system_files_forget(SystemFiles *files);
 char *system_files_text(SystemFiles *files, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *system_files_text_once(SystemFiles *files, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* The same for a file of a thread or, if `tid` is 0, of a process. */
+char *system_files_task_text(SystemFiles *files, int32_t pid, int32_t tid, const char *name);
+
 /* False unless the file starts with a decimal number. */
 bool system_files_number(SystemFiles *files, int64_t *number, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -88,23 +88,23 @@ static bool read_thread(const ProcessCounters *counters, Round *round, TaskHisto
 {
     /* Nanoseconds on a CPU, then waiting for one; zeros where the kernel does not keep them. */
     uint64_t times_ns[2] = {0};
-    char *text = system_files_text_once(round->files, "proc/%d/task/%d/schedstat", pid, tid);
+    char *text = system_files_task_text(round->files, pid, tid, "schedstat");
     bool has_times = text && scan_numbers(&text, times_ns, 2) == 2 && times_ns[0];
     if (has_times && task_history_is_resting(thread, round, (int64_t)times_ns[0])) {
         task_history_rest(thread, round, counters->postpones);
         return false;
     }
     TaskStatus status;
-    text = system_files_text_once(round->files, "proc/%d/task/%d/stat", pid, tid);
+    text = system_files_task_text(round->files, pid, tid, "stat");
     if (!procfs_parse_status(text, &status))
         return false;
     thread->cpu_ns = has_times ? (int64_t)times_ns[0] : status.cpu_ticks * PROC_TICK_NS;
     TaskTotals totals = totals_of(&status, thread->cpu_ns);
     TASK_TOTAL(totals, TASK_CPU_WAIT) = has_times ? (int64_t)times_ns[1] / NS_PER_US : UNREAD;
-    text = system_files_text_once(round->files, "proc/%d/task/%d/status", pid, tid);
+    text = system_files_task_text(round->files, pid, tid, "status");
     TASK_TOTAL(totals, TASK_VOLUNTARY) = field_or_unread(text, "voluntary_ctxt_switches:");
     TASK_TOTAL(totals, TASK_INVOLUNTARY) = field_or_unread(text, "nonvoluntary_ctxt_switches:");
-    text = system_files_text_once(round->files, "proc/%d/task/%d/io", pid, tid);
+    text = system_files_task_text(round->files, pid, tid, "io");
     TASK_TOTAL(totals, TASK_READ_BYTES) = field_or_unread(text, "read_bytes:");
     TASK_TOTAL(totals, TASK_WRITE_BYTES) = field_or_unread(text, "write_bytes:");
 
@@ -123,14 +123,21 @@ static gboolean forget_thread_if_gone(G_GNUC_UNUSED void *tid, void *thread, voi
     return is_gone;
 }
 
+static GArray *list_threads(Round *round, int32_t pid, int32_t thread_count)
+{
+    return thread_count == 1 && system_files_are_live(round->files)
+               ? g_array_append_vals(g_array_new(FALSE, FALSE, sizeof pid), &pid, 1)
+               : system_files_numbered(round->files, "proc/%d/task", pid);
+}
+
 /* The kernel has no process-wide switches or waits, and its I/O includes children's. So these are
  * sums over the threads. */
 static void read_threads(const ProcessCounters *counters, Round *round, WatchedProcess *process,
-                         int32_t pid, TaskTotals *sums)
+                         int32_t pid, int32_t thread_count, TaskTotals *sums)
 {
     static const MetricId summed[] = {TASK_CPU_WAIT, TASK_VOLUNTARY, TASK_INVOLUNTARY,
                                       TASK_READ_BYTES, TASK_WRITE_BYTES};
-    g_autoptr(GArray) tids = system_files_numbered(round->files, "proc/%d/task", pid);
+    g_autoptr(GArray) tids = list_threads(round, pid, thread_count);
     for (guint i = 0; tids && i < tids->len; i++) {
         int32_t tid = g_array_index(tids, int32_t, i);
         TaskHistory *thread = g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
@@ -197,7 +204,7 @@ static int64_t costly_due_ns(const WatchedProcess *process, const TaskStatus *st
     bool has_changed =
         ABS(status->resident_pages - process->costly_pages) * 4 > process->costly_pages;
     int64_t wait_ns = process->costly_due_ns - process->costly_read_ns;
-    return process->costly_read_ns + wait_ns / (has_changed ? 20 : 1);
+    return process->costly_read_ns + wait_ns / (has_changed ? 50 : 1);
 }
 
 static void rest(const ProcessCounters *counters, Round *round, WatchedProcess *process)
@@ -219,14 +226,14 @@ static void read_process(const ProcessCounters *counters, Round *round, WatchedP
     }
     TaskStatus status;
     if (cpu_ns < 0 ||
-        !procfs_parse_status(system_files_text_once(round->files, "proc/%d/stat", pid), &status))
+        !procfs_parse_status(system_files_task_text(round->files, pid, 0, "stat"), &status))
         return;
     process->history.cpu_ns = cpu_ns;
     TaskTotals totals = totals_of(&status, cpu_ns);
     Round own = task_history_open(&process->history, round, pid, pid, &status);
     TaskTotals growth = task_history_advance(&process->history, &totals);
-    read_threads(counters, round, process, pid, &growth);
-    const char *text = system_files_text_once(round->files, "proc/%d/status", pid);
+    read_threads(counters, round, process, pid, status.thread_count, &growth);
+    const char *text = system_files_task_text(round->files, pid, 0, "status");
     add_kibibytes(&own, TASK_RSS, text, "VmRSS:");
     add_kibibytes(&own, TASK_LOCKED, text, "VmLck:");
     add_kibibytes(&own, TASK_SWAPPED, text, "VmSwap:");
