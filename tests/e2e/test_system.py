@@ -116,7 +116,8 @@ def test_the_machine_agrees_with_sar(steady):
     theirs, ours = table(text, DEV=disk, IFACE="lo"), during(recording, end_ns)
     for name, instance, title, scale in (
             ("disk.read_bytes", disk, "rkB/s", 1024), ("disk.write_bytes", disk, "wkB/s", 1024),
-            ("net.receive_bytes", "lo", "rxkB/s", 1024), ("net.transmit_packets", "lo", "txpck/s", 1),
+            ("net.receive_bytes", "lo", "rxkB/s", 1024),
+            ("net.transmit_packets", "lo", "txpck/s", 1),
             ("sched.switches", None, "cswch/s", 1), ("memory.faults", None, "fault/s", 1)):
         assert ours.mean(name, instance=instance) == pytest.approx(
             theirs[title] * scale, rel=0.02), name
@@ -153,7 +154,8 @@ def test_sql_csv_and_perfetto_hold_the_same_readings_and_obey_filters(steady):
     assert {row["thread"] for row in rows} == {None, "a (sleeper) 1"}
     assert all(0.5e9 - row["duration_ns"] < row["time_ns"] < 0.7e9 for row in rows)
     exported = sonde("export", recording, "--format", "csv", "--table", "readings", *flags).stdout
-    assert [(row["name"], float(row["value"])) for row in csv.DictReader(exported.splitlines())] == [
+    lines = csv.DictReader(exported.splitlines())
+    assert [(line["name"], float(line["value"])) for line in lines] == [
         (row["name"], pytest.approx(row["value"])) for row in rows]
     packets = decode_trace(recording, *flags)
     drawn = [struct.unpack("d", struct.pack("Q", bits))[0] for bits in fields(packets, 11, 44)]
@@ -190,7 +192,8 @@ def test_a_target_in_another_network_namespace_has_round_trip_times():
 def test_a_stepped_wall_clock_changes_no_rate():
     library = compile_program("stepped_clock.c", "-shared", "-fPIC")
     recording = record("sleep", 1.3, flags=OFTEN, env={**os.environ, "LD_PRELOAD": str(library)})
-    [(step_s,)] = query(recording, "SELECT (max(realtime_ns) - min(realtime_ns)) / 1e9 FROM anchors")
+    [(step_s,)] = query(recording,
+                        "SELECT (max(realtime_ns) - min(realtime_ns)) / 1e9 FROM anchors")
     assert step_s > 86000
     rows = query(recording, "SELECT time_ns, duration_ns, base FROM readings "
                             "WHERE name = 'cpu.idle' AND cpu = 0")

@@ -51,8 +51,7 @@ def test_keys_sort_filter_and_show_the_hottest_functions_and_leave_nothing_behin
     script = ('"$1" & for i in $(seq 30); do sleep 100$i & done; '
               '"$0" top -d 0.2s; echo "status $?"; ls "$TMPDIR"; pgrep -c sonde; sleep 100')
     with on_a_terminal(script, compile_program("busy.c", "-O1")) as terminal:
-        screen = terminal.wait_for(lambda text: "%" in "".join(rows_of(text)[:1] and rows_of(text)[0])
-                                   and rows_of(text)[0][1].endswith("busy"))
+        screen = terminal.wait_for(lambda text: re.search(r"COMMAND\n.*% .* busy\n", text))
         assert "Memory" in screen and "  0[" in screen and len(rows_of(screen)) >= 8
         assert screen.splitlines()[23].endswith("q quit")
         terminal.press("p", "End")
@@ -112,7 +111,7 @@ def test_it_ends_when_its_terminal_goes_away():
         assert top.wait(60) == 0
 
 
-@pytest.mark.parametrize("flags, phrase", [(("--sort", "size"), "Choose cpu"), (("xz",), "--filter"),
-                                           (("-d", "1ms"), "100ms")])
+@pytest.mark.parametrize("flags, phrase", [
+    (("--sort", "size"), "Choose cpu"), (("xz",), "--filter"), (("-d", "1ms"), "100ms")])
 def test_bad_usage_says_what_to_do(flags, phrase):
     assert phrase in run(*PID_NAMESPACE, SONDE, "top", *flags, status=2).stderr
