@@ -97,8 +97,7 @@ static int64_t amount_of(Record *record, const char *key)
 static void add_reading(Reader *reader, const Record *record, PipelineMeasure measure,
                         int64_t subject, int64_t value)
 {
-    bool is_periodic =
-        measure == MEASURE_BUFFERS || measure == MEASURE_BYTES || measure == MEASURE_CORE_BUSY;
+    bool is_periodic = measure == MEASURE_BUFFERS || measure == MEASURE_BYTES;
     int64_t duration_ns = is_periodic ? NS_PER_S : 0;
     PipelineReading reading = {record->time_ns - duration_ns, duration_ns, measure, subject, value};
     Sink *sink = reader->import->sink;
@@ -182,7 +181,16 @@ static void read_cpu_usage(Reader *reader, Record *record)
     if (strcasestr(text, "nan"))
         return;
     record->lacks_field |= !import_billionths(text, &load) || cpu < 0 || cpu > UINT16_MAX;
-    add_reading(reader, record, MEASURE_CORE_BUSY, cpu, MIN(load / 100, NS_PER_S));
+    g_autofree char *instance = g_strdup_printf("%" G_GINT64_FORMAT, cpu);
+    MetricSeries series = {known_metrics[CPU_BUSY], {SUBJECT_CPU, instance, NULL}, (int32_t)cpu};
+    Reading reading = {series_intern(&series),
+                       record->time_ns - NS_PER_S,
+                       NS_PER_S,
+                       MIN(load / 100, NS_PER_S),
+                       NS_PER_S,
+                       {0}};
+    if (!record->lacks_field && reading.series)
+        reader->import->sink->readings(reader->import->sink, &reading, 1);
 }
 
 static void end_level(Sink *sink, QueueLevel *level, int64_t end_ns)
