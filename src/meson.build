@@ -20,6 +20,9 @@ subdir('recorder')
 subdir('analysis')
 subdir('formats')
 subdir('import')
+subdir('view')
+subdir('server')
+subdir('doctor')
 
 core = declare_dependency(
   link_with: static_library('sonde-core', sources,
@@ -28,3 +31,20 @@ core = declare_dependency(
   dependencies: libraries)
 
 subdir('cli')
+
+# Each optional part, and whether this build has it, for sonde doctor.
+features = {
+  'BPF': has_bpf,
+  'Capstone': capstone.found(),
+  'GStreamer': gstreamer.found(),
+  'the Java agent': has_java_agent,
+  'libmicrohttpd': microhttpd.found(),
+  'libpfm4': has_pfm,
+  'ncurses': ncurses.found(),
+}
+missing_features = []
+foreach name, is_built : features
+  missing_features += is_built ? [] : [name]
+endforeach
+configure_file(output: 'build_features.h',
+  configuration: {'SONDE_MISSING_FEATURES': '"' + ', '.join(missing_features) + '"'})

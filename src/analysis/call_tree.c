@@ -60,8 +60,7 @@ static uint32_t node_of_stack(Builder *builder, uint32_t process_node, uint32_t 
 
 typedef struct {
     uint32_t process_name_id;
-    uint32_t stack_id;
-    int64_t weight;
+    uint32_t entry;
 } Leaf;
 
 static int compare_leaves(const void *left, const void *right)
@@ -81,9 +80,8 @@ static GArray *leaves_by_process(const Profile *profile, Functions *functions)
     for (guint i = 0; i < profile->entries->len; i++) {
         const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
         const Process *process = recording_process(profile->recording, entry->thread->process_id);
-        Leaf leaf = {name_ids[process - (const Process *)processes->data], entry->stack_id,
-                     profile_weight(profile, entry)};
-        if (leaf.weight)
+        Leaf leaf = {name_ids[process - (const Process *)processes->data], i};
+        if (profile_weight(profile, entry))
             g_array_append_val(leaves, leaf);
     }
     g_array_sort(leaves, compare_leaves);
@@ -102,8 +100,10 @@ static bool add_stacks(CallTree *tree, const Profile *profile)
     for (guint i = 0; i < leaves->len && tree->nodes->len <= MAX_NODES; i++) {
         const Leaf *leaf = &g_array_index(leaves, Leaf, i);
         uint32_t process_node = child_of(&builder, 0, leaf->process_name_id);
-        uint32_t node = node_of_stack(&builder, process_node, leaf->stack_id);
-        call_tree_node(tree, node)->total += leaf->weight;
+        const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, leaf->entry);
+        uint32_t node = node_of_stack(&builder, process_node, entry->stack_id);
+        call_tree_node(tree, node)->total += profile_weight(profile, entry);
+        tree->entry_nodes[leaf->entry] = node;
     }
     pair_table_clear(&builder.later_children);
     g_free(builder.stack_nodes);
@@ -132,20 +132,17 @@ static void sort_children(CallTree *tree, CallNode *parent, GArray *scratch)
     *link = 0;
 }
 
-CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error)
+CallTree *call_tree_new_empty(const Recording *recording, FunctionIdentity identity)
 {
-    g_autoptr(CallTree) tree = g_new(CallTree, 1);
-    tree->functions = functions_new(profile->recording, identity);
-    tree->nodes = g_array_new(FALSE, FALSE, sizeof(CallNode));
+    CallTree *tree = g_new(CallTree, 1);
+    *tree = (CallTree){functions_new(recording, identity), g_array_new(FALSE, FALSE, sizeof(CallNode)), NULL};
     CallNode root = {.function_id = functions_marker(tree->functions, "all")};
     g_array_append_val(tree->nodes, root);
-    if (!add_stacks(tree, profile)) {
-        error_set(error, ERROR_INPUT,
-                  "the call tree has over 50 million nodes. Narrow it with --from, --to or "
-                  "--process.");
-        return NULL;
-    }
-    /* Children come after their parents, so one pass from the end sums them. */
+    return tree;
+}
+
+void call_tree_finish(CallTree *tree)
+{
     g_autoptr(GArray) scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (guint i = tree->nodes->len; i--;) {
         CallNode *node = call_tree_node(tree, i);
@@ -153,13 +150,40 @@ CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GErro
         if (i)
             call_tree_node(tree, node->parent)->total += node->total;
     }
+}
+
+CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error)
+{
+    g_autoptr(CallTree) tree = call_tree_new_empty(profile->recording, identity);
+    tree->entry_nodes = g_new0(uint32_t, profile->entries->len);
+    if (!add_stacks(tree, profile)) {
+        error_set(error, ERROR_INPUT,
+                  "the call tree has over 50 million nodes. Narrow it with --from, --to or "
+                  "--process.");
+        return NULL;
+    }
+    call_tree_finish(tree);
     return g_steal_pointer(&tree);
+}
+
+int64_t call_tree_lightest_kept(const CallTree *tree, size_t node_limit)
+{
+    size_t by_bits[65] = {0}, kept = 0;
+    for (guint i = 0; i < tree->nodes->len; i++)
+        by_bits[g_bit_storage(call_tree_node(tree, i)->total)]++;
+    for (unsigned bits = 62; bits > 0; bits--) {
+        kept += by_bits[bits];
+        if (kept > node_limit)
+            return INT64_C(1) << bits;
+    }
+    return 1;
 }
 
 void call_tree_free(CallTree *tree)
 {
     functions_free(tree->functions);
     g_array_unref(tree->nodes);
+    g_free(tree->entry_nodes);
     g_free(tree);
 }
 

@@ -17,9 +17,16 @@ typedef struct {
 typedef struct {
     Functions *functions;
     GArray *nodes;
+    uint32_t *entry_nodes; /* where each of the profile's entries ends */
 } CallTree;
 
 CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error);
+
+/* For a tree that is built by hand: it starts with the root alone. Finishing orders children, and
+ * adds to each node's total those of its children, which come after it. */
+CallTree *call_tree_new_empty(const Recording *recording, FunctionIdentity identity);
+void call_tree_finish(CallTree *tree);
+
 void call_tree_free(CallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 
@@ -32,6 +39,9 @@ static inline Function call_tree_function(const CallTree *tree, const CallNode *
 {
     return functions_get(tree->functions, node->function_id);
 }
+
+/* The least power of two that the totals of at most `node_limit` nodes reach. */
+int64_t call_tree_lightest_kept(const CallTree *tree, size_t node_limit);
 
 /* The node's total less its children's. */
 int64_t call_tree_self(const CallTree *tree, const CallNode *node);

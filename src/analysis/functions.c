@@ -60,7 +60,7 @@ static uint32_t owner_of(Functions *functions, const Function *function)
     return GPOINTER_TO_UINT(owner);
 }
 
-static uint32_t intern(Functions *functions, Function function)
+uint32_t functions_adopt(Functions *functions, Function function)
 {
     function.name = g_string_chunk_insert_const(functions->texts, function.name);
     uint32_t *id =
@@ -123,7 +123,7 @@ uint32_t functions_of_frame(Functions *functions, const RecordedFrame *frame, si
         *start = functions->frame_ids->len;
         for (size_t i = 0; i < frame_function_count(frame); i++) {
             g_autofree char *label = frame_label(frame, i);
-            uint32_t id = intern(functions, (Function){label, path_of(functions, frame->binary),
+            uint32_t id = functions_adopt(functions, (Function){label, path_of(functions, frame->binary),
                                                        kind_of(frame, i),
                                                        home_of(functions, frame_source(frame, i))});
             g_array_append_val(functions->frame_ids, id);
@@ -135,7 +135,7 @@ uint32_t functions_of_frame(Functions *functions, const RecordedFrame *frame, si
 uint32_t functions_marker(Functions *functions, const char *name)
 {
     g_autofree char *printable = text_printable(*name ? name : "[unnamed]");
-    return intern(functions, (Function){printable, "", FUNCTION_MARKER, NULL});
+    return functions_adopt(functions, (Function){printable, "", FUNCTION_MARKER, NULL});
 }
 
 uint32_t functions_count(const Functions *functions)

@@ -35,5 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Functions, functions_free)
 uint32_t functions_of_frame(Functions *functions, const RecordedFrame *frame, size_t position);
 uint32_t functions_marker(Functions *functions, const char *name);
 
+/* The id of a function from another table, whose binary's path it borrows. */
+uint32_t functions_adopt(Functions *functions, Function function);
+
 uint32_t functions_count(const Functions *functions);
 Function functions_get(const Functions *functions, uint32_t id);

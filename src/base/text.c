@@ -55,3 +55,9 @@ char *text_shell_words(const char *const *words)
     }
     return g_string_free(line, FALSE);
 }
+
+bool text_has_extension(const char *path, const char *extension)
+{
+    size_t length = path ? strlen(path) : 0, tail = strlen(extension);
+    return path && length >= tail && g_ascii_strcasecmp(path + length - tail, extension) == 0;
+}

@@ -25,11 +25,15 @@ struct Command {
 };
 
 extern const Command annotate_command;
+extern const Command check_command;
+extern const Command diff_command;
+extern const Command doctor_command;
 extern const Command export_command;
 extern const Command import_command;
 extern const Command jitter_command;
 extern const Command record_command;
 extern const Command report_command;
+extern const Command serve_command;
 extern const Command sql_command;
 extern const Command stat_command;
 extern const Command suggest_command;

@@ -12,6 +12,11 @@ json_t *json_text(const char *bytes)
     return json_string(text);
 }
 
+json_t *json_number(double value)
+{
+    return __builtin_isfinite(value) ? json_real(value) : json_null();
+}
+
 json_t *json_texts(const GPtrArray *strings)
 {
     json_t *array = json_array();

@@ -8,7 +8,10 @@
 /* A printable copy of the bytes, or JSON's null for NULL. */
 json_t *json_text(const char *bytes);
 
-/* An array of such. */
+/* JSON's null for what is not finite. */
+json_t *json_number(double value);
+
+/* An array of printable copies. */
 json_t *json_texts(const GPtrArray *strings);
 
 /* Prints the value and a newline, and drops the reference. */

@@ -27,21 +27,21 @@ void reader_clear(Reader *reader)
 }
 
 /* Only the recording knows the names of its events. */
-static bool parse_type(Reader *reader, GError **error)
+bool reader_find_type(const Recording *recording, const char *wanted, ProfileType *type, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (reader->type = 0; reader->type < PROFILE_TYPE_COUNT; reader->type++) {
-        const char *name = profile_type_name(reader->type);
-        if (!reader->type_name || g_str_equal(reader->type_name, name))
+    for (*type = 0; *type < PROFILE_TYPE_COUNT; (*type)++) {
+        const char *name = profile_type_name(*type);
+        if (!wanted || g_str_equal(wanted, name))
             return true;
         g_string_append_printf(names, "%s%s", names->len ? "|" : "", name);
     }
-    const RecordedEvent *event = recording_event_named(reader->recording, reader->type_name);
-    g_autofree char *events = recording_list_events(reader->recording);
-    reader->type = event ? event->type : PROFILE_CPU;
+    const RecordedEvent *event = recording_event_named(recording, wanted);
+    g_autofree char *events = recording_list_events(recording);
+    *type = event ? event->type : PROFILE_CPU;
     return event ||
            fail(error, ERROR_USAGE, "'%s' is not a profile type. Use --type %s%s%s.",
-                reader->type_name, names->str, *events ? ", or one of the events " : "", events);
+                wanted, names->str, *events ? ", or one of the events " : "", events);
 }
 
 static bool parse_interpreter_frames(Reader *reader, GError **error)
@@ -98,11 +98,16 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
     }
     const char *path = file_count ? files[0] : reader->input ? reader->input : DEFAULT_RECORDING;
     reader->recording = recording_open(path, error);
-    if (reader->recording && parse_type(reader, error))
+    if (reader->recording && reader_find_type(reader->recording, reader->type_name, &reader->type, error))
         reader->filter = filter_new(reader->recording, &reader->filter_text, error);
     if (reader->filter && reader->hides_interpreters)
         reader->filter->stack_aliases = recording_hide_interpreters(reader->recording);
     return reader->filter != NULL;
+}
+
+Run *reader_take_run(Reader *reader, GError **error)
+{
+    return run_new(g_steal_pointer(&reader->recording), g_steal_pointer(&reader->filter), reader->type, error);
 }
 
 void reader_warn(const Reader *reader)
@@ -131,16 +136,20 @@ static bool is_part_of_recording(const Recording *recording, const struct stat *
     return false;
 }
 
-FILE *reader_open_output(const Reader *reader, const char *path, GError **error)
+bool reader_spares(const Reader *reader, const char *path, GError **error)
 {
     struct stat status;
     int result = is_standard_output(path) ? fstat(STDOUT_FILENO, &status) : stat(path, &status);
-    if (result == 0 && is_part_of_recording(reader->recording, &status)) {
-        error_set(error, ERROR_USAGE,
+    return result < 0 || !is_part_of_recording(reader->recording, &status) ||
+        fail(error, ERROR_USAGE,
                   "the output would overwrite the recording %s. Choose another file.",
                   reader->recording->path);
+}
+
+FILE *reader_open_output(const Reader *reader, const char *path, GError **error)
+{
+    if (reader && !reader_spares(reader, path, error))
         return NULL;
-    }
     if (is_standard_output(path))
         return stdout;
     int fd = output_overwrite(path, error);

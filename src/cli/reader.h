@@ -1,6 +1,7 @@
 /* What the commands that read a recording share: FILE, the filters, and where results go. */
 #pragma once
 
+#include "analysis/compare/run.h"
 #include "cli/command.h"
 #include "store/profile.h"
 
@@ -27,10 +28,19 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
 /* Opens the recording, which `files` names if it has an item. */
 bool reader_open(Reader *reader, int file_count, char **files, GError **error);
 
+/* Analyses what is open, and leaves the reader free to open another. */
+Run *reader_take_run(Reader *reader, GError **error);
+
+/* `wanted` is as --type takes it; NULL is the CPU. */
+bool reader_find_type(const Recording *recording, const char *wanted, ProfileType *type, GError **error);
+
 /* Says on standard error what the user must know of the recording. */
 void reader_warn(const Reader *reader);
 
-/* The file at `path`, or standard output for NULL and "-". Never the recording itself. */
+/* Fails if writing to the file at `path`, or to standard output for NULL and "-", would overwrite the recording. */
+bool reader_spares(const Reader *reader, const char *path, GError **error);
+
+/* Opens such an output, having checked it so unless the reader is NULL. */
 FILE *reader_open_output(const Reader *reader, const char *path, GError **error);
 
 /* Closes such a stream, and fails if anything could not be written. */

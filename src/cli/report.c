@@ -1,8 +1,10 @@
 /* sonde report */
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/reader.h"
 #include "cli/report_section.h"
+#include "cli/viewer_data.h"
 
 #define DEFAULT_ROW_LIMIT 15
 
@@ -28,6 +30,14 @@ void report_print_weight(const Report *report, const Page *page, int64_t weight)
     fprintf(page->stream, " %9s", amount.text);
 }
 
+json_t *report_to_json(const Report *report)
+{
+    json_t *root = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
+        sections[i]->add_json(report, root);
+    return root;
+}
+
 /* Filters that leave neither samples nor probes are an error, which the strict query words. */
 static bool check_content(const Reader *reader, const Report *report, GError **error)
 {
@@ -42,7 +52,7 @@ static bool check_content(const Reader *reader, const Report *report, GError **e
 }
 
 static bool print_report(const Reader *reader, bool as_json, guint row_limit, char **spans,
-                         const char *group_by, GError **error)
+                         const char *group_by, const char *path, GError **error)
 {
     g_autoptr(Profile) profile = profile_query_any(reader->filter, reader->type, error);
     g_autoptr(Report) report = profile ? report_new(profile, row_limit, error) : NULL;
@@ -50,20 +60,32 @@ static bool print_report(const Reader *reader, bool as_json, guint row_limit, ch
         (spans && !report_choose_spans(report, spans, error)) ||
         (group_by && !report_group_events(report, group_by, error)))
         return false;
-    FILE *stream = reader_open_output(reader, NULL, error);
+    FILE *stream = reader_open_output(reader, path, error);
     if (!stream)
         return false;
     if (as_json) {
-        json_t *root = json_object();
-        for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-            sections[i]->add_json(report, root);
-        json_print(root, stream);
+        json_print(report_to_json(report), stream);
     } else {
         Page page = {stream, command_may_colour(stream)};
         for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
             sections[i]->print(report, &page, row_limit);
     }
-    return reader_close_output(stream, NULL, error);
+    return reader_close_output(stream, path, error);
+}
+
+static bool is_page(const char *path)
+{
+    return text_has_extension(path, ".html") || text_has_extension(path, ".htm");
+}
+
+static bool write_page(const Reader *reader, const char *path, bool has_text_options, GError **error)
+{
+    if (has_text_options)
+        return fail(error, ERROR_USAGE, "--json, --span and --group-by do not go with a page.");
+    if (!viewer_write_file(reader, path, error))
+        return false;
+    command_say("wrote %s. Open it in a browser.", path);
+    return true;
 }
 
 /* perf's -g takes an optional value, such as "graph,0.5,caller", which must not be taken for FILE
@@ -90,9 +112,10 @@ static int run(const Command *command, int argc, char **argv)
     gboolean as_json = FALSE, ignored = FALSE;
     int row_limit = DEFAULT_ROW_LIMIT;
     g_auto(GStrv) spans = NULL;
-    g_autofree char *group_by = NULL;
+    g_autofree char *group_by = NULL, *path = NULL;
     const GOptionEntry options[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to a file; one that ends in .html gets the interactive viewer", "REPORT.html"},
         {"limit", 0, 0, G_OPTION_ARG_INT, &row_limit, "Show N rows in each table (default 15)",
          "N"},
         {"span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &spans,
@@ -110,7 +133,8 @@ static int run(const Command *command, int argc, char **argv)
     bool done = reader_parse(&reader, command, options, &argc, &argv, &error) &&
                 (row_limit > 0 || fail(&error, ERROR_USAGE, "--limit must be 1 or more.")) &&
                 reader_open(&reader, argc - 1, argv + 1, &error) &&
-                print_report(&reader, as_json, row_limit, spans, group_by, &error);
+                (is_page(path) ? write_page(&reader, path, as_json || spans || group_by, &error)
+                               : print_report(&reader, as_json || text_has_extension(path, ".json"), row_limit, spans, group_by, path, &error));
     return done ? 0 : command_fail(error);
 }
 
@@ -119,6 +143,7 @@ const Command report_command = {
     .arguments = "[FILE]",
     .summary = "Show where a recording's time went",
     .examples = "  sonde report\n"
+                "  sonde report -o report.html\n"
                 "  sonde report run.sonde --thread encoder --from -10s\n"
                 "  sonde report --span 'decode*'\n"
                 "  sonde report --json | jq .capture\n\n"

@@ -30,6 +30,9 @@ extern const ReportSection section_off_cpu;
 extern const ReportSection section_scheduler;
 extern const ReportSection section_values;
 
+/* Of all sections. */
+json_t *report_to_json(const Report *report);
+
 #define REPORT_WEIGHT_COLUMNS 18
 
 /* Starts a table's row, in REPORT_WEIGHT_COLUMNS: the share, then the samples, time or bytes. */

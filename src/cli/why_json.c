@@ -2,6 +2,7 @@
 
 #include "cli/why_output.h"
 #include "store/labels.h"
+#include "store/sorted_rows.h"
 
 static const char *const kind_names[MISS_KIND_COUNT] = {"overrun", "late-start"};
 
@@ -131,7 +132,7 @@ static void print_misses(const Why *why, FILE *stream)
     }
 }
 
-void why_print_json(const Why *why, json_t *more, FILE *stream)
+static void add_summary(const Why *why, json_t *more)
 {
     json_t *spans = json_array(), *notes = json_array();
     for (guint i = 0; i < why->series->len; i++) {
@@ -145,7 +146,36 @@ void why_print_json(const Why *why, json_t *more, FILE *stream)
                         json_sprintf("%" PRId64, why->recording->start_ns));
     json_object_set_new(more, "spans", spans);
     json_object_set_new(more, "notes", notes);
+}
 
+static int compare_lateness(const void *a, const void *b)
+{
+    return rows_descending((*(const Miss *const *)a)->late_by_ns, (*(const Miss *const *)b)->late_by_ns);
+}
+
+json_t *why_to_json(const Why *why, guint miss_limit)
+{
+    g_autoptr(GHashTable) by_id = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+    Stacks stacks = {why->recording, by_id};
+    json_t *late = json_array();
+    for (guint i = 0; i < why->series->len; i++) {
+        const Series *series = &g_array_index(why->series, Series, i);
+        g_autoptr(GPtrArray) worst = g_ptr_array_new();
+        for (guint j = 0; j < series->misses->len; j++)
+            g_ptr_array_add(worst, &g_array_index(series->misses, Miss, j));
+        g_ptr_array_sort(worst, compare_lateness);
+        guint share = (miss_limit - json_array_size(late) + why->series->len - i - 1) / (why->series->len - i);
+        for (guint j = 0; j < MIN(worst->len, why->miss_count <= miss_limit ? miss_limit : share); j++)
+            json_array_append_new(late, miss_json(&stacks, series, worst->pdata[j]));
+    }
+    json_t *object = json_pack("{sI so}", "late_count", (json_int_t)why->miss_count, "late", late);
+    add_summary(why, object);
+    return object;
+}
+
+void why_print_json(const Why *why, json_t *more, FILE *stream)
+{
+    add_summary(why, more);
     char *members = json_dumps(more, JSON_INDENT(2) | JSON_EMBED);
     fprintf(stream, "{%s,\n  \"late\": [", g_strchomp(members));
     print_misses(why, stream);

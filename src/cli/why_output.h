@@ -9,3 +9,6 @@ void why_print(const Why *why, const Page *page);
 
 /* Prints one object: the members of `more`, whose reference it takes, and then its own. */
 void why_print_json(const Why *why, json_t *more, FILE *stream);
+
+/* The same as a new object, with only the worst `miss_limit` misses, and "late_count". */
+json_t *why_to_json(const Why *why, guint miss_limit);

@@ -1,15 +1,15 @@
 #include "formats/format.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 static const Format *const formats[] = {&format_folded,   &format_svg, &format_pprof,
                                         &format_perfetto, &format_csv, &format_dot};
 
 static bool has_extension(const Format *format, const char *path)
 {
-    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
     for (const char *const *extension = format->extensions; *extension; extension++) {
-        if (g_str_has_suffix(lower, *extension))
+        if (text_has_extension(path, *extension))
             return true;
     }
     return false;

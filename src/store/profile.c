@@ -41,31 +41,61 @@ static void clip_wait(const Filter *filter, int64_t *start_ns, int64_t *duration
     *duration_ns = MIN(end_ns, filter->to_ns) - *start_ns;
 }
 
-static bool add_batch(Profile *profile, PairTable *positions, const Filter *filter,
-                      const Batch *batch, Seen *seen)
+typedef struct {
+    Profile *profile; /* is added to, unless there is a visitor */
+    PairTable *positions;
+    Seen *seen;
+    SampleVisitor visit;
+    void *data;
+} Pass;
+
+static bool take_row(Pass *pass, int64_t *const *columns, size_t row)
 {
-    int64_t *const *columns = batch->columns;
-    for (size_t row = 0; row < batch->row_count; row++) {
-        uint64_t type = columns[SAMPLES_TYPE][row], stack_id = columns[SAMPLES_STACK][row];
-        seen->types |= type < PROFILE_TYPE_COUNT ? 1U << type : 0;
-        if (type != profile->type)
-            continue;
-        int64_t cpu = columns[SAMPLES_CPU][row];
-        seen->lowest_cpu = MIN(seen->lowest_cpu, cpu);
-        seen->highest_cpu = MAX(seen->highest_cpu, cpu);
-        ProfileEntry sample = {recording_thread(profile->recording, columns[SAMPLES_THREAD][row]),
-                               MIN(stack_id, UINT32_MAX), columns[SAMPLES_COUNT][row],
-                               columns[SAMPLES_VALUE][row]};
-        if (!sample.thread)
-            return false;
-        int64_t time_ns = columns[SAMPLES_TIME][row];
-        if (type == PROFILE_OFF_CPU && columns[SAMPLES_INTERVAL][row] == sample.value)
-            clip_wait(filter, &time_ns, &sample.value);
-        if (filter_accepts(filter, time_ns, sample.thread, cpu) &&
-            !add_sample(profile, positions, &sample))
-            return false;
+    Profile *profile = pass->profile;
+    int64_t cpu = columns[SAMPLES_CPU][row];
+    pass->seen->lowest_cpu = MIN(pass->seen->lowest_cpu, cpu);
+    pass->seen->highest_cpu = MAX(pass->seen->highest_cpu, cpu);
+    ProfileEntry sample = {recording_thread(profile->recording, columns[SAMPLES_THREAD][row]),
+                           MIN((uint64_t)columns[SAMPLES_STACK][row], UINT32_MAX), columns[SAMPLES_COUNT][row],
+                           columns[SAMPLES_VALUE][row]};
+    if (!sample.thread)
+        return false;
+    int64_t time_ns = columns[SAMPLES_TIME][row], interval_ns = columns[SAMPLES_INTERVAL][row];
+    if (profile->type == PROFILE_OFF_CPU && interval_ns == sample.value) {
+        clip_wait(profile->filter, &time_ns, &sample.value);
+        interval_ns = sample.value;
     }
+    if (!filter_accepts(profile->filter, time_ns, sample.thread, cpu))
+        return true;
+    if (!pass->visit)
+        return add_sample(profile, pass->positions, &sample);
+    sample.stack_id = filter_stack_id(profile->filter, sample.stack_id);
+    pass->visit(pass->data, &sample, time_ns, interval_ns);
     return true;
+}
+
+static bool read_samples(Pass *pass, GError **error)
+{
+    const Profile *profile = pass->profile;
+    g_autoptr(Scan) scan = scan_new(profile->recording, TIMELINE_SAMPLES, profile->filter->from_ns, profile->filter->to_ns);
+    const Batch *batch;
+    while (scan_next(scan, &batch, error)) {
+        if (!batch)
+            return true;
+        for (size_t row = 0; row < batch->row_count; row++) {
+            uint64_t type = batch->columns[SAMPLES_TYPE][row];
+            pass->seen->types |= type < PROFILE_TYPE_COUNT ? 1U << type : 0;
+            if (type == profile->type && !take_row(pass, batch->columns, row))
+                return recording_fail_damaged(profile->recording, "a sample is invalid", error);
+        }
+    }
+    return false;
+}
+
+/* The query has checked every one of them. */
+bool profile_visit_samples(const Profile *profile, SampleVisitor visit, void *data, GError **error)
+{
+    return read_samples(&(Pass){(Profile *)profile, NULL, &(Seen){0}, visit, data}, error);
 }
 
 static bool is_of_type(MemoryKind kind, ProfileType type)
@@ -96,21 +126,11 @@ static bool add_memory(Profile *profile, PairTable *positions, Seen *seen, GErro
     return true;
 }
 
-static bool add_samples(Profile *profile, const Filter *filter, Seen *seen, GError **error)
+static bool add_samples(Profile *profile, Seen *seen, GError **error)
 {
     g_auto(PairTable) positions = {0};
-    if (profile_type_is_memory(profile->type) && !add_memory(profile, &positions, seen, error))
-        return false;
-    g_autoptr(Scan) scan =
-        scan_new(profile->recording, TIMELINE_SAMPLES, filter->from_ns, filter->to_ns);
-    const Batch *batch;
-    while (scan_next(scan, &batch, error)) {
-        if (!batch)
-            return true;
-        if (!add_batch(profile, &positions, filter, batch, seen))
-            return recording_fail_damaged(profile->recording, "a sample is invalid", error);
-    }
-    return false;
+    return (!profile_type_is_memory(profile->type) || add_memory(profile, &positions, seen, error)) &&
+           read_samples(&(Pass){.profile = profile, .positions = &positions, .seen = seen}, error);
 }
 
 static void explain_emptiness(const Profile *profile, const Filter *filter, const Seen *seen,
@@ -161,7 +181,7 @@ static Profile *query(const Filter *filter, ProfileType type, bool may_be_empty,
         profile->lost_by_probes += loss_is_of_spans(loss) ? count : 0;
     }
     Seen seen = {.lowest_cpu = INT64_MAX, .highest_cpu = -1};
-    if (!add_samples(profile, filter, &seen, error))
+    if (!add_samples(profile, &seen, error))
         return NULL;
     /* That all was freed is an answer. */
     may_be_empty |=

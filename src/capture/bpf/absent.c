@@ -8,6 +8,11 @@ static Source *refuse(GError **error)
     return NULL;
 }
 
+bool bpf_try(GError **error)
+{
+    return refuse(error) != NULL;
+}
+
 Source *bpf_session_new(G_GNUC_UNUSED Capture *capture, G_GNUC_UNUSED const BackendOptions *options,
                         GError **error)
 {

@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "capture/bpf/memory_programs.h"
 #include "capture/bpf/scheduler_programs.h"
+#include "capture/bpf/sources.h"
 #include "capture/bpf/script_programs.h"
 #include "capture/trace/events.h"
 #include "unwind/machine.h"
 
-#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
 #define RING_BYTES_PER_CPU (512 << 10)
 #define LEAST_RING_BYTES (4 << 20)
 #define MOST_RING_BYTES (16 << 20)
@@ -161,4 +161,11 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
     if (settings.has_target_bitmap && !mark_targets(programs, target, error))
         return NULL;
     return g_steal_pointer(&programs);
+}
+
+bool bpf_try(GError **error)
+{
+    g_autoptr(BpfPrograms) programs = bpf_programs_load(
+        &(Target){.kind = TARGET_MACHINE}, &(BackendOptions){.samples_cpu = true}, error);
+    return programs != NULL;
 }

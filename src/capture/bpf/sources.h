@@ -5,6 +5,11 @@
 #include "capture/backend.h"
 #include "capture/sampling.h"
 
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+/* Whether the kernel takes the programs that sample. It runs none. Errors are as below. */
+bool bpf_try(GError **error);
+
 /* Loads the programs, sets capture->bpf and drains their ring. An error's message is a phrase that
  * says why not; it is ERROR_INPUT only for a bad BTF file. */
 Source *bpf_session_new(Capture *capture, const BackendOptions *options, GError **error);

@@ -5,7 +5,6 @@
 #include "capture/gst/reader.h"
 #include "wire/pipeline_channel.h"
 
-#define TRACER_LIBRARY "inject/gst/libgstsonde.so"
 
 typedef struct {
     PipelineContext context;

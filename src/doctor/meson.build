@@ -1,0 +1,1 @@
+sources += files('check.c', 'gpu.c', 'installation.c', 'kernel.c')
