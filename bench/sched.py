@@ -7,7 +7,6 @@ recorder, and added back. Needs root. Exits with 1 if a target is missed."""
 
 import argparse
 import contextlib
-import ctypes
 import dataclasses
 import json
 import os
@@ -19,8 +18,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-SONDE = Path(os.environ.get("SONDE_BUILD", ROOT / "build")).resolve() / "sonde"
+from batches import ROOT, SONDE, Process, batch_ns, cpu_time_ns, running
+
 ROUND_TRIPS = 500
 TURNS = 100
 SETTLE_S = 0.25  # lets the recorder catch up
@@ -39,31 +38,6 @@ SWITCH_CASES = (
 )
 # Flags, and the most percent of a core.
 LOOP_CASES = (("--sched", 2.0), ("--sched --backend perf", None))
-
-Process = subprocess.Popen[str]
-
-
-@contextlib.contextmanager
-def running(*command: object) -> Iterator[Process]:
-    """A process that ends when its input does."""
-    with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        yield process
-        _, errors = process.communicate()
-        if process.returncode:
-            sys.exit(errors)
-
-
-def batch_ns(target: Process, count: int) -> int:
-    assert target.stdin and target.stdout
-    print(count, file=target.stdin, flush=True)
-    return int(json.loads(target.stdout.readline())["cpu_ns"])
-
-
-def cpu_time_ns(process: Process) -> int:
-    clock = ctypes.c_int()
-    ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock))
-    return time.clock_gettime_ns(clock.value)
 
 
 @dataclasses.dataclass(frozen=True)

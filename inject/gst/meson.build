@@ -7,6 +7,10 @@ endif
 
 # GStreamer loads all that lies in a folder of its path, so the tracer has one to itself.
 tracer_folder = injected_folder / 'inject/gst'
+up_to_prefix = '.'
+foreach part : tracer_folder.split('/')
+  up_to_prefix = up_to_prefix / '..'
+endforeach
 shared_module('gstsonde',
   transport_sources + files(
     'elements.c',
@@ -23,7 +27,7 @@ shared_module('gstsonde',
   c_args: [
     '-DGST_USE_UNSTABLE_API',
     '-DG_DISABLE_CAST_CHECKS',
-    '-DSONDE_INSTALLED_PROGRAM="@0@"'.format(get_option('prefix') / get_option('bindir') / 'sonde'),
+    '-DSONDE_FROM_TRACER="@0@"'.format(up_to_prefix / get_option('bindir') / 'sonde'),
     # GStreamer 1.14 came with this GLib, on JetPack 4.
     '-UGLIB_VERSION_MIN_REQUIRED', '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56',
     '-UGLIB_VERSION_MAX_ALLOWED', '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56',

@@ -1,4 +1,6 @@
 /* The GStreamer plugin, with its one tracer: GST_TRACERS=sonde. */
+#include <string.h>
+
 #include "elements.h"
 #include "hooks.h"
 #include "options.h"
@@ -34,6 +36,21 @@ static bool meet_recorder(GError **error)
     return g_getenv(PIPELINE_CHANNEL_VARIABLE) ? tracer_is_on() : recorder_spawn(error);
 }
 
+/* Older versions of GStreamer cut the parameters at their first ')', which may be a pattern's. */
+static char *whole_parameters(GObject *tracer)
+{
+    g_autofree char *given = NULL;
+    g_object_get(tracer, "params", &given, NULL);
+    const char *tracers = g_getenv("GST_TRACERS");
+    g_auto(GStrv) items = g_strsplit(tracers && given ? tracers : "", ";", -1);
+    for (char **item = items; *item; item++) {
+        const char *list = g_str_has_prefix(*item, "sonde(") ? *item + strlen("sonde(") : NULL;
+        if (list && g_str_has_prefix(list, given) && g_str_has_suffix(list, ")"))
+            return g_strndup(list, strlen(list) - 1);
+    }
+    return g_steal_pointer(&given);
+}
+
 /* Named twice in GST_TRACERS, it still runs once, with the first parameters. */
 static void start(GObject *tracer)
 {
@@ -42,8 +59,7 @@ static void start(GObject *tracer)
     if (has_started)
         return;
     has_started = true;
-    g_autofree char *parameters = NULL;
-    g_object_get(tracer, "params", &parameters, NULL);
+    g_autofree char *parameters = whole_parameters(tracer);
     g_autoptr(GPtrArray) warnings = tracer_options_parse(parameters);
     g_autoptr(GError) error = NULL;
     if (!meet_recorder(&error)) {

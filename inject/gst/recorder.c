@@ -37,9 +37,11 @@ static char *find_program(void)
 {
     Dl_info library = {0};
     dladdr(&program_pid, &library);
-    g_autofree char *folder = g_path_get_dirname(library.dli_fname ? library.dli_fname : "/");
+    g_autofree char *path = library.dli_fname ? realpath(library.dli_fname, NULL) : NULL;
+    g_autofree char *folder = g_path_get_dirname(path ? path : "/");
     g_autofree char *built = g_build_filename(folder, "../../sonde", NULL);
-    const char *const places[] = {built, SONDE_INSTALLED_PROGRAM};
+    g_autofree char *installed = g_build_filename(folder, SONDE_FROM_TRACER, NULL);
+    const char *const places[] = {built, installed};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         if (g_file_test(places[i], G_FILE_TEST_IS_REGULAR))
             return g_strdup(places[i]);

@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define MAX_NAME_LENGTH 64
 
 bool secret_is_name(const char *name)
@@ -88,4 +90,13 @@ char *secrets_hide(const char *text)
         }
     }
     return g_string_free(result, FALSE);
+}
+
+char *secrets_hide_command(const char *const *words)
+{
+    g_autoptr(GPtrArray) shown = g_ptr_array_new_with_free_func(g_free);
+    for (; *words; words++)
+        g_ptr_array_add(shown, secrets_hide(*words));
+    g_ptr_array_add(shown, NULL);
+    return text_shell_words((const char *const *)shown->pdata);
 }

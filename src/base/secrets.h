@@ -13,3 +13,6 @@ bool secret_is_name(const char *name);
  * value.
  */
 char *secrets_hide(const char *text);
+
+/* The same for each word of a command, quoted as by text_shell_words(). */
+char *secrets_hide_command(const char *const *words);

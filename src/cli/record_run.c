@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/secrets.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/record_status.h"
 
@@ -147,16 +146,6 @@ static int wait_for_command(Run *run)
     return status;
 }
 
-static void note_command(Recorder *recorder, char *const *words)
-{
-    g_autoptr(GPtrArray) shown = g_ptr_array_new_with_free_func(g_free);
-    for (; *words; words++)
-        g_ptr_array_add(shown, secrets_hide(*words));
-    g_ptr_array_add(shown, NULL);
-    g_autofree char *command = text_shell_words((const char *const *)shown->pdata);
-    recorder_set_property(recorder, "command", command);
-}
-
 int record_run(const RecordPlan *plan)
 {
     Run run = {.plan = plan};
@@ -166,8 +155,10 @@ int record_run(const RecordPlan *plan)
         recorder_start(plan->target, &plan->recorder, &error);
     if (!recorder)
         return record_fail(error);
-    if (plan->target->kind == TARGET_COMMAND)
-        note_command(recorder, plan->command);
+    if (plan->target->kind == TARGET_COMMAND) {
+        g_autofree char *command = secrets_hide_command((const char *const *)plan->command);
+        recorder_set_property(recorder, "command", command);
+    }
 
     bool shares_terminal = plan->launch != NULL;
     g_autoptr(RecordStatus) status = run.status = record_status_new(recorder, shares_terminal);

@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/secrets.h"
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
@@ -88,7 +88,7 @@ static char *read_own_command_line(void)
     for (char *word = text; word < text + size; word += strlen(word) + 1)
         g_ptr_array_add(words, word);
     g_ptr_array_add(words, NULL);
-    return text_shell_words((const char *const *)words->pdata);
+    return secrets_hide_command((const char *const *)words->pdata);
 }
 
 void environment_describe(Sink *sink)

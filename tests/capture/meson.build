@@ -12,3 +12,4 @@ unit_sources += files(
 )
 unit_sources += files('system_tree.c', 'test_system_gpus.c', 'test_system_machine.c',
   'test_system_tasks.c')
+unit_sources += files('test_pipeline_calls.c')

@@ -16,6 +16,7 @@ SONDE = BUILD / "sonde"
 PROGRAMS = ROOT / "tests" / "programs"
 TIMEOUT_S = 120  # only turns a hang into a failure
 TRUNCATED = "[truncated]"
+AS_NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 DEFAULT_COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".go": "go", ".cu": "nvcc"}
 
 

@@ -10,10 +10,9 @@ from pathlib import Path
 import pytest
 from probe_support import (INCLUDE, attached, build, lost, puppet, query, record_probes,
                            span_counts)
-from support import BUILD, ROOT, SONDE, compile_program, run, sonde, started, wait_until
+from support import AS_NOBODY, BUILD, ROOT, SONDE, compile_program, run, sonde, started, wait_until
 
 TRANSPORT = sorted(ROOT.glob("inject/transport/*.c"))
-AS_NOBODY = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 SANITIZED = ("-O1", "-g", "-fsanitize=thread", "-D_GNU_SOURCE", *INCLUDE, f"-I{ROOT / 'inject'}")
 
 

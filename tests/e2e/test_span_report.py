@@ -1,12 +1,11 @@
 """The report and the exports of spans, against the stored rows and what the programs did."""
 
 import collections
-import csv
-import io
 import re
 import statistics
 
 import pytest
+from export_support import decode_trace, fields, read_csv, slices_of
 from probe_support import build, query, record_probes
 from support import ROOT, compile_program, record, run, sonde
 
@@ -98,10 +97,6 @@ def test_what_the_governor_did_is_told_and_its_counts_are_estimates():
                      re.DOTALL)
 
 
-def read_csv(recording, *flags):
-    return list(csv.DictReader(io.StringIO(sonde("export", recording, "-f", "csv", *flags).stdout)))
-
-
 def test_csv_holds_each_table_and_no_formula(crashed):
     names = collections.Counter(row["name"] for row in read_csv(crashed))
     assert names == {"'" + CONTROL: 30, SAMPLED: 300, "copy": 30, "whole-run": 1}
@@ -114,46 +109,6 @@ def test_csv_holds_each_table_and_no_formula(crashed):
     assert "span-summary" in sonde("export", "-o", "a.csv", "--table", "x", status=2).stderr
     samples = read_csv(ROOT / "tests" / "fixtures" / "format-1.sonde")
     assert sum(row["stack"] == "main;decode;unpack" for row in samples) == 400
-
-
-def decode_trace(recording, *flags):
-    """Packets as protoc reads them without a schema: dictionaries of lists, by field number."""
-    sonde("export", recording, "-o", "trace.pftrace", *flags)
-    with open("trace.pftrace", "rb") as trace:
-        text = run("protoc-c", "--decode_raw", stdin=trace).stdout
-    path = [collections.defaultdict(list)]
-    for line in map(str.strip, text.splitlines()):
-        if line == "}":
-            path.pop()
-        elif line.endswith(" {"):
-            path.append(collections.defaultdict(list))
-            path[-2][int(line[:-2])].append(path[-1])
-        else:
-            field, value = line.split(": ", 1)
-            path[-1][int(field)].append(value[1:-1] if value[0] == '"' else int(value, 0))
-    return path[0][1]
-
-
-def fields(messages, *numbers):
-    for number in numbers:
-        messages = [inner for message in messages for inner in message[number]]
-    return messages
-
-
-def slices_of(packets):
-    """(name, start, duration) of each slice, paired as Perfetto does it."""
-    names = {text[1][0]: text[2][0] for text in fields(packets, 12, 2)}
-    stacks, slices = collections.defaultdict(list), []
-    for packet in sorted((each for each in packets if each[11]), key=lambda each: each[8]):
-        [time], [event] = packet[8], packet[11]
-        [kind], [track] = event[9], event[11]
-        if kind in (1, 3):
-            stacks[track].append((names[event[10][0]], time))
-        if kind in (2, 3):
-            name, start = stacks[track].pop()
-            slices.append((name, start, time - start))
-    assert not any(stacks.values()) and set(stacks) <= set(fields(packets, 60, 1))
-    return sorted(slices)
 
 
 @pytest.mark.parametrize("scenario", ["durations", "handed-over"])

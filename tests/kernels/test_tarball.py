@@ -15,6 +15,7 @@ def test_the_tarball_has_a_static_sonde_and_a_library_for_an_old_glibc(tmp_path)
     notes = run("readelf", "--notes", "bin/sonde").stdout
     assert tuple(map(int, re.search(r"ABI: (\d+)\.(\d+)", notes).groups())) <= (4, 9)
 
-    needs = run("readelf", "--version-info", "lib/libsonde.so", "lib/sonde/libsonde-heap.so").stdout
+    needs = run("readelf", "--version-info", "lib/libsonde.so", "lib/sonde/libsonde-heap.so",
+                "lib/gstreamer-1.0/libgstsonde.so").stdout
     versions = {tuple(map(int, version)) for version in re.findall(r"GLIBC_(\d+)\.(\d+)", needs)}
     assert max(versions) <= UBUNTU_18_04_GLIBC

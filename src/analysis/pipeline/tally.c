@@ -145,7 +145,7 @@ static void count_work(Counter *counter, const PipelineEvent *event)
     *carried_ns = 0;
 }
 
-/* A call comes after those inside it. */
+/* A call comes after those inside it. The work that an event causes is a cycle apart. */
 static void count_cycle(Counter *counter, const PipelineEvent *event)
 {
     const Push *push = &event->row.push;
@@ -154,8 +154,17 @@ static void count_cycle(Counter *counter, const PipelineEvent *event)
     Cycles *cycles = &analysis->cycles[position];
     ThreadFigures *thread = &analysis->pipelines->all_threads[position];
     cycles->next_calls_ns += event_callee(event)->kind == ELEMENT_QUEUE ? 0 : (double)push->own_ns;
-    if (!(push->flags & PUSH_OUTERMOST) || !push->count)
+    if (!(push->flags & PUSH_OUTERMOST))
         return;
+    if (!push->count) {
+        cycles->all_ns += cycles->next_calls_ns;
+        cycles->calls_ns += cycles->next_calls_ns;
+        cycles->last_ns =
+            MIN(cycles->last_ns + MIN(whole(cycles->next_calls_ns), push->duration_ns),
+                push->start_ns + push->duration_ns);
+        cycles->next_calls_ns = 0;
+        return;
+    }
     const ElementFigures *driver = figures_of(analysis, event_caller(event));
     if (thread->driver == driver && !(push->flags & PUSH_RESUMED)) {
         cycles->all_ns += (double)(push->start_ns - cycles->last_ns);

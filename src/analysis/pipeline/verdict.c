@@ -5,18 +5,19 @@
 #define SATURATED_SHARE 0.85
 #define ALWAYS_BUSY_SHARE 0.95
 #define MOSTLY 0.5
-#define HELD_UP_SHARE 0.3 /* of a sender's time */
-#define BACKLOG_RATIO 1.1 /* of what goes in to what comes out */
-#define OVERRUN_RATIO 1.1 /* of a frame's interval */
+#define NOTABLE_SHARE 0.25 /* of the busiest thread's time */
+#define HELD_UP_SHARE 0.3  /* of a sender's time */
+#define BACKLOG_RATIO 1.1  /* of what goes in to what comes out */
+#define OVERRUN_RATIO 1.1  /* of a frame's interval */
 
 typedef struct {
     Verdict verdict;
     const Crossing *slowest_start; /* of the first links that have a nominal rate */
     const ThreadFigures *busiest;
+    const ThreadFigures *lagging;   /* the busiest of those that are saturated and behind */
     const ElementFigures *heaviest; /* by its mean */
     const ElementFigures *uneven;
     bool has_nominal_rate;
-    bool has_stages;
 } Case;
 
 /* True if every input has to wait for it, or piles up inside it. */
@@ -158,9 +159,11 @@ static void judge(const Analysis *analysis, Case *trial, GHashTable *restless)
     Verdict *verdict = &trial->verdict;
     bool is_behind = verdict->slowest && verdict->slowest->is_behind;
     bool is_paced = verdict->is_live || verdict->waiting_sink;
+    if (trial->lagging && trial->lagging->busy_ns >= NOTABLE_SHARE * trial->busiest->busy_ns)
+        trial->busiest = trial->lagging;
     bool is_saturated = trial->busiest && trial->busiest->busy_share >= SATURATED_SHARE;
     bool may_be_behind = !trial->has_nominal_rate && !verdict->waiting_sink;
-    if (!trial->has_stages && trial->heaviest && (is_behind || trial->uneven)) {
+    if (!trial->busiest && trial->heaviest && (is_behind || trial->uneven)) {
         verdict->bottleneck = trial->heaviest;
         verdict->kind = VERDICT_SLOW_ELEMENT;
     } else if (trial->busiest &&
@@ -227,18 +230,13 @@ static void hear_crossing(Case *trial, const Crossing *crossing)
     }
 }
 
-static int stage_rank(const ThreadFigures *stage)
-{
-    bool is_saturated = stage->busy_share >= SATURATED_SHARE;
-    return is_saturated + (is_saturated && stage->is_behind);
-}
-
 static void hear_stage(Case *trial, const ThreadFigures *stage)
 {
-    trial->has_stages = true;
-    int lead = trial->busiest ? stage_rank(stage) - stage_rank(trial->busiest) : 1;
-    if (lead > 0 || (lead == 0 && stage->busy_ns > trial->busiest->busy_ns))
+    if (!trial->busiest || stage->busy_ns > trial->busiest->busy_ns)
         trial->busiest = stage;
+    if (stage->is_behind && stage->busy_share >= SATURATED_SHARE &&
+        (!trial->lagging || stage->busy_ns > trial->lagging->busy_ns))
+        trial->lagging = stage;
 }
 
 static int compare_verdicts(const void *a, const void *b)

@@ -78,7 +78,8 @@ void part_name_function(Part *part, Inquiry *inquiry, const Growth *growth, cons
         g_string_append_printf(text, " under %s", growth->caller);
     g_autofree char *printable = inner_span ? text_printable(inner_span) : NULL;
     if (printable && !strstr(text->str, printable))
-        g_string_append_printf(text, ", %s%s", noun_of(inquiry, inner_span), printable);
+        g_string_append_printf(text, ", %s%s", *noun_of(inquiry, inner_span) ? "span " : "in ",
+                               printable);
     set_culprit(part, inquiry, SITUATION_COMPUTING, text->str);
     part->stack_id = growth->stack_id;
     part->culprit_ns = (int64_t)(growth->share * (double)part->ns);

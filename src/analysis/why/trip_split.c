@@ -39,7 +39,7 @@ static const char *within(Inquiry *inquiry, const char *culprit, Situation situa
 {
     if (situation == SITUATION_UNRECORDED)
         return intern_printf(inquiry->strings, "somewhere in %s", label);
-    return culprit ? intern_printf(inquiry->strings, "%s, %s", culprit, label) : NULL;
+    return culprit ? intern_printf(inquiry->strings, "%s, in %s", culprit, label) : NULL;
 }
 
 static void add_inside(Inquiry *inquiry, const Leg *leg, Split *split)

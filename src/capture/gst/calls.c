@@ -47,6 +47,16 @@ static void end_wait_for_turn(Call *call, uint32_t thread_id)
                         : 0;
 }
 
+/* What leads up to a link's first use is no buffer's work: decodebin loads its plugins then. */
+static void pass_over_setting_up(CallStack *stack, int64_t now_ns)
+{
+    Call *outer = innermost(stack);
+    if (outer)
+        outer->inner_ns = now_ns - outer->start_ns;
+    else
+        stack->free_ns = now_ns;
+}
+
 static Call *open_call(Graph *graph, CallStack *stack, uint32_t slot, uint32_t flags,
                        int64_t now_ns)
 {
@@ -59,6 +69,9 @@ static Call *open_call(Graph *graph, CallStack *stack, uint32_t slot, uint32_t f
     }
     if (stack->depth)
         end_wait_for_turn(innermost(stack), stack->thread_id);
+    if (G_UNLIKELY(!edge->is_used))
+        pass_over_setting_up(stack, now_ns);
+    edge->is_used = true;
     Call *call = &stack->calls[stack->depth];
     *call = (Call){edge, slot, flags | (stack->depth ? 0 : PUSH_OUTERMOST), now_ns, .turn_ns = -1};
     edge->references++;

@@ -45,6 +45,7 @@ typedef struct {
     int references;
     Node *from;
     Node *to;
+    bool is_used;
     PadLane *lane;          /* the receiver's */
     int32_t number;         /* 3 for src_3; otherwise -1 */
     uint32_t stream_id;     /* of the stream that starts on it, once there is one */

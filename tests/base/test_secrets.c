@@ -1,0 +1,25 @@
+#include "base/secrets.h"
+#include "unit.h"
+
+TEST(secrets, hides_passwords_and_keeps_the_rest)
+{
+    static const char *const cases[][2] = {
+        {"rtsp://admin:hunter2@10.0.0.1:554/a", "rtsp://admin:***@10.0.0.1:554/a"},
+        {"location=rtsp://admin:p@ss/w0rd@cam/a", "location=rtsp://admin:***@cam/a"},
+        {"rtsp://admin:1234@cam", "rtsp://admin:***@cam"},
+        {"http://cam/a?user=me&pass=x&w=3", "http://cam/a?user=me&pass=***&w=3"},
+        {"srt://host:7001?passphrase=x", "srt://host:7001?passphrase=***"},
+        {"user-pw=two words", "user-pw=***"},
+        {"src user-pw = 'a b' ! sink", "src user-pw =*** ! sink"},
+        {"h, Authorization=(string)\"Bearer\\ x\", a=(int)1;", "h, Authorization=***, a=(int)1;"},
+        {"--db-password=x", "--db-password=***"},
+        {"http://host:80/me@example", NULL},
+        {"ssh://me@host:22", NULL},
+        {"x264enc pass=quant key-int-max=30", NULL},
+        {"=", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *shown = secrets_hide(cases[i][0]);
+        g_assert_cmpstr(shown, ==, cases[i][1] ? cases[i][1] : cases[i][0]);
+    }
+}
