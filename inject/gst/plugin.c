@@ -87,6 +87,7 @@ static gboolean set_up_plugin(GstPlugin *plugin)
     return gst_tracer_register(plugin, "sonde", type);
 }
 
-/* GStreamer refuses a plugin that claims a later version than its own, and this uses none. */
+/* GStreamer refuses a plugin that claims a later version than its own, and this uses none. 1.14
+ * also refuses a licence that it does not know, as it does not know Apache 2.0. */
 GST_PLUGIN_DEFINE(1, 14, sonde, "Records pipelines for the Sonde profiler", set_up_plugin,
-                  SONDE_VERSION, "Apache 2.0", "Sonde", "Sonde")
+                  SONDE_VERSION, GST_LICENSE_UNKNOWN, "Sonde", "Sonde")

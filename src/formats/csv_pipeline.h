@@ -50,6 +50,8 @@
 #define CSV_CPUUSAGE                                                                               \
     "SELECT time_ns, duration_ns, 'thread' AS subject, cpu, tid, thread,"                          \
     " round(100.0 * cpu_ns / duration_ns, 1) AS percent FROM thread_loads"                         \
+    " UNION ALL SELECT time_ns, duration_ns, 'cpu', subject, NULL, NULL,"                          \
+    " round(100.0 * value / duration_ns, 1) FROM pipeline_readings WHERE measure = 'core-busy'"    \
     " UNION ALL SELECT time_ns, duration_ns, 'cpu', cpu, NULL, NULL, round(value, 1)"              \
     " FROM readings WHERE name = 'cpu.busy' AND cpu IS NOT NULL ORDER BY 1"
 

@@ -58,7 +58,7 @@ const char *element_state_name(int state)
 
 const char *measure_name(PipelineMeasure measure)
 {
-    static const char *const names[MEASURE_COUNT] = {"own-time", "transit", "latency",
-                                                     "interval", "buffers", "bytes"};
+    static const char *const names[MEASURE_COUNT] = {"own-time", "transit", "latency",  "interval",
+                                                     "buffers",  "bytes",   "core-busy"};
     return (unsigned)measure < MEASURE_COUNT ? names[measure] : "unknown";
 }

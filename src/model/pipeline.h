@@ -3,7 +3,7 @@
  *
  * A tracer gives a Push for every buffer. A log that has only figures gives PipelineReadings and
  * QueueLevels, and may leave any id but the subject's at 0; analysis takes whichever there is.
- * The load of each core is the counter "cpu.busy" (model/series.h). */
+ * Beside a tracer, the load of each core is the counter "cpu.busy" (model/series.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -154,12 +154,13 @@ typedef struct {
 } StateChange;
 
 typedef enum {
-    MEASURE_OWN_TIME = 0, /* an element; one buffer's nanoseconds */
-    MEASURE_TRANSIT = 1,  /* likewise */
-    MEASURE_LATENCY = 2,  /* a link; nanoseconds since one buffer left its source */
-    MEASURE_INTERVAL = 3, /* a link; nanoseconds from one buffer to the next */
-    MEASURE_BUFFERS = 4,  /* a link; how many crossed it */
-    MEASURE_BYTES = 5,    /* likewise */
+    MEASURE_OWN_TIME = 0,  /* an element; one buffer's nanoseconds */
+    MEASURE_TRANSIT = 1,   /* likewise */
+    MEASURE_LATENCY = 2,   /* a link; nanoseconds since one buffer left its source */
+    MEASURE_INTERVAL = 3,  /* a link; nanoseconds from one buffer to the next */
+    MEASURE_BUFFERS = 4,   /* a link; how many crossed it */
+    MEASURE_BYTES = 5,     /* likewise */
+    MEASURE_CORE_BUSY = 6, /* a CPU's number; nanoseconds */
     MEASURE_COUNT,
 } PipelineMeasure;
 

@@ -354,5 +354,5 @@ static gboolean set_up_plugin(GstPlugin *plugin)
     return TRUE;
 }
 
-GST_PLUGIN_DEFINE(1, 14, planted, "Elements for tests", set_up_plugin, "1", "Apache 2.0", "Sonde",
-                  "Sonde")
+GST_PLUGIN_DEFINE(1, 14, planted, "Elements for tests", set_up_plugin, "1", GST_LICENSE_UNKNOWN,
+                  "Sonde", "Sonde")

@@ -175,17 +175,30 @@ static bool share_out(Meter *meter, GError **error)
     return true;
 }
 
+static void add_core_load(GTree *cores, int32_t cpu, double share, double weight)
+{
+    Moments *busy = g_tree_lookup(cores, GINT_TO_POINTER(cpu));
+    if (!busy) {
+        busy = g_new0(Moments, 1);
+        g_tree_insert(cores, GINT_TO_POINTER(cpu), busy);
+    }
+    moments_add(busy, share, weight);
+}
+
 static void read_core(void *cores, const Reading *reading)
 {
     const MetricSeries *series = reading->series;
-    if (series->cpu < 0 || !g_str_equal(series->metric.name, "cpu.busy"))
-        return;
-    Moments *busy = g_tree_lookup(cores, GINT_TO_POINTER(series->cpu));
-    if (!busy) {
-        busy = g_new0(Moments, 1);
-        g_tree_insert(cores, GINT_TO_POINTER(series->cpu), busy);
-    }
-    moments_add(busy, reading_value(reading) / 100, reading_weight(reading));
+    if (series->cpu >= 0 && g_str_equal(series->metric.name, "cpu.busy"))
+        add_core_load(cores, series->cpu, reading_value(reading) / 100, reading_weight(reading));
+}
+
+static void read_logged_core(void *cores, const PipelineEvent *event)
+{
+    const PipelineReading *reading = &event->row.reading;
+    double duration_ns = (double)reading->duration_ns;
+    if (event->is_chosen && reading->measure == MEASURE_CORE_BUSY && reading->duration_ns)
+        add_core_load(cores, (uint16_t)reading->subject,
+                      share_of((double)reading->value, duration_ns), duration_ns);
 }
 
 static int compare_cpus(const void *a, const void *b, G_GNUC_UNUSED void *data)
@@ -202,6 +215,7 @@ static gboolean list_core(void *cpu, void *busy, void *cores)
 bool measure_cpu(Analysis *analysis, GError **error)
 {
     const Recording *recording = analysis->recording;
+    const Filter *filter = analysis->pipelines->filter;
     g_autofree ThreadUse *threads = g_new0(ThreadUse, recording->threads->len);
     g_autofree double *calls_ns = g_new0(double, recording->elements->len);
     g_autofree double *work_ns = g_new0(double, recording->elements->len);
@@ -209,8 +223,8 @@ bool measure_cpu(Analysis *analysis, GError **error)
     g_autoptr(GTree) cores = g_tree_new_full(compare_cpus, NULL, NULL, g_free);
     Meter meter = {analysis, threads, .on_core_ns = on_core_ns, .calls_ns = calls_ns,
                    .work_ns = work_ns};
-    bool is_read = share_out(&meter, error) &&
-                   readings_visit(analysis->pipelines->filter, read_core, cores, error);
+    bool is_read = share_out(&meter, error) && readings_visit(filter, read_core, cores, error) &&
+                   pipeline_scan(filter, ROWS_READINGS, read_logged_core, cores, error);
     g_tree_foreach(cores, list_core, analysis->pipelines->cores);
     for (guint i = 0; i < recording->threads->len; i++)
         g_clear_pointer(&threads[i].looks, g_array_unref);
