@@ -2,6 +2,8 @@
 
 #include "capture/scripts/names.h"
 
+#define DAMAGED_COPIES 300
+
 static bool read_planted(ScriptMemory *memory, uint64_t address, void *bytes, size_t size)
 {
     uint64_t position = address - PLANTED_BASE;
@@ -53,4 +55,34 @@ ScriptEnd planted_walk(PlantedMemory *memory, const RuntimeInstance *instance,
     }
     script_naming_free(naming);
     return end;
+}
+
+void planted_assert_walk(PlantedMemory *memory, const RuntimeInstance *instance,
+                         const ScriptWalk *given, ScriptEnd end, const char *names)
+{
+    g_autoptr(GString) found = g_string_new(NULL);
+    g_assert_cmpint(planted_walk(memory, instance, given, found), ==, end);
+    if (names)
+        g_assert_cmpstr(found->str, ==, names);
+}
+
+void planted_walk_damaged(const PlantedMemory *memory, const RuntimeInstance *instance,
+                          const ScriptWalk *given)
+{
+    g_autofree PlantedMemory *copy = planted_memory_new();
+    g_autoptr(GString) names = g_string_new(NULL);
+    gint32 word_count = (gint32)(memory->used_bytes / 8);
+    int whole_count = 0;
+    copy->used_bytes = memory->used_bytes;
+    for (int round = 0; round < DAMAGED_COPIES; round++) {
+        memcpy(copy->bytes, memory->bytes, memory->used_bytes);
+        for (int i = 0; i < round % (word_count / 8); i++) {
+            uint64_t pointer = PLANTED_BASE + 8 * (uint64_t)g_test_rand_int_range(0, word_count);
+            planted_put(copy, PLANTED_BASE + 8 * (uint64_t)g_test_rand_int_range(0, word_count),
+                        uint64_t, g_test_rand_bit() ? pointer : (uint64_t)g_test_rand_int());
+        }
+        whole_count += planted_walk(copy, instance, given, names) == SCRIPT_WHOLE;
+    }
+    g_assert_cmpint(whole_count, >, 0);
+    g_assert_cmpint(whole_count, <, DAMAGED_COPIES);
 }

@@ -25,3 +25,11 @@ void planted_write(PlantedMemory *memory, uint64_t address, const void *bytes, s
  * frame, innermost first, with a space after each. */
 ScriptEnd planted_walk(PlantedMemory *memory, const RuntimeInstance *instance,
                        const ScriptWalk *given, GString *names);
+
+/* The walk ends so and, unless `names` is NULL, has those. */
+void planted_assert_walk(PlantedMemory *memory, const RuntimeInstance *instance,
+                         const ScriptWalk *given, ScriptEnd end, const char *names);
+
+/* Walks many copies of the memory, each with some of its words in use changed at random. */
+void planted_walk_damaged(const PlantedMemory *memory, const RuntimeInstance *instance,
+                          const ScriptWalk *given);
