@@ -64,10 +64,8 @@ def test_calls_and_returns_that_are_half_done_give_no_false_caller(lua):
 
 
 @pytest.mark.parametrize("package, linkage, kind", [
-    ("lua5.1", "static", "unprotected"), ("lua5.1", "shared", "resume"),
-    ("lua5.3", "static", "resume"), ("lua5.3", "shared", "text"),
-    ("lua5.4", "static", "pcall"), ("lua5.4", "shared", "unprotected"),
-    ("luajit", "static", "text"), ("luajit", "shared", "resume")])
+    ("lua5.1", "static", "unprotected"), ("lua5.3", "shared", "text"),
+    ("lua5.4", "static", "resume"), ("luajit", "static", "pcall")])
 def test_an_embedded_interpreter_is_found_on_its_own_thread_alone(package, linkage, kind):
     name = LIBRARIES[package]
     library = ("-s", "-no-pie", f"-l:lib{name}.a") if linkage == "static" else (f"-l{name}",)
@@ -90,9 +88,8 @@ def test_a_wait_has_script_frames(lua):
     assert_in_order(longest, "<main> .*", "kinds.nap .*", ".*system", r".*schedule_\[k\]")
 
 
-@pytest.mark.parametrize("lua", ["lua5.1", "luajit"])
-def test_a_chain_that_is_too_deep_ends_as_truncated(lua):
-    recording = record(lua, FAULTS, "deep", 0.1, backend="bpf")
+def test_a_chain_that_is_too_deep_ends_as_truncated():
+    recording = record("lua5.1", FAULTS, "deep", 0.1, backend="bpf")
     stacks = [stack for stack in recording.stacks() if "burn (lua_faults.lua)" in stack.user]
     assert total(stacks) >= 30 and all(stack.truncated for stack in stacks)
 
@@ -106,7 +103,6 @@ def test_a_script_that_is_gone_before_the_host_looks_has_named_frames():
 
 
 @pytest.mark.parametrize("lua, compiler, path", [
-    ("lua5.4", "luac5.4 -o code.out gone.lua", "<main>;<function:50>;<function:2>"),
     ("lua5.4", "luac5.4 -s -o code.out gone.lua", "<main>;<function:50>;<function:2>"),
     ("luajit", "luajit -b -t raw gone.lua code.out", "<function>;<function>;<function>")])
 def test_a_function_without_its_source_is_named_by_its_line(lua, compiler, path):

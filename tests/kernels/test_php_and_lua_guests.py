@@ -39,7 +39,10 @@ class Interpreters:
             shutil.copy(library, programs / "lib")
         shutil.copy(PROGRAMS / "cpu_seconds.php", programs)
         for original, copy, marker in map(planted, range(len(COMMANDS))):
-            (programs / copy).write_text((PROGRAMS / original).read_text().replace("steady", marker))
+            # Under emulation a turn of the loop is long, and so is the time to be recognised.
+            text = (PROGRAMS / original).read_text().replace("50000", "1000")
+            text = text.replace("steady(tonumber", "Work:spin(1) steady(tonumber")
+            (programs / copy).write_text(text.replace("steady", marker))
 
 
 def job_for(guest, number):
@@ -53,6 +56,7 @@ def job_for(guest, number):
     for guest in (GUESTS[0], GUESTS[3]) for number, command in enumerate(COMMANDS)])
 def test_each_interpreter_shows_its_planted_split(outcome, number):
     outcome.assert_succeeded()
+    assert "native frames" not in outcome.stderr
     _, file, marker = planted(number)
     shares = test_php.PLANTED if file.endswith(".php") else test_lua.IN_COROUTINES
     assert_planted_split(steady_state(outcome.recording, marker), file,

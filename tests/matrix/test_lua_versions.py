@@ -1,6 +1,7 @@
 """Other builds of Lua and LuaJIT than the distribution's."""
 
 import pytest
+import test_lua
 from environments import environment
 from test_lua import (  # noqa: F401
     test_a_coroutine_is_shown_under_what_resumed_it,
@@ -16,3 +17,10 @@ def lua(request):
     package, *flags = request.param.split()
     folder = environment(package.replace("=", "-"), package)
     return [folder / "bin" / ("luajit" if package.startswith("luajit") else "lua"), *flags]
+
+
+@pytest.mark.parametrize("package, linkage, kind", [
+    ("lua5.1", "shared", "resume"), ("lua5.3", "static", "pcall"),
+    ("lua5.4", "shared", "unprotected"), ("luajit", "shared", "resume")])
+def test_the_other_ways_to_embed_the_distributions_libraries(package, linkage, kind):
+    test_lua.test_an_embedded_interpreter_is_found_on_its_own_thread_alone(package, linkage, kind)

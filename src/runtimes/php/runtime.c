@@ -66,6 +66,12 @@ static void place(const RuntimeInstance *instance, const ScriptStacks *stacks, u
                       hosts);
 }
 
+static bool is_running(const RuntimeInstance *instance, const ScriptStacks *stacks)
+{
+    const Loop *loop = &((const PhpFacts *)instance->facts->data)->loop;
+    return loop_find_call(loop, instance->load_bias, stacks, 0) < stacks->native_count;
+}
+
 const Runtime php_runtime = {
     .name = "php",
     .language = LANGUAGE_PHP,
@@ -76,4 +82,5 @@ const Runtime php_runtime = {
     .read_function = php_read_function,
     .name_frame = php_name_frame,
     .place = place,
+    .is_running = is_running,
 };

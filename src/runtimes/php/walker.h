@@ -207,8 +207,8 @@ WALK_INLINE ScriptEnd php_step_frame(ScriptWalk *walk, PhpWalk *state)
 WALK_INLINE ScriptEnd php_step_globals(ScriptWalk *walk, PhpWalk *state)
 {
     const PhpProcess *process = (const PhpProcess *)walk->process.data;
-    if (!walk_read(walk, process->globals + process->layout.globals_frame, &state->frame, 8))
-        return SCRIPT_UNREADABLE;
+    /* Their page cannot be read until PHP has first written to it. */
+    state->frame = walk_word(walk, process->globals + process->layout.globals_frame);
     uint64_t handler = walk_word(walk, process->globals + process->layout.globals_handler);
     bool is_ours = walk->stack_top ? walk_is_on_stack(walk, handler)
                                    : handler - walk_stack_pointer(walk) < PHP_MAX_FIBER_BYTES;
