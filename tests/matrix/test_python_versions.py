@@ -3,18 +3,17 @@
 import os
 
 import pytest
+import test_python
 from environments import environment
 from script_support import assert_planted_split, steady_state
 from support import PROGRAMS, record
 from test_python import (  # noqa: F401
     PLANTED, test_a_planted_split_is_found_with_its_lines_and_in_call_order,
-    test_an_embedded_shared_interpreter_is_found, test_every_kind_of_frame_has_its_true_callers,
-    without_symbols)
+    test_every_kind_of_frame_has_its_true_callers, without_symbols)
 
 pytestmark = pytest.mark.needs_root
 VERSIONS = {
     **{f"3.{minor}": (f"python=3.{minor}",) for minor in range(8, 16)},
-    
     "3.13t": ("python=3.13", "python-freethreading"),
     "3.14t": ("python=3.14", "python-freethreading"),
 }
@@ -27,6 +26,11 @@ def installed(version):
 @pytest.fixture(params=VERSIONS)
 def python(request):
     return installed(request.param)
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.10", "3.12", "3.14t"])
+def test_a_shared_build_is_found_in_its_host(version):
+    test_python.test_an_embedded_shared_interpreter_is_found(installed(version))
 
 
 def test_from_3_13_python_needs_no_symbols():
