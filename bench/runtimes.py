@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from stack_tools import SONDE, output_of
+from stack_tools import SONDE, Tool, output_of, program_time_ns
 
 JOBS = Path(__file__).parent / "jobs"
 PARTS = ("sample", "memory", "agreement")
 FREQUENCY_HZ, PY_SPY_FREQUENCY_HZ = 999, 100
-WARM_UP_S, WATCH_S = 1.0, 2.0
+WARM_UP_S, WATCH_S = 0.7, 1.5
 
 
 @contextlib.contextmanager
@@ -37,41 +37,39 @@ def cpu_s(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() makes it
 
 
-def watch(job: "subprocess.Popen[str]", seconds: float) -> float:
-    """For how many microseconds a sample stops the job."""
-    assert job.stdin and job.stdout
-    print(seconds, file=job.stdin, flush=True)
-    return int(job.stdout.readline()) / 1e3
+def cpu_in_steady_state_us(job: int, frequency_hz: int, *command: object) -> float:
+    """A tool's own CPU time for each period, while it watches the job."""
+    with running(*command, "-p", job) as tool:
+        time.sleep(WARM_UP_S)
+        before_s = cpu_s(tool.pid)
+        time.sleep(WATCH_S)
+        return (cpu_s(tool.pid) - before_s) * 1e6 / (WATCH_S * frequency_hz)
 
 
 def measure_sample(python: str, py_spy: str | None, folder: Path, rounds: int) -> None:
-    record = (SONDE, "record", "-F", FREQUENCY_HZ, "-o", folder / "sample.sonde")
-    tools: dict[str, tuple[int, tuple[object, ...]]] = {
-        "timer alone": (FREQUENCY_HZ, ("perf", "record", "-N", "-e", "cpu-clock", "-F",
-                                       FREQUENCY_HZ, "-o", folder / "perf.data")),
-        "sonde, native only": (FREQUENCY_HZ, (*record, "--no-runtime", "all")),
-        "sonde": (FREQUENCY_HZ, record)}
-    if py_spy:
-        tools["py-spy --native"] = (PY_SPY_FREQUENCY_HZ, (
-            py_spy, "record", "--native", "-r", PY_SPY_FREQUENCY_HZ, "-f", "raw", "-o", folder / "spy"))
-    gaps_us, own_us = collections.defaultdict(list), collections.defaultdict(list)
+    output = folder / "sample.sonde"
+    record = (SONDE, "record", "-o", output, "-F")
+    tools = {"sonde": (*record, FREQUENCY_HZ),
+             "sonde, native only": (*record, FREQUENCY_HZ, "--no-runtime", "all")}
+    kernel_us, own_us = collections.defaultdict(list), collections.defaultdict(list)
     with running(python, JOBS / "frames.py") as job:
-        for name, (frequency_hz, command) in list(tools.items()) * rounds:
-            with running(*command, "-p", job.pid) as tool:
-                watch(job, WARM_UP_S)
-                before_s = cpu_s(tool.pid)
-                gaps_us[name].append(watch(job, WATCH_S))
-                own_us[name].append((cpu_s(tool.pid) - before_s) * 1e6 / (WATCH_S * frequency_hz))
+        for name, command in list(tools.items()) * rounds:
+            own_us[name].append(cpu_in_steady_state_us(job.pid, FREQUENCY_HZ, *command))
+            kernel_us[name].append(program_time_ns(Tool(name, [], output)) / 1e3)
+        idle_us = cpu_in_steady_state_us(job.pid, FREQUENCY_HZ, *record, 1)
+        spy_us = py_spy and cpu_in_steady_state_us(
+            job.pid, PY_SPY_FREQUENCY_HZ, py_spy, "record", "--native", "-r", PY_SPY_FREQUENCY_HZ,
+            "-f", "raw", "-o", folder / "spy")
 
-    timer_us = median(gaps_us["timer alone"])
-    print(f"\nCPU for one sample of 30 Python frames (us), beside {timer_us:.1f} for the interrupt")
-    print(f"  {'':20} in the target  in the tool  in all")
-    for name in list(tools)[1:]:
-        # py-spy stops its target rather than interrupt it, which takes none of the target's CPU.
-        inside_us = 0 if "spy" in name else median(
-            gap - floor for gap, floor in zip(gaps_us[name], gaps_us["timer alone"]))
-        print(f"  {name:20} {inside_us:13.1f} {median(own_us[name]):12.1f}"
-              f" {inside_us + median(own_us[name]):7.1f}")
+    print("\nCPU for one sample of 30 Python frames, without the timer's interrupt (us)")
+    print(f"  {'':20} BPF program  recorder  in all")
+    totals_us = {name: median(kernel_us[name]) + median(own_us[name]) for name in tools}
+    for name in tools:
+        print(f"  {name:20} {median(kernel_us[name]):11.1f} {median(own_us[name]):9.1f}"
+              f" {totals_us[name]:7.1f}")
+    print(f"  of the recorder's, {idle_us:.1f} is what it takes with no samples at all")
+    if spy_us:
+        print(f"  py-spy --native takes {spy_us:.0f}, or {spy_us / totals_us['sonde']:.0f} times as much")
 
 
 def kernel_bytes(folder: Path, *flags: str) -> int:

@@ -79,7 +79,8 @@ typedef struct {
     void (*name_frame)(const RuntimeInstance *instance, ScriptMemory *memory, Cursor function,
                        const ScriptFrame *frame, ScriptNamer *namer);
 
-    /* Optional, where anchors do not tell; it then stands in for runtime_place_by_anchors(). */
+    /* Optional, where anchors do not tell; it then stands in for runtime_place_by_anchors().
+     * A frame is put just inside its host, so one more puts it just outside. */
     void (*place)(const RuntimeInstance *instance, const ScriptStacks *stacks, uint32_t *hosts);
 
     /* Optional. True if the native frames show that a script is running, so that a walker that

@@ -43,7 +43,7 @@ def test_a_planted_split_is_found_with_its_lines_and_in_call_order(python):
     assert hottest_lines(recording, "spin")[0] == 12
     called_back = [stack for stack in stacks if script_path(stack, ".py").endswith("light;spin")]
     assert_in_order(max(called_back, key=lambda stack: stack.value),
-                    "_start", LOOP, "<module> .*", "light .*", f"(?!{LOOP}).*", LOOP, "spin .*")
+                    "_start", "<module> .*", "light .*", LOOP, f"(?!{LOOP}).*", "spin .*", LOOP)
 
 
 def test_every_kind_of_frame_has_its_true_callers(python):
@@ -84,7 +84,7 @@ def test_an_embedded_shared_interpreter_is_found(python):
     stacks = steady_state(recording, "steady")
     assert_planted_split(stacks, "planted.py", PLANTED, least_samples=100, margin=0.1)
     assert_in_order(max(stacks, key=lambda stack: stack.value),
-                    "run_python", "Py_BytesMain", LOOP, "<module> .*", "spin .*")
+                    "run_python", "Py_BytesMain", "<module> .*", "spin .*", LOOP)
 
 
 def test_a_stripped_interpreter_in_a_file_of_another_name_is_found():

@@ -35,12 +35,16 @@ static void place_one_to_one(const RuntimeInstance *instance, const ScriptStacks
     }
 }
 
+/* The frames go just outside their call of the loop. That, and all that is inlined in it, is at work
+ * for the innermost of them; and its many addresses would each make a copy of all frames within. */
 static void place(const RuntimeInstance *instance, const ScriptStacks *stacks, uint32_t *hosts)
 {
     if (((const PythonProcess *)instance->process.data)->layout.minor <= 10)
         place_one_to_one(instance, stacks, hosts);
     else
         runtime_place_by_anchors(stacks, hosts);
+    for (size_t i = 0; i < stacks->frame_count; i++)
+        hosts[i]++;
 }
 
 static bool is_running(const RuntimeInstance *instance, const ScriptStacks *stacks)
