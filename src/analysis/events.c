@@ -139,7 +139,7 @@ static Grouping grouping_new(const RecordedEvent *event, bool is_chosen, char *c
         grouping.needs_fields |= grouping.keys[i] < KEY_PROCESS;
     }
     /* A tracepoint's innermost frame is always the same, but another event's is what matters. */
-    if (g_str_equal(keys[0], "place") && !keys[1] && !event->field_count)
+    if (grouping.keys[0] == KEY_PLACE && !keys[1] && !event->field_count)
         grouping.keys[0] = KEY_FUNCTION;
     return grouping;
 }

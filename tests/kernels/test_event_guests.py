@@ -1,6 +1,6 @@
 """The PMU of the arm64 guest, and events on other kernels and for an ordinary user.
 
-QEMU counts instructions exactly. It gives each 8 ns, and its cycles tick at 1 GHz: an IPC of 1/8."""
+QEMU counts instructions exactly. Each takes 8 ns and cycles tick at 1 GHz: an IPC of 1/8."""
 
 import json
 

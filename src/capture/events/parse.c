@@ -56,10 +56,8 @@ static bool take_common_terms(char **terms, EventSpec *spec, GError **error)
     bool is_sound = true;
     for (char **next = terms; *next; next++) {
         g_autofree char *term = g_steal_pointer(next);
-        uint64_t *number = g_str_has_prefix(term, "period=") ? &spec->period
-                           : g_str_has_prefix(term, "freq=") ? &spec->frequency_hz
-                                                             : NULL;
-        if (number) {
+        if (g_str_has_prefix(term, "period=") || g_str_has_prefix(term, "freq=")) {
+            uint64_t *number = term[0] == 'p' ? &spec->period : &spec->frequency_hz;
             is_sound &= number_parse(strchr(term, '=') + 1, 10, number) && *number > 0 &&
                         *number <= INT64_MAX;
         } else if (g_str_has_prefix(term, "name=") && term[strlen("name=")]) {

@@ -136,7 +136,12 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
     g_autofree StackSample *sample =
         stack_sample_parse_as(channel->stream.events, &body, channel->stream.sample_type,
                               max_stack_bytes, (Event){.handle = handle_sample, .owner = channel});
-    if (sample && !is_echo(sampler, sample))
+    if (!sample || (!sample->task.pid && sampler->capture->target->kind != TARGET_MACHINE))
+        return;
+    /* Interrupts mostly find their CPU idle, so a whole machine's events include that task's. */
+    if (!sample->task.pid)
+        sample->task.process_name = sample->task.thread_name = "swapper";
+    if (!is_echo(sampler, sample))
         sequencer_post(sequencer, &g_steal_pointer(&sample)->event);
 }
 

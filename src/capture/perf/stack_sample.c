@@ -42,7 +42,7 @@ StackSample *stack_sample_parse_as(const PerfEvents *events, Cursor *record, uin
     Cursor stack =
         cursor_slice(record, sample_type & PERF_SAMPLE_STACK_USER ? cursor_u64(record) : 0);
     uint64_t copied_bytes = stack.size ? cursor_u64(record) : 0;
-    if (record->failed || head.task.pid <= 0)
+    if (record->failed || head.task.pid < 0)
         return NULL;
 
     head.stack_bytes = MIN(copied_bytes, MIN(stack.size, max_stack_bytes));
@@ -64,8 +64,9 @@ StackSample *stack_sample_parse_as(const PerfEvents *events, Cursor *record, uin
 StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
                                 void (*handle)(void *owner, const Event *event), void *owner)
 {
-    return stack_sample_parse_as(events, record, USUAL_PARTS, SIZE_MAX,
-                                 (Event){.handle = handle, .owner = owner});
+    g_autofree StackSample *sample = stack_sample_parse_as(
+        events, record, USUAL_PARTS, SIZE_MAX, (Event){.handle = handle, .owner = owner});
+    return sample && sample->task.pid ? g_steal_pointer(&sample) : NULL;
 }
 
 /* Inside execve, the registers are the old program's while the memory is already the new one's. */

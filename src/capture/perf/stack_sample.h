@@ -35,6 +35,7 @@ StackSample *stack_sample_parse(const PerfEvents *events, Cursor *record,
 
 /* The same for an event with this `sample_type`, which may add PERF_SAMPLE_STREAM_ID, _PERIOD and
  * _RAW to the usual, or lack the user's registers and stack. The copy is cut to `max_stack_bytes`.
+ * The PID may be 0, for an idle CPU or a task outside our namespace.
  */
 StackSample *stack_sample_parse_as(const PerfEvents *events, Cursor *record, uint64_t sample_type,
                                    size_t max_stack_bytes, Event event);

@@ -40,7 +40,8 @@ static void add_counts(json_t *root, const StatResult *result)
 static void add_system(json_t *root, const StatOutput *output, const SystemSummary *system)
 {
     SystemSummary shown = *system;
-    g_autoptr(GPtrArray) all = shown.all = stat_list_series(output, system);
+    g_autoptr(GPtrArray) all = stat_list_series(output, system);
+    shown.all = all;
     json_object_set_new(root, "system", system_to_json(&shown));
 }
 

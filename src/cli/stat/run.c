@@ -211,7 +211,8 @@ int stat_run(StatPlan *plan)
     if (counters)
         counters_restart(counters);
     run.start_ns = run.read_ns = clock_now_ns();
-    g_autoptr(SystemSummary) whole = run.whole = system_summary_new(run.start_ns);
+    g_autoptr(SystemSummary) whole = system_summary_new(run.start_ns);
+    run.whole = whole;
     g_autoptr(GPtrArray) environment = g_ptr_array_new();
     if (plan->launch && !launch_release(plan->launch, environment, &error))
         return record_fail(error);
