@@ -80,7 +80,6 @@ class Running:
         return process_time_ns(self.job_pid) - before_ns
 
     def profiler_ns(self) -> int:
-        time.sleep(SETTLE_S)
         return sum(process_time_ns(pid) for pid in family(self.process.pid) if pid != self.job_pid)
 
 
@@ -107,12 +106,15 @@ def measure_pair(tool: list[str], job: Job, batches: int) -> Times:
         for _ in range(2):
             twin.batch_ns(job.order), target.batch_ns(job.order)
             time.sleep(SETTLE_S)  # until the first frames have their names
-        before_ns = target.profiler_ns()
         turns = [(twin.batch_ns(job.order), target.batch_ns(job.order)) for _ in range(batches)]
-        profiler_ns = target.profiler_ns() - before_ns
+        # The profiler is timed in a steady run without the twin, whose turns would count its idle
+        # cost twice.
+        before_ns = target.profiler_ns()
+        job_ns = sum(target.batch_ns(job.order) for _ in range(2 * batches))
+        profiler_share = (target.profiler_ns() - before_ns) / job_ns
     bare_ns = statistics.median(bare for bare, _ in turns)
     ratio = statistics.median(recorded / bare for bare, recorded in turns)
-    return Times(bare_ns, ratio * bare_ns, profiler_ns / batches)
+    return Times(bare_ns, ratio * bare_ns, profiler_share * ratio * bare_ns)
 
 
 def report_slowdown(name: str, tool: str, pairs: int) -> bool:

@@ -10,14 +10,14 @@
 
 #pragma GCC visibility push(hidden)
 
-/* A byte for every 64 of a 16 MB window, which counts the sampled blocks that start there.
- * Neighbours share a cache line, so the filter takes little of the cache beside the heap itself. */
+/* A byte for every kilobyte of a 256 MB window, which counts the sampled blocks that start there.
+ * Neighbours share a byte, so the filter takes a thousandth of the cache that the heap does. */
 #define SAMPLED_FILTER_SIZE (1 << 18)
 extern uint8_t sampled_filter[SAMPLED_FILTER_SIZE];
 
 static inline uint8_t *sampled_counter(const void *block)
 {
-    return &sampled_filter[(uintptr_t)block / 64 % SAMPLED_FILTER_SIZE];
+    return &sampled_filter[(uintptr_t)block / 1024 % SAMPLED_FILTER_SIZE];
 }
 
 /* The fast path: false for a block that is certainly not in the set. */

@@ -108,7 +108,8 @@ static int make_pass(Listener *self)
         eventfd_write(self->drain_fd, 1);
     if (news)
         return BUSY_WAIT_MS;
-    return has_callers || g_hash_table_size(self->processes) ? QUIET_WAIT_MS : IDLE_WAIT_MS;
+    bool is_watching = g_hash_table_size(self->processes) && !self->reading->is_slow;
+    return has_callers || is_watching ? QUIET_WAIT_MS : IDLE_WAIT_MS;
 }
 
 static void wait_unlocked(Listener *self, int wait_ms)

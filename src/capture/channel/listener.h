@@ -18,6 +18,7 @@ typedef struct {
     const char *variable;
     size_t size_bytes;
     const char *subject;   /* "probes", for messages and the thread's name */
+    bool is_slow;          /* its rings take seconds to fill, so they are read less often */
     bool is_by_invitation; /* the library records only for whoever launched it, so is not sought */
 
     /* Once the sink exists and the clock runs. May be NULL. */

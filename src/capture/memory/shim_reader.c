@@ -205,7 +205,9 @@ ProcessNews shim_reader_read(ShimReader *reader)
     capture_count_losses(reading->context.capture, &reader->lost, until.time_ns);
     if (reader->is_gone && !busy->len)
         return PROCESS_IS_DONE;
-    return shared_load(reading->queued_records) > 4 * BATCH_RECORDS ? PROCESS_AWAITS_SEQUENCER : 0;
+    return busy->len || shared_load(reading->queued_records) > MAX_QUEUED_RECORDS / 2
+               ? PROCESS_AWAITS_SEQUENCER
+               : 0;
 }
 
 ShimReader *shim_reader_new(ShimReading *reading, int32_t pid, Attachment *attachment)

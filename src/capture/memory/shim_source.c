@@ -5,6 +5,8 @@
 #include "capture/memory/shim_reader.h"
 
 #define TICK_INTERVAL_NS (100 * NS_PER_MS)
+#define READING_DELAY_NS (350 * NS_PER_MS)
+#define SLOW_INTERVAL_BYTES (128 << 10)
 
 /* What a process has mapped since its exec. */
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
 typedef struct {
     Source source;
     const MemoryOptions *options;
+    ChannelReading steps;
     Source *listener;
     ShimReading reading;
     GHashTable *programs; /* by PID; the sequencer's */
@@ -90,7 +93,7 @@ static bool start(Source *source, GError **error)
 
 static void tick(void *table, const Event *event)
 {
-    memory_table_tick(table, event->time_ns - TICK_INTERVAL_NS);
+    memory_table_tick(table, event->time_ns - READING_DELAY_NS);
 }
 
 static void drain(Source *source)
@@ -147,11 +150,13 @@ static bool preload(Capture *capture, GError **error)
 Source *shim_source_new(Capture *capture, const MemoryOptions *options, WaitingStacks *marked,
                         GError **error)
 {
-    static const ChannelReading reading = {
+    const ChannelReading reading = {
         .name = HEAP_CHANNEL_NAME,
         .variable = HEAP_CHANNEL_VARIABLE,
         .size_bytes = sizeof(HeapChannel),
         .subject = "heap",
+        .is_slow =
+            options->heap_interval_bytes >= SLOW_INTERVAL_BYTES && !options->restate_interval_ns,
         .is_by_invitation = true,
         .open = open_process,
         .watch = watch_process,
@@ -164,12 +169,14 @@ Source *shim_source_new(Capture *capture, const MemoryOptions *options, WaitingS
     g_autofree ShimSource *self = g_new(ShimSource, 1);
     *self = (ShimSource){.source = {start, drain, stop, free_source},
                          .options = options,
+                         .steps = reading,
                          .reading.context = {capture, options->heap_interval_bytes,
                                              memory_table_new(capture, options, "--heap"), marked}};
     const uint32_t settings[CHANNEL_SETTINGS] = {[HEAP_SETTING_INTERVAL] =
                                                      options->heap_interval_bytes,
                                                  [HEAP_SETTING_MARKS] = marked != NULL};
-    self->listener = listener_new(capture, &reading, self, &self->reading.clock, settings, error);
+    self->listener =
+        listener_new(capture, &self->steps, self, &self->reading.clock, settings, error);
     if (!self->listener)
         return NULL;
     self->programs = g_hash_table_new_full(NULL, NULL, NULL, free_program);
