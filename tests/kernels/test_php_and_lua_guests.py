@@ -30,8 +30,8 @@ class Interpreters:
     def install(self, programs, architecture):
         if (programs / "lib").exists():
             return
-        shutil.copytree(fetch("bookworm", architecture, "packages", *PACKAGES) / "usr/bin", programs,
-                        dirs_exist_ok=True, symlinks=True)
+        binaries = fetch("bookworm", architecture, "packages", *PACKAGES) / "usr/bin"
+        shutil.copytree(binaries, programs, dirs_exist_ok=True, symlinks=True)
         system = fetch("bookworm", architecture, "libraries", *PACKAGES)
         (programs / "lib").mkdir()
         for name in LIBRARIES:

@@ -6,6 +6,7 @@
 #define LOOP 0x555500001000
 #define STACK_BYTES 2048
 #define MAX_CALLS 4
+#define LIGHT_C_FUNCTION_TAG 0x16
 #define SOURCE "local function f()\nend\nM.g = function()\nend\n"
 
 typedef struct {
@@ -76,7 +77,9 @@ static Lua plant_lua(const LuaLayout *layout)
     lua.stack = planted_allocate(lua.memory, STACK_BYTES);
     lua.walk.registers.registers[ARCH_STACK_POINTER] = lua.stack;
     lua.walk.stack_top = lua.stack + STACK_BYTES;
-    uint64_t outer = plant_thread(&lua, 1000, (uint32_t[]){0}, 1);
+    uint64_t outer = plant_thread(&lua, 1000, (uint32_t[]){0, 0}, 2);
+    uint64_t resume = script_memory_word(&lua.memory->memory, lua.call + layout->call_function);
+    planted_put(lua.memory, resume + layout->value_tag, uint8_t, LIGHT_C_FUNCTION_TAG);
     plant_thread(&lua, 16, (uint32_t[]){1, 3, 2}, 3);
     planted_put(lua.memory, lua.stack + 24, uint64_t, outer);
     return lua;

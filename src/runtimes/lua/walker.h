@@ -133,6 +133,13 @@ WALK_INLINE bool lua_emit_call(ScriptWalk *walk, LuaWalk *state, uint64_t closur
     return true;
 }
 
+WALK_INLINE bool lua_is_script(ScriptWalk *walk, uint8_t tag, uint64_t closure)
+{
+    const LuaLayout *layout = LUA_LAYOUT(walk);
+    return tag == layout->script_tag &&
+           !(layout->closure_is_c && (uint8_t)walk_word(walk, closure + layout->closure_is_c));
+}
+
 WALK_INLINE ScriptEnd lua_step_call(ScriptWalk *walk, LuaWalk *state)
 {
     const LuaLayout *layout = LUA_LAYOUT(walk);
@@ -155,9 +162,7 @@ WALK_INLINE ScriptEnd lua_step_call(ScriptWalk *walk, LuaWalk *state)
 
     uint64_t closure = walk_field(object, value);
     uint8_t tag = walk_field(object, value + layout->value_tag);
-    bool is_script =
-        tag == layout->script_tag &&
-        !(layout->closure_is_c && (uint8_t)walk_word(walk, closure + layout->closure_is_c));
+    bool is_script = lua_is_script(walk, tag, closure);
     bool is_sound = (tag & LUA_TYPE_BITS) == layout->function_type;
     if (is_script)
         is_sound = lua_emit_call(walk, state, closure, pc);
@@ -196,6 +201,12 @@ WALK_INLINE void lua_meet_thread(ScriptWalk *walk, LuaWalk *state, uint64_t thre
     state->call = call;
     state->first_call = first_call;
     state->top_pc = layout->thread_pc ? walk_field(view, thread + layout->thread_pc) : 0;
+
+    /* Only a C function can have resumed another, so the search can mostly end here. */
+    uint64_t value = walk_word(walk, call + layout->call_function);
+    if (handler != LUA_UNPROTECTED &&
+        lua_is_script(walk, walk_word(walk, value + layout->value_tag), walk_word(walk, value)))
+        state->search.end = 0;
 }
 
 WALK_INLINE bool lua_is_interrupted_in_loop(const ScriptWalk *walk)

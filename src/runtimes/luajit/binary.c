@@ -18,7 +18,7 @@ const LuajitLayout *luajit_layout(void)
 /* A cursor at the first such bytes, which is a failed one if there are none. */
 static Cursor find_code(Cursor code, const void *bytes, size_t size)
 {
-    const uint8_t *found = memmem(code.data, code.size, bytes, size);
+    const uint8_t *found = code.data ? memmem(code.data, code.size, bytes, size) : NULL;
     cursor_seek(&code, found ? (uint64_t)(found - code.data) : UINT64_MAX);
     return code;
 }
