@@ -35,6 +35,7 @@ else
 fi
 
 LINT_PACKAGES=(clang-format clang-tidy eslint flake8 git mypy node-typescript shellcheck)
+LINT_PACKAGES+=(liblua5.4-dev) # for the test program that embeds it
 LINT_PACKAGES+=(libc6-dev-arm64-cross) # for the code that only arm64 compiles
 
 # What runs the tests and builds the known-answer programs.
