@@ -171,9 +171,9 @@ static void add_cgroup(Round *own)
     for (char *text = system_files_text_once(own->files, "proc/%d/cgroup", own->task.pid), *line;
          (line = scan_line(&text));) {
         const char *number = strsep(&line, ":"), *controllers = strsep(&line, ":");
-        if (line && g_str_equal(number, "0") && (!path || line[0] == '\0' || line[1] != '\0'))
-            path = line;
-        else if (line && (g_str_equal(controllers, "cpu") || strstr(controllers, "cpu,")))
+        if (line && (g_str_equal(number, "0")
+                         ? !path || !g_str_equal(line, "/")
+                         : g_str_equal(controllers, "cpu") || strstr(controllers, "cpu,")))
             path = line;
     }
     round_add_state(own, PROCESS, TASK_CGROUP, path);
