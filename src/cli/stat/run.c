@@ -63,6 +63,8 @@ static void end_interval(Run *run, bool is_last)
     g_autoptr(GArray) pids = list_processes(run);
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
     system_counters_read(run->system, run->read_ns, pids, readings);
+    if (is_last)
+        system_counters_flush(run->system, readings);
 
     g_autoptr(SystemSummary) latest = system_summary_new(run->start_ns);
     bool skips_levels = is_last && run->plan->launch && run->whole->all->len;
