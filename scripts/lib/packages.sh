@@ -78,6 +78,7 @@ TEST_PACKAGES=(
     util-linux
     xz-utils
 )
+FUZZ_PACKAGES=(clang libclang-rt-dev llvm) # llvm names the frames of a crash
 CROSS_PACKAGES=(debian-archive-keyring gcc-aarch64-linux-gnu libc6-dev-arm64-cross xz-utils)
 GUEST_PACKAGES=("${PROGRAM_PACKAGES[@]}" cpio g++-aarch64-linux-gnu qemu-system-arm qemu-system-x86)
 
