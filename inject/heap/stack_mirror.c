@@ -74,6 +74,8 @@ static bool send_changes(RingWriter *writer, const uint64_t *stack, size_t count
             continue;
         }
         size_t length = count - i < RECORD_MAX_EXTRA ? count - i : RECORD_MAX_EXTRA;
+        while (length > 1 && stack[i + length - 1] == words[first + i + length - 1])
+            length--;
         if (!ring_make_room(writer))
             return false;
         memcpy(words + first + i, stack + i, length * sizeof *stack);

@@ -8,23 +8,20 @@
 #include "store/labels.h"
 #include "store/sorted_rows.h"
 
-#define PLACE_COLUMNS (PAGE_COLUMNS - 46)
+#define NAME_COLUMNS 50
 #define GPU_NOTE                                                                                   \
     "A caching allocator, such as PyTorch's, shows its segments here and not its tensors: each "   \
     "belongs to the stack that made the cache grow, and stays in use after its tensors are freed."
 
-static void print_functions(const Page *page, const GPtrArray *functions, size_t columns)
+/* Ends a row that has reached `indent`. */
+static void print_functions(const Page *page, const GPtrArray *functions, size_t indent)
 {
-    g_autoptr(GString) path = g_string_new(functions->len ? "" : "(no stack)");
-    for (guint i = 0; i < functions->len; i++) {
-        g_autofree char *name = page_shorten(functions->pdata[i], i ? columns / 2 : columns);
-        if (i && page_width(path->str) + 3 + page_width(name) > columns)
-            break;
-        g_string_append_printf(path, "%s%s", i ? " < " : "", name);
-    }
-    fputs("  ", page->stream);
-    page_put(page, STYLE_PLAIN, path->str);
-    fputc('\n', page->stream);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < functions->len; i++)
+        g_ptr_array_add(names, page_shorten(functions->pdata[i], NAME_COLUMNS));
+    g_autofree char *text = memory_place_text(names);
+    fputc(' ', page->stream);
+    page_wrap(page, indent + 1, text);
 }
 
 static void print_timeline(const Page *page, const MemoryPool *pool)
@@ -123,7 +120,7 @@ static void print_places(const Page *page, const MemoryPool *pool, guint row_lim
             fprintf(page->stream, " %9s", bytes ? units_size(bytes).text : "-");
         }
         fprintf(page->stream, " %13s", units_count(place->totals.allocated.count).text);
-        print_functions(page, place->functions, PLACE_COLUMNS);
+        print_functions(page, place->functions, 44);
     }
 }
 
@@ -149,7 +146,7 @@ static void print_launches(const Launches *launches, const Page *page, guint row
     for (guint i = 0; i < MIN(launches->places->len, row_limit); i++) {
         const LaunchPlace *place = launches->places->pdata[i];
         fprintf(page->stream, " %13s", units_count(place->count).text);
-        print_functions(page, place->functions, PAGE_COLUMNS - 16);
+        print_functions(page, place->functions, 14);
     }
 }
 

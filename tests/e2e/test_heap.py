@@ -225,6 +225,23 @@ def test_a_python_workers_blocks_have_its_frames(method):
     assert pools(recording)["host", None]["places"][0]["functions"][0] == "load_batch (<string>)"
 
 
+CACHE = """
+import time
+cache = []
+def remember():
+    cache.append(bytes(100_000))
+start = time.monotonic()
+while (elapsed := time.monotonic() - start) < 1.5:
+    remember() if len(cache) < 200 * elapsed else time.sleep(0.001)
+"""
+
+
+def test_a_scripts_leak_is_found_though_the_interpreter_frees_it_at_exit():
+    recording = record(PYTHON, "-S", "-c", CACHE, flags=("--no-cpu", "--heap=128K"))
+    [growth] = findings(recording, "memory-growth")
+    assert "remember (<string>)" in growth
+
+
 def test_other_preloaded_libraries_and_sanitizers_stay():
     environment = {**os.environ, "LD_PRELOAD": "libjemalloc.so.2"}
     recording = record("grep", "-c", "jemalloc", "/proc/self/maps", flags=EXACT, env=environment)

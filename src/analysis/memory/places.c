@@ -5,7 +5,7 @@
 
 #define FUNCTIONS_PER_PLACE 4
 
-static bool has_script_frames(const Recording *recording, const RecordedStack *stack)
+bool stack_has_script_frames(const Recording *recording, const RecordedStack *stack)
 {
     for (; stack->frame_id; stack = recording_stack(recording, stack->caller_id)) {
         if (recording_frame(recording, stack->frame_id)->binary->kind == BINARY_SCRIPT)
@@ -17,7 +17,7 @@ static bool has_script_frames(const Recording *recording, const RecordedStack *s
 static void add_functions(GPtrArray *functions, const Recording *recording,
                           const RecordedStack *stack, bool skips_plumbing)
 {
-    bool is_script = has_script_frames(recording, stack);
+    bool is_script = stack_has_script_frames(recording, stack);
     for (; stack->frame_id && functions->len < FUNCTIONS_PER_PLACE;
          stack = recording_stack(recording, stack->caller_id)) {
         const RecordedFrame *frame = recording_frame(recording, stack->frame_id);

@@ -7,5 +7,7 @@
  * has any, and otherwise those above the allocator, the standard library and CUDA. */
 GPtrArray *memory_place_functions(const Recording *recording, uint32_t stack_id);
 
+bool stack_has_script_frames(const Recording *recording, const RecordedStack *stack);
+
 /* "grow < load < main", as a new string. */
 char *memory_place_text(const GPtrArray *functions);

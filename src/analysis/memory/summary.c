@@ -231,9 +231,15 @@ static void share_out_peaks(const Work *work)
     }
 }
 
-/* A short process that frees nothing, such as a compiler, is no leak. */
-static void judge_growth(const MemorySummary *summary, const Course *course)
+/* A short process that frees nothing, such as a compiler, is no leak. An interpreter frees even
+ * what has leaked as it shuts down. */
+static void judge_growth(const MemorySummary *summary, Course *course)
 {
+    const Recording *recording = summary->recording;
+    int64_t *last_bytes = &course->trend.changes_bytes[TREND_PARTS - 1];
+    if (*last_bytes < 0 && course->process->end_ns == course->trend.to_ns &&
+        stack_has_script_frames(recording, recording_stack(recording, course->place->stack_id)))
+        *last_bytes = 0;
     int64_t growth_bytes = trend_steady_growth_bytes(&course->trend);
     int64_t duration_ns = course->trend.to_ns - course->trend.from_ns;
     int64_t noise_bytes = course->work->pool->kind == POOL_HOST
