@@ -2,7 +2,8 @@
 """What --heap costs, beside heaptrack: two real jobs, a malloc loop, and the recorder's memory.
 
 A recorded job and an unrecorded twin take turns at short batches on one core. Times are the CPU
-time of the job and of all its profiler's processes. Needs root. Exits with 1 if a target is missed."""
+time of the job and of all its profiler's processes. Needs root. Exits with 1 if a target is
+missed."""
 
 import argparse
 import contextlib

@@ -9,6 +9,7 @@
 #include "heap/sampled.h"
 #include "heap/sampling.h"
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
 #define SLOW_PATH static __attribute__((noinline, cold))
 
 /* An allocator may serve one of its functions by another, which is then not a second block. */
@@ -106,3 +107,4 @@ EXPORTED void *realloc(void *old, size_t size)
     return !sampled_may_include(old) && sampling_passes_over(size) ? allocator.realloc(old, size)
                                                                    : sample_realloc(old, size);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

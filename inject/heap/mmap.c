@@ -7,6 +7,7 @@
 #include "heap/allocator.h"
 #include "heap/records.h"
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
 /* An allocator that is setting itself up must not be called, as starting the shim may do. */
 static bool is_recorded(const void *return_address)
 {
@@ -67,3 +68,4 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     }
     return start;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

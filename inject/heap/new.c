@@ -83,7 +83,7 @@ static void *release(size_t block)
     }
 
 #define NEW(name, may_fail, attempt)                                                               \
-    OPERATOR(name, attempt ?: retry(#name, may_fail, first, second, third))
+    OPERATOR(name, (attempt) ?: retry(#name, may_fail, first, second, third))
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
 NEW(_Znwm, false, malloc(first))

@@ -23,8 +23,10 @@ static double negative_logarithm(uint64_t bits)
     int halvings = __builtin_clzll(bits | 1);
     double mantissa = (double)((bits | 1) << halvings) * 0x1p-64;
     double ratio = (1 - mantissa) / (1 + mantissa), power = ratio, sum = 0;
-    for (int exponent = 1; exponent <= 17; exponent += 2, power *= ratio * ratio)
+    for (int exponent = 1; exponent <= 17; exponent += 2) {
         sum += power / exponent;
+        power *= ratio * ratio;
+    }
     return halvings * LN_2 + 2 * sum;
 }
 

@@ -79,19 +79,19 @@ static int64_t figure_of(const MemoryPlace *place, int column)
 
 static int compare_figures(const void *a, const void *b, void *column)
 {
-    return rows_compare_times(&(int64_t){figure_of(*(MemoryPlace *const *)b, *(int *)column)},
-                              &(int64_t){figure_of(*(MemoryPlace *const *)a, *(int *)column)});
+    return rows_compare_times(
+        &(int64_t){figure_of(*(MemoryPlace *const *)b, GPOINTER_TO_INT(column))},
+        &(int64_t){figure_of(*(MemoryPlace *const *)a, GPOINTER_TO_INT(column))});
 }
 
 /* The three columns take turns to give their largest, so none hides behind another. */
 static GHashTable *choose_places(const MemoryPool *pool, guint row_limit)
 {
     GHashTable *chosen = g_hash_table_new(NULL, NULL);
-    GPtrArray *orders[3];
+    GPtrArray *orders[] = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
     for (int column = 0; column < 3; column++) {
-        orders[column] = g_ptr_array_new();
         g_ptr_array_extend(orders[column], pool->places, NULL, NULL);
-        g_ptr_array_sort_with_data(orders[column], compare_figures, &column);
+        g_ptr_array_sort_with_data(orders[column], compare_figures, GINT_TO_POINTER(column));
     }
     for (guint turn = 0; turn < 3 * pool->places->len && g_hash_table_size(chosen) < row_limit;
          turn++) {

@@ -1,4 +1,4 @@
-"""--gpu against a stand-in for the driver's library. test_real_gpu.py has the tests for hardware."""
+"""--gpu against a stand-in for the driver's library. test_real_gpu.py is for hardware."""
 
 import json
 import os
@@ -111,7 +111,7 @@ def test_the_governor_drops_launches_and_keeps_memory():
 def test_a_program_without_cuda_is_said_to_be_so():
     recording = record("true", flags=GPU)
     assert "no process loaded CUDA" in recording.stderr
-    assert any("no process loaded CUDA" in text for text in recording.report()["capture"]["warnings"])
+    assert "no process loaded CUDA" in " ".join(recording.report()["capture"]["warnings"])
 
 
 def test_it_needs_the_bpf_back_end():

@@ -98,7 +98,7 @@ def test_estimates_are_within_sampling_error(backend):
     assert_within_sampling_error(found["keep_many"][0], 20000, 20 * KB)
     assert [in_use for _, in_use in found.values()] == [0, 0, found["keep_many"][0]]
     assert pools(recording)["host", None]["allocations"] == pytest.approx(10_023_000, rel=0.12)
-    assert query(recording, "SELECT count(*) < 5000 FROM memory WHERE action = 'allocated'") == [(1,)]
+    assert len(query(recording, "SELECT 1 FROM memory WHERE action = 'allocated'")) < 5000
 
 
 def test_uprobes_sample_without_bias():
@@ -121,7 +121,7 @@ def test_the_peak_the_window_and_the_leak():
     until_peak = "--to", f"{pool['peak_ns'] + 1}ns"
     assert total(recording.stacks("--type", "mem-inuse", *until_peak)) == pool["peak_bytes"]
     after_peak = "--from", until_peak[1]
-    assert bytes_by_function(recording, "mem-alloc", *after_peak)["main"] == 50 * (100 * KB + 3 * MB)
+    assert bytes_by_function(recording, "mem-alloc", *after_peak)["main"] == 5000 * KB + 150 * MB
     assert bytes_by_function(recording, "mem-inuse", *after_peak)["main"] == 30 * MB + 10000 * KB
 
     [growth] = findings(recording, "memory-growth")
@@ -148,7 +148,7 @@ def test_forks_handlers_coroutines_and_the_loader():
         "keep_in_handler": (77, 77), "keep_on_coroutine": (3333, 3333), "keep_deep": (4444, 4444),
         "map_in_handler": (int(recording.stdout) * UNIT, 0)})
     assert figures(recording, ["forks"])["forks"][1] == 66660 + 9999
-    [deep] = [stack for stack in recording.stacks("--type", "mem-inuse") if "keep_deep" in stack.user]
+    [deep] = [each for each in recording.stacks("--type", "mem-inuse") if "keep_deep" in each.user]
     assert not deep.truncated and deep.user.count("descend") == 301
 
 

@@ -1,6 +1,8 @@
 /* Allocates known amounts from known functions. The argument names a scenario; heap_support.py has
  * what each plants. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -220,7 +222,7 @@ PLANTED static void map_in_handler(int number)
 /* mmap is safe in a handler, which here often interrupts the shim itself. */
 static void interruptions(void)
 {
-    signal(SIGALRM, map_in_handler);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = map_in_handler}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     for (int i = 0; i < 50000; i++)
         free(use(malloc(64)));

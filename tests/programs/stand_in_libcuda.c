@@ -1,6 +1,8 @@
 /* A stand-in for NVIDIA's driver library, libcuda.so.1. It has the real names and signatures, hands
  * out made-up addresses, and computes nothing. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include "stand_in_cuda.h"
 
 #include <dlfcn.h>

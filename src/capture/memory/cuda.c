@@ -7,7 +7,7 @@
         name suffix, shape, argument                                                               \
     }
 
-const CudaFunction cuda_functions[] = {
+const KnownFunction cuda_functions[] = {
     {"cuMemAlloc_v2", CUDA_ALLOCATE, 0},
     {"cuMemAllocManaged", CUDA_ALLOCATE_MANAGED, 0},
     {"cuMemAllocPitch_v2", CUDA_ALLOCATE_PITCHED, 0},
@@ -76,6 +76,5 @@ const CudaFunction cuda_functions[] = {
     {"cudaFreeHost", CUDA_FREE_HOST, 0},
     {"cudaSetDevice", CUDA_SET_DEVICE, 0},
     {"cudaDeviceReset", CUDA_DEVICE_RESET, 0},
+    {0},
 };
-
-const size_t cuda_function_count = sizeof cuda_functions / sizeof *cuda_functions;

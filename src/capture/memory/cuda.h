@@ -2,8 +2,9 @@
  * The runtime finds the driver's functions by cuGetProcAddress, which gives the exported ones. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
+
+#include "capture/memory/known_function.h"
 
 /* In the order of attaching: nothing is counted before its release and its device are known. `#` is
  * the argument that a function's row names. */
@@ -37,14 +38,7 @@ typedef enum {
     CUDA_LAUNCH,
 } CudaShape;
 
-typedef struct {
-    const char *name;
-    CudaShape shape;
-    unsigned argument;
-} CudaFunction;
-
-extern const CudaFunction cuda_functions[];
-extern const size_t cuda_function_count;
+extern const KnownFunction cuda_functions[];
 
 /* A CUmemLocation lies 8 bytes into both kinds of properties. It is a type, then a number. */
 #define CUDA_LOCATION_IS_DEVICE(word) ((uint32_t)(word) == 1)

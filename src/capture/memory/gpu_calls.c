@@ -6,24 +6,6 @@ typedef struct {
     GHashTable *hits; /* by Function, of those that the governor may detach */
 } State;
 
-static const char **list_names(void)
-{
-    const char **names = g_new0(const char *, cuda_function_count + 1);
-    for (size_t i = 0; i < cuda_function_count; i++)
-        names[i] = cuda_functions[i].name;
-    return names;
-}
-
-static CudaShape shape_of(const Function *function)
-{
-    return ((const CudaFunction *)function->purpose)->shape;
-}
-
-static int compare_shapes(const void *a, const void *b)
-{
-    return (int)shape_of(*(Function *const *)a) - (int)shape_of(*(Function *const *)b);
-}
-
 static bool may_leave_unseen(const Function *function)
 {
     for (guint i = 0; i < function->sites->len; i++) {
@@ -37,7 +19,7 @@ static bool may_leave_unseen(const Function *function)
  * the kernel's return probe. */
 static void choose_programs(const BpfPrograms *programs, Function *function)
 {
-    CudaShape shape = shape_of(function);
+    CudaShape shape = prober_shape_of(function);
     bool has_stack =
         cuda_shape_allocates(shape) || shape == CUDA_POOL_CREATE || shape == CUDA_PRIMARY_RELEASE;
     function->entry_program_fd =
@@ -46,30 +28,10 @@ static void choose_programs(const BpfPrograms *programs, Function *function)
                                              : programs->progs.enter_gpu_call);
     function->exit_program_fd = bpf_program__fd(programs->progs.leave_gpu);
     function->has_return_probe = shape != CUDA_LAUNCH && may_leave_unseen(function);
-    function->probe.id = probe_new_id(); /* the sink hears of it with its first span */
     function->probe.origin = ORIGIN_GPU;
     prober_keep_sites(function, shape == CUDA_LAUNCH || function->has_return_probe
                                     ? SITE_ENTRY
                                     : SITE_ENTRY | SITE_RETURN);
-}
-
-static void prepare(void *data, GPtrArray *functions)
-{
-    Prober *prober = data;
-    for (guint i = functions->len; i--;) {
-        Function *function = functions->pdata[i];
-        for (size_t row = 0; row < cuda_function_count; row++) {
-            if (g_str_equal(function->name, cuda_functions[row].name))
-                function->purpose = &cuda_functions[row];
-        }
-        if (function->purpose)
-            choose_programs(prober->programs, function);
-        else
-            g_ptr_array_remove_index(functions, i);
-    }
-    if (functions->len)
-        __atomic_store_n(&prober->has_probed, true, __ATOMIC_RELAXED);
-    g_ptr_array_sort(functions, compare_shapes);
 }
 
 /* Its environment is read at its first call, while it most likely lives. */
@@ -111,7 +73,7 @@ static Function *find_busiest(GHashTable *hits)
 static void charge(Prober *prober, const ProbedCall *call)
 {
     GHashTable *hits = state_of(prober, call->process)->hits;
-    if (shape_of(call->function) < CUDA_WAIT ||
+    if (prober_shape_of(call->function) < CUDA_WAIT ||
         __atomic_load_n(&call->function->is_over_budget, __ATOMIC_RELAXED))
         return;
     size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(hits, call->function)) + call->record.hits;
@@ -214,5 +176,5 @@ static void apply(Prober *prober, const ProbedCall *probed, int64_t time_ns)
     }
 }
 
-const CallFamily gpu_family = {"--gpu",          "gpu",  list_names, prepare,
-                               begins_with_step, charge, apply,      free_state};
+const CallFamily gpu_family = {"--gpu",          "gpu",  cuda_functions, NULL,      choose_programs,
+                               begins_with_step, charge, apply,          free_state};

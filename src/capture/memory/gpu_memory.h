@@ -8,7 +8,7 @@
 typedef struct {
     Prober *prober;
     const ProbedCall *call;
-    const CudaFunction *function;
+    const KnownFunction *function;
     GpuProcess *process;
     GpuThread *thread;
     int64_t time_ns;

@@ -18,70 +18,48 @@ typedef enum {
     LIKE_MREMAP,
 } Shape;
 
-typedef struct {
-    const char *name;
-    Shape shape;
-} HeapFunction;
-
-static const HeapFunction heap_functions[] = {
-    {"malloc", LIKE_MALLOC},
-    {"valloc", LIKE_MALLOC},
-    {"pvalloc", LIKE_MALLOC},
-    {"calloc", LIKE_CALLOC},
-    {"memalign", LIKE_MEMALIGN},
-    {"aligned_alloc", LIKE_MEMALIGN},
-    {"posix_memalign", LIKE_POSIX_MEMALIGN},
-    {"realloc", LIKE_REALLOC},
-    {"free", LIKE_FREE},
-    {"mmap", LIKE_MMAP},
-    {"mmap64", LIKE_MMAP},
-    {"mremap", LIKE_MREMAP},
-    {"munmap", LIKE_MUNMAP},
+static const KnownFunction heap_functions[] = {
+    {"malloc", LIKE_MALLOC, 0},
+    {"valloc", LIKE_MALLOC, 0},
+    {"pvalloc", LIKE_MALLOC, 0},
+    {"calloc", LIKE_CALLOC, 0},
+    {"memalign", LIKE_MEMALIGN, 0},
+    {"aligned_alloc", LIKE_MEMALIGN, 0},
+    {"posix_memalign", LIKE_POSIX_MEMALIGN, 0},
+    {"realloc", LIKE_REALLOC, 0},
+    {"free", LIKE_FREE, 0},
+    {"mmap", LIKE_MMAP, 0},
+    {"mmap64", LIKE_MMAP, 0},
+    {"mremap", LIKE_MREMAP, 0},
+    {"munmap", LIKE_MUNMAP, 0},
     /* jemalloc's own. */
-    {"mallocx", LIKE_MALLOC},
-    {"rallocx", LIKE_REALLOC},
-    {"dallocx", LIKE_FREE},
-    {"sdallocx", LIKE_FREE},
+    {"mallocx", LIKE_MALLOC, 0},
+    {"rallocx", LIKE_REALLOC, 0},
+    {"dallocx", LIKE_FREE, 0},
+    {"sdallocx", LIKE_FREE, 0},
     /* C++'s new and delete. */
-    {"_Znwm", LIKE_MALLOC},
-    {"_Znam", LIKE_MALLOC},
-    {"_ZnwmRKSt9nothrow_t", LIKE_MALLOC},
-    {"_ZnamRKSt9nothrow_t", LIKE_MALLOC},
-    {"_ZnwmSt11align_val_t", LIKE_MALLOC},
-    {"_ZnamSt11align_val_t", LIKE_MALLOC},
-    {"_ZnwmSt11align_val_tRKSt9nothrow_t", LIKE_MALLOC},
-    {"_ZnamSt11align_val_tRKSt9nothrow_t", LIKE_MALLOC},
-    {"_ZdlPv", LIKE_FREE},
-    {"_ZdaPv", LIKE_FREE},
-    {"_ZdlPvm", LIKE_FREE},
-    {"_ZdaPvm", LIKE_FREE},
-    {"_ZdlPvRKSt9nothrow_t", LIKE_FREE},
-    {"_ZdaPvRKSt9nothrow_t", LIKE_FREE},
-    {"_ZdlPvSt11align_val_t", LIKE_FREE},
-    {"_ZdaPvSt11align_val_t", LIKE_FREE},
-    {"_ZdlPvmSt11align_val_t", LIKE_FREE},
-    {"_ZdaPvmSt11align_val_t", LIKE_FREE},
-    {"_ZdlPvSt11align_val_tRKSt9nothrow_t", LIKE_FREE},
-    {"_ZdaPvSt11align_val_tRKSt9nothrow_t", LIKE_FREE},
+    {"_Znwm", LIKE_MALLOC, 0},
+    {"_Znam", LIKE_MALLOC, 0},
+    {"_ZnwmRKSt9nothrow_t", LIKE_MALLOC, 0},
+    {"_ZnamRKSt9nothrow_t", LIKE_MALLOC, 0},
+    {"_ZnwmSt11align_val_t", LIKE_MALLOC, 0},
+    {"_ZnamSt11align_val_t", LIKE_MALLOC, 0},
+    {"_ZnwmSt11align_val_tRKSt9nothrow_t", LIKE_MALLOC, 0},
+    {"_ZnamSt11align_val_tRKSt9nothrow_t", LIKE_MALLOC, 0},
+    {"_ZdlPv", LIKE_FREE, 0},
+    {"_ZdaPv", LIKE_FREE, 0},
+    {"_ZdlPvm", LIKE_FREE, 0},
+    {"_ZdaPvm", LIKE_FREE, 0},
+    {"_ZdlPvRKSt9nothrow_t", LIKE_FREE, 0},
+    {"_ZdaPvRKSt9nothrow_t", LIKE_FREE, 0},
+    {"_ZdlPvSt11align_val_t", LIKE_FREE, 0},
+    {"_ZdaPvSt11align_val_t", LIKE_FREE, 0},
+    {"_ZdlPvmSt11align_val_t", LIKE_FREE, 0},
+    {"_ZdaPvmSt11align_val_t", LIKE_FREE, 0},
+    {"_ZdlPvSt11align_val_tRKSt9nothrow_t", LIKE_FREE, 0},
+    {"_ZdaPvSt11align_val_tRKSt9nothrow_t", LIKE_FREE, 0},
+    {0},
 };
-
-static const char **list_names(void)
-{
-    const char **names = g_new0(const char *, G_N_ELEMENTS(heap_functions) + 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(heap_functions); i++)
-        names[i] = heap_functions[i].name;
-    return names;
-}
-
-static Shape shape_of(const Function *function)
-{
-    return ((const HeapFunction *)function->purpose)->shape;
-}
-
-static int compare_shapes(const void *a, const void *b)
-{
-    return (int)shape_of(*(Function *const *)a) - (int)shape_of(*(Function *const *)b);
-}
 
 static void choose_programs(const BpfPrograms *programs, Function *function)
 {
@@ -96,41 +74,15 @@ static void choose_programs(const BpfPrograms *programs, Function *function)
         [LIKE_MMAP] = programs->progs.enter_mmap,
         [LIKE_MREMAP] = programs->progs.enter_mmap,
     };
-    Shape shape = shape_of(function);
+    Shape shape = prober_shape_of(function);
     function->entry_program_fd = bpf_program__fd(
         g_str_has_prefix(function->name, "_Zn") ? programs->progs.enter_new : entries[shape]);
     function->exit_program_fd = bpf_program__fd(programs->progs.leave_heap);
     function->jump_program_fd = bpf_program__fd(programs->progs.leave_calloc_by_jump);
-    function->probe.id = probe_new_id(); /* so the sink does not hear of it */
     prober_keep_sites(function,
                       shape <= LIKE_MUNMAP
                           ? SITE_ENTRY
                           : SITE_ENTRY | SITE_RETURN | (shape == LIKE_CALLOC ? SITE_LEAVES : 0));
-}
-
-/* Only an allocator's file is probed: the C++ library's new calls malloc. */
-static void prepare(void *data, GPtrArray *functions)
-{
-    Prober *prober = data;
-    bool has_malloc = false;
-    for (guint i = functions->len; i--;) {
-        Function *function = functions->pdata[i];
-        for (size_t row = 0; row < G_N_ELEMENTS(heap_functions); row++) {
-            if (g_str_equal(function->name, heap_functions[row].name))
-                function->purpose = &heap_functions[row];
-        }
-        has_malloc |=
-            g_str_equal(function->name, "calloc") || g_str_equal(function->name, "malloc");
-        if (function->purpose)
-            choose_programs(prober->programs, function);
-        else
-            g_ptr_array_remove_index(functions, i);
-    }
-    if (has_malloc)
-        __atomic_store_n(&prober->has_probed, true, __ATOMIC_RELAXED);
-    else
-        g_ptr_array_set_size(functions, 0);
-    g_ptr_array_sort(functions, compare_shapes);
 }
 
 /* A breakpoint costs the same whether or not its call is sampled, so only detaching helps. */
@@ -151,7 +103,7 @@ static void charge(Prober *prober, const ProbedCall *call)
 static bool has_succeeded(const ProbedCall *call)
 {
     const BpfCall *record = &call->record;
-    switch (shape_of(call->function)) {
+    switch (prober_shape_of(call->function)) {
     case LIKE_POSIX_MEMALIGN:
         return (int)record->result == 0;
     case LIKE_MMAP:
@@ -165,7 +117,7 @@ static bool has_succeeded(const ProbedCall *call)
 /* A realloc to no bytes only frees. */
 static bool begins_with_step(const ProbedCall *call)
 {
-    return shape_of(call->function) == LIKE_REALLOC && call->record.arguments[0] &&
+    return prober_shape_of(call->function) == LIKE_REALLOC && call->record.arguments[0] &&
            (has_succeeded(call) || !call->record.arguments[1]);
 }
 
@@ -188,7 +140,7 @@ static void apply_mapping(Prober *prober, const ProbedCall *call, int64_t time_n
     BlockEvent old = {call->process->id, SPACE_MAPPED, arguments[0],
                       (int64_t)call->record.entered_ns};
     BlockEvent new = {call->process->id, SPACE_MAPPED, call->record.result, time_ns};
-    Shape shape = shape_of(call->function);
+    Shape shape = prober_shape_of(call->function);
     if (shape != LIKE_MUNMAP && !has_succeeded(call))
         return;
     if (shape == LIKE_MMAP && arguments[3] & MAP_ANONYMOUS && (int)arguments[2] != PROT_NONE)
@@ -202,7 +154,7 @@ static void apply(Prober *prober, const ProbedCall *call, int64_t time_ns)
 {
     const BpfCall *record = &call->record;
     const uint64_t *arguments = record->arguments;
-    Shape shape = shape_of(call->function);
+    Shape shape = prober_shape_of(call->function);
     BlockEvent event = {call->process->id, SPACE_HEAP, arguments[0], time_ns};
     if (shape == LIKE_FREE || call->is_entry) {
         memory_table_release(prober->table, &event);
@@ -218,5 +170,6 @@ static void apply(Prober *prober, const ProbedCall *call, int64_t time_ns)
     }
 }
 
-const CallFamily heap_family = {"--heap",         "heap", list_names, prepare,
-                                begins_with_step, charge, apply,      NULL};
+/* Only an allocator's file is probed: the C++ library's new calls malloc. */
+const CallFamily heap_family = {"--heap",         "heap", heap_functions, "malloc", choose_programs,
+                                begins_with_step, charge, apply,          NULL};

@@ -47,9 +47,9 @@ static void apply_item(void *data, int64_t time_ns, void *untyped)
 {
     Prober *prober = data;
     g_autofree Item *item = untyped;
-    g_autoptr(Stack) stack = item->call.stack;
     if (item->call.function) {
         prober->family->apply(prober, &item->call, time_ns);
+        g_clear_pointer(&item->call.stack, stack_free);
         return;
     }
     memory_table_end_process(prober->table, item->call.process->id, time_ns, item->has_exited);
@@ -210,6 +210,48 @@ void prober_keep_sites(Function *function, SiteRoles roles)
     }
 }
 
+static int compare_shapes(const void *a, const void *b)
+{
+    return (int)prober_shape_of(*(Function *const *)a) -
+           (int)prober_shape_of(*(Function *const *)b);
+}
+
+/* A function gets its id here, so the sink hears of it only if its family says. */
+static void prepare(void *data, GPtrArray *functions)
+{
+    Prober *prober = data;
+    const CallFamily *family = prober->family;
+    bool is_wanted = !family->required_name;
+    for (guint i = functions->len; i--;) {
+        Function *function = functions->pdata[i];
+        const KnownFunction *known = family->functions;
+        while (known->name && !g_str_equal(known->name, function->name))
+            known++;
+        if (!known->name) {
+            g_ptr_array_remove_index(functions, i);
+            continue;
+        }
+        is_wanted |= g_strcmp0(known->name, family->required_name) == 0;
+        function->purpose = known;
+        function->probe.id = probe_new_id();
+        family->prepare(prober->programs, function);
+    }
+    if (!is_wanted)
+        g_ptr_array_set_size(functions, 0);
+    if (functions->len)
+        __atomic_store_n(&prober->has_probed, true, __ATOMIC_RELAXED);
+    g_ptr_array_sort(functions, compare_shapes);
+}
+
+static const char **list_names(const KnownFunction *functions)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (; functions->name; functions++)
+        g_ptr_array_add(names, (char *)functions->name);
+    g_ptr_array_add(names, NULL);
+    return (const char **)g_ptr_array_free(names, FALSE);
+}
+
 Prober *prober_new(const CallFamily *family, Capture *capture, const MemoryOptions *options,
                    WaitingStacks *stacks, int64_t hit_cost_ns)
 {
@@ -217,7 +259,7 @@ Prober *prober_new(const CallFamily *family, Capture *capture, const MemoryOptio
     *self = (Private){
         .prober = {family, capture, options, bpf_session_programs(capture->bpf),
                    memory_table_new(capture, options, family->flag), .hit_cost_ns = hit_cost_ns},
-        .names = family->list_names(),
+        .names = list_names(family->functions),
         .stacks = stacks,
         .sorter = sorter_new(options->sort_length, options->sort_interval_ns, apply_item, self),
         .processes = g_hash_table_new(NULL, NULL),
@@ -228,7 +270,7 @@ Prober *prober_new(const CallFamily *family, Capture *capture, const MemoryOptio
                                                   .patterns = self->names,
                                                   .hit_cost_ns = hit_cost_ns,
                                                   .sink = capture->sink,
-                                                  .prepare = family->prepare,
+                                                  .prepare = prepare,
                                                   .data = self});
     self->prober.attacher = attacher_new(capture->target, self->catalog, capture->sink);
     watcher_add(capture->watcher, self->prober.attacher);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "capture/bpf/programs.h"
+#include "capture/memory/known_function.h"
 #include "capture/memory/table.h"
 #include "capture/memory/waiting_stacks.h"
 #include "capture/trace/attacher.h"
@@ -26,7 +27,7 @@ typedef struct {
 /* One step that a call makes. */
 typedef struct {
     BpfCall record;
-    Function *function; /* its `purpose` is the family's */
+    Function *function; /* its `purpose` is its KnownFunction */
     ProbedProcess *process;
     uint32_t thread_id;
     Stack *stack;  /* from its caller on; NULL where none was taken */
@@ -37,10 +38,10 @@ typedef struct {
 typedef struct {
     const char *flag;
     const char *subject; /* "heap", in the names of properties and losses */
-    /* A new array of the functions' linkage names, which ends in NULL. */
-    const char **(*list_names)(void);
-    /* As in CatalogOptions, with the Prober. */
-    void (*prepare)(void *prober, GPtrArray *functions);
+    const KnownFunction *functions;
+    const char *required_name; /* a file without this one is left alone; may be NULL */
+    /* Chooses a function's programs and sites. */
+    void (*prepare)(const BpfPrograms *programs, Function *function);
     /* Whether the call has a step at its entry, as well as one at its return. */
     bool (*begins_with_step)(const ProbedCall *call);
     /* Comes as soon as a call does, for the governor. */
@@ -78,6 +79,11 @@ void prober_drain(Prober *prober);
 
 /* Takes a call's cost from its process's credit. False once that has run out. */
 bool prober_spend(const Prober *prober, const ProbedCall *call);
+
+static inline unsigned prober_shape_of(const Function *function)
+{
+    return ((const KnownFunction *)function->purpose)->shape;
+}
 
 /* For `prepare`: keeps the sites that have one of these roles. */
 void prober_keep_sites(Function *function, SiteRoles roles);
