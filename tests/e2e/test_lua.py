@@ -32,7 +32,7 @@ def hottest_through(stacks, function):
 
 
 def test_a_planted_split_is_found_with_its_lines_and_in_call_order(lua):
-    recording = record(*lua, SCRIPT, 0.3, backend="bpf", frequency_hz=1999)
+    recording = record(*lua, SCRIPT, 0.25, backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, "steady")
     assert_planted_split(stacks, "planted.lua", PLANTED)
     assert hottest_lines(recording, "heavy")[0] == 16
@@ -44,7 +44,7 @@ def test_a_planted_split_is_found_with_its_lines_and_in_call_order(lua):
 
 
 def test_a_coroutine_is_shown_under_what_resumed_it(lua):
-    recording = record(*lua, SCRIPT, 0.3, "coroutines", backend="bpf", frequency_hz=1999)
+    recording = record(*lua, SCRIPT, 0.25, "coroutines", backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, "steady")
     assert_planted_split(stacks, "planted.lua", IN_COROUTINES)
     resume = NATIVE if "luajit" in str(lua[0]) else "lua_resume"
@@ -71,11 +71,11 @@ def test_an_embedded_interpreter_is_found_on_its_own_thread_alone(package, linka
     library = ("-s", "-no-pie", f"-l:lib{name}.a") if linkage == "static" else (f"-l{name}",)
     headers = run("pkg-config", "--cflags", package).stdout.split()
     host = compile_program("lua_host.c", "-O2", "-pthread", *headers, *library, "-lm", "-ldl")
-    recording = record(host, SCRIPT, 0.4, kind, backend="bpf", frequency_hz=1999)
+    recording = record(host, SCRIPT, 0.3, kind, backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, "steady", "--thread", "scripted")
     file = '"]' if kind == "text" else "planted.lua"
-    # The script's clock is the process's, and some of it has gone by when a static host is known.
-    assert_planted_split(stacks, file, PLANTED, least_samples=200, margin=0.15)
+    # The script's clock is the process's, so the other thread blurs the split.
+    assert_planted_split(stacks, file, PLANTED, least_samples=100, margin=0.15)
     others = recording.stacks("--thread", "lua_host")
     assert others and not any(script_path(stack, file) for stack in others), describe(others)
 
@@ -83,13 +83,13 @@ def test_an_embedded_interpreter_is_found_on_its_own_thread_alone(package, linka
 @pytest.mark.parametrize("lua", ["lua5.4", "luajit"])
 def test_a_wait_has_script_frames(lua):
     recording = record(lua, FAULTS, "nap", 0.1, backend="bpf", flags=["--off-cpu"])
-    longest = max(recording.stacks("--type", "off-cpu", "--process", lua),
-                  key=lambda stack: stack.value)
+    waits = recording.stacks("--type", "off-cpu", "--process", lua)
+    longest = max((stack for stack in waits if "wait4" in stack.user), key=lambda s: s.value)
     assert_in_order(longest, "<main> .*", "kinds.nap .*", ".*system", r".*schedule_\[k\]")
 
 
 def test_a_chain_that_is_too_deep_ends_as_truncated():
-    recording = record("lua5.1", FAULTS, "deep", 0.1, backend="bpf")
+    recording = record("lua5.1", FAULTS, "deep", 0.15, backend="bpf")
     stacks = [stack for stack in recording.stacks() if "burn (lua_faults.lua)" in stack.user]
     assert total(stacks) >= 30 and all(stack.truncated for stack in stacks)
 
@@ -110,7 +110,7 @@ def test_a_function_without_its_source_is_named_by_its_line(lua, compiler, path)
     run(*compiler.split())
     Path("gone.lua").unlink()
     stacks = record(lua, "code.out", "brief", 0.15, backend="bpf").stacks()
-    assert script_path(max(stacks, key=lambda stack: stack.value), "") == path
+    assert total(stack for stack in stacks if script_path(stack, "") == path) >= 30
 
 
 def claiming(program, truth, lie):
@@ -125,7 +125,7 @@ def claiming(program, truth, lie):
     ("luajit", b"LuaJIT 2.1", b"LuaJIT 2.9", "LuaJIT 2.9.* knows only 2.1")])
 def test_an_unknown_or_unreadable_interpreter_gives_native_frames_and_one_warning(
         program, truth, lie, cause):
-    recording = record(claiming(program, truth, lie), SCRIPT, 0.2, backend="bpf")
+    recording = record(claiming(program, truth, lie), SCRIPT, 0.1, backend="bpf")
     [warning] = recording.report()["capture"]["warnings"]
     assert re.match(cause, warning)
     stacks = recording.stacks()

@@ -27,7 +27,7 @@ def php():
 
 
 def test_a_planted_split_is_found_with_its_lines_and_in_call_order(php):
-    recording = record(*php, SCRIPT, 0.3, backend="bpf", frequency_hz=1999)
+    recording = record(*php, SCRIPT, 0.25, backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, STEADY)
     assert_planted_split(stacks, "planted.php", PLANTED)
     assert hottest_lines(recording, STEADY)[:2] == [55, 56]
@@ -41,7 +41,7 @@ def test_a_planted_split_is_found_with_its_lines_and_in_call_order(php):
 
 
 def test_generators_and_fibers_are_shown_under_what_resumed_them(php):
-    stacks = steady_state(record(*php, SCRIPT, 0.3, "coroutines", backend="bpf"), STEADY)
+    stacks = steady_state(record(*php, SCRIPT, 0.2, "coroutines", backend="bpf"), STEADY)
     paths = {stack: script_path(stack, "planted.php").removeprefix(f"{{main}};{STEADY};")
              for stack in stacks if f"{SPIN} (planted.php)" in stack.user}
     generators = rf"Planted\outer;Planted\middle;Planted\inner;{HEAVY}"
@@ -91,16 +91,17 @@ def test_workers_of_fpm_name_each_request_by_its_own_script(cache):
 
 
 def test_a_wait_has_script_frames():
-    recording = record("php", "-n", "-r", "function nap() { usleep(100000); } nap();",
-                       backend="bpf", flags=["--off-cpu"])
-    longest = max(recording.stacks("--type", "off-cpu"), key=lambda stack: stack.value)
+    script = "function nap() { usleep(100000); } for ($i = 0; $i < 5e7; $i++); nap();"
+    recording = record("php", "-n", "-r", script, backend="bpf", flags=["--off-cpu"])
+    waits = recording.stacks("--type", "off-cpu")
+    longest = max((stack for stack in waits if "usleep" in stack.user), key=lambda s: s.value)
     assert_in_order(longest, "{main} .*", "nap .*", "usleep .*", ".*nanosleep", r".*schedule_\[k\]")
 
 
 def test_an_unknown_version_gives_native_frames_and_one_warning():
     copy = Path(shutil.copy(shutil.which("php"), "."))
     copy.write_bytes(re.sub(rb"API20\d{6},", b"API20991231,", copy.read_bytes()))
-    recording = record("./php", "-n", SCRIPT, 0.1, backend="bpf")
+    recording = record("./php", "-n", SCRIPT, 0.01, backend="bpf")
     [warning] = recording.report()["capture"]["warnings"]
     assert re.match(r"PHP 8\..* knows only 8.2", warning)
     stacks = recording.stacks()

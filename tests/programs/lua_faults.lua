@@ -39,7 +39,7 @@ function kinds.churn(seconds)
 end
 
 function kinds.nap(seconds)
-    burn(seconds / 2) -- until the runtime has been recognised
+    burn(seconds) -- until the runtime has been recognised
     os.execute("sleep " .. seconds)
 end
 

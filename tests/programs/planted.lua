@@ -42,4 +42,5 @@ function steady(seconds, kind)
     end
 end
 
+Work:spin(0.1) -- until the runtime has been recognised
 steady(tonumber(arg[1]), arg[2])

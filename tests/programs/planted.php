@@ -58,4 +58,7 @@ function steady(float $seconds, string $kind): void
 }
 
 require __DIR__ . "/cpu_seconds.php";
+if (PHP_SAPI == "cli") {
+    spin(0.1); // until the runtime has been recognised
+}
 steady((float)($_GET["seconds"] ?? $argv[1]), $argv[2] ?? "");
