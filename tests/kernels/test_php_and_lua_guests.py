@@ -39,9 +39,9 @@ class Interpreters:
             shutil.copy(library, programs / "lib")
         shutil.copy(PROGRAMS / "cpu_seconds.php", programs)
         for original, copy, marker in map(planted, range(len(COMMANDS))):
-            # Under emulation a turn of the loop is long, and so is the time to be recognised.
+            # Under emulation a turn of the loop is long, and so is the time to load unwind tables.
             text = (PROGRAMS / original).read_text().replace("50000", "1000")
-            text = text.replace("spin(0.1)", "spin(1)")
+            text = text.replace("spin(0.1)", "spin(3)" if "php" in copy else "spin(1)")
             (programs / copy).write_text(text.replace("steady", marker))
 
 
