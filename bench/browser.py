@@ -49,7 +49,8 @@ class Browser:
             if reply.get("id") == self.last_id:
                 assert "result" in reply, reply
                 return reply["result"]
-            if reply.get("method") in ("Runtime.exceptionThrown", "Log.entryAdded"):
+            is_error = reply.get("params", {}).get("entry", {}).get("level") == "error"
+            if is_error or reply.get("method") == "Runtime.exceptionThrown":
                 self.problems.append(json.dumps(reply["params"])[:1500])
             elif reply.get("method") == "Network.requestWillBeSent":
                 self.requests.append(reply["params"]["request"]["url"][:200])

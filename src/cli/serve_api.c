@@ -26,11 +26,14 @@ static char *parameter(const Request *request, const char *name)
 }
 
 /* Leaves *number alone if the request has none. */
-static bool read_number(const Call *call, const char *name, int64_t least, int64_t most, int64_t *number, GError **error)
+static bool read_number(const Call *call, const char *name, int64_t least, int64_t most,
+                        int64_t *number, GError **error)
 {
     const char *text = parameter(call->request, name);
     return !text || g_ascii_string_to_signed(text, 10, least, most, number, NULL) ||
-           fail(error, ERROR_USAGE, "%s takes a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT ".", name, least, most);
+           fail(error, ERROR_USAGE,
+                "%s takes a whole number from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT ".", name,
+                least, most);
 }
 
 static json_t *get_info(const Call *call, GError **error)
@@ -41,7 +44,9 @@ static json_t *get_info(const Call *call, GError **error)
 static json_t *get_report(const Call *call, GError **error)
 {
     int64_t limit = G_MAXUINT;
-    return read_number(call, "limit", 1, G_MAXUINT, &limit, error) ? viewer_report(call->filter, call->type, limit, error) : NULL;
+    return read_number(call, "limit", 1, G_MAXUINT, &limit, error)
+               ? viewer_report(call->filter, call->type, limit, error)
+               : NULL;
 }
 
 static json_t *get_profile(const Call *call, GError **error)
@@ -54,8 +59,10 @@ static json_t *get_why(const Call *call, GError **error)
 {
     WhyOptions options = {.span = parameter(call->request, "span")};
     int64_t limit = DEFAULT_MISS_LIMIT;
-    if (!command_read_duration("deadline", parameter(call->request, "deadline"), &options.deadline_ns, error) ||
-        !command_read_duration("period", parameter(call->request, "period"), &options.period_ns, error) ||
+    if (!command_read_duration("deadline", parameter(call->request, "deadline"),
+                               &options.deadline_ns, error) ||
+        !command_read_duration("period", parameter(call->request, "period"), &options.period_ns,
+                               error) ||
         !read_number(call, "limit", 0, G_MAXUINT, &limit, error))
         return NULL;
     return viewer_why(call->filter, &options, limit);
@@ -67,14 +74,19 @@ static json_t *get_timeline(const Call *call, GError **error)
     api->tracks = api->tracks ? api->tracks : tracks_load(api->reader->filter, error);
     if (!api->tracks)
         return NULL;
-    int64_t origin_ns = api->tracks->origin_ns, most_ns = api->reader->recording->end_ns - origin_ns;
+    int64_t origin_ns = api->tracks->origin_ns,
+            most_ns = api->reader->recording->end_ns - origin_ns;
     int64_t from_ns = api->tracks->from_ns - origin_ns, to_ns = api->tracks->to_ns - origin_ns;
     int64_t width = DEFAULT_WIDTH, first = 0, count = api->tracks->all->len;
-    if (!read_number(call, "from_ns", 0, most_ns, &from_ns, error) || !read_number(call, "to_ns", from_ns, most_ns, &to_ns, error) ||
-        !read_number(call, "width", 1, MAX_WIDTH, &width, error) || !read_number(call, "first_track", 0, G_MAXINT, &first, error) ||
+    if (!read_number(call, "from_ns", 0, most_ns, &from_ns, error) ||
+        !read_number(call, "to_ns", from_ns, most_ns, &to_ns, error) ||
+        !read_number(call, "width", 1, MAX_WIDTH, &width, error) ||
+        !read_number(call, "first_track", 0, G_MAXINT, &first, error) ||
         !read_number(call, "track_count", 0, G_MAXINT, &count, error))
         return NULL;
-    return view_timeline(api->tracks, &(TimelineWindow){origin_ns + from_ns, origin_ns + MAX(from_ns, to_ns), width, first, count});
+    return view_timeline(api->tracks,
+                         &(TimelineWindow){origin_ns + from_ns, origin_ns + MAX(from_ns, to_ns),
+                                           width, first, count});
 }
 
 typedef struct {
@@ -95,9 +107,11 @@ static bool check_parameters(const Route *route, const Request *request, GError 
 {
     GHashTableIter names;
     void *name;
-    for (g_hash_table_iter_init(&names, request->parameters); g_hash_table_iter_next(&names, &name, NULL);) {
+    for (g_hash_table_iter_init(&names, request->parameters);
+         g_hash_table_iter_next(&names, &name, NULL);) {
         if (!g_strv_contains(route->parameters, name))
-            return fail(error, ERROR_USAGE, "%s has no parameter '%.64s'.", route->path, (const char *)name);
+            return fail(error, ERROR_USAGE, "%s has no parameter '%.64s'.", route->path,
+                        (const char *)name);
     }
     return true;
 }
@@ -108,10 +122,12 @@ static Filter *request_filter(const Reader *reader, const Request *request, GErr
     const struct {
         const char *name;
         char ***values;
-    } lists[] = {{"process", &text.processes}, {"pid", &text.pids}, {"thread", &text.threads}, {"cpu", &text.cpus},
-                 {"host", &text.hosts}, {"element", &text.elements}, {"stream", &text.streams}};
+    } lists[] = {{"process", &text.processes}, {"pid", &text.pids},   {"thread", &text.threads},
+                 {"cpu", &text.cpus},          {"host", &text.hosts}, {"element", &text.elements},
+                 {"stream", &text.streams}};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        g_hash_table_lookup_extended(request->parameters, lists[i].name, NULL, (void **)lists[i].values);
+        g_hash_table_lookup_extended(request->parameters, lists[i].name, NULL,
+                                     (void **)lists[i].values);
     text.from = parameter(request, "from") ? parameter(request, "from") : text.from;
     text.to = parameter(request, "to") ? parameter(request, "to") : text.to;
     Filter *filter = filter_new(reader->recording, &text, error);
@@ -125,7 +141,8 @@ static json_t *follow(Api *api, const Route *route, const Request *request, GErr
     const Reader *reader = api->reader;
     Call call = {api, request, reader->filter, reader->type};
     const char *type = parameter(request, "type");
-    if (!check_parameters(route, request, error) || (type && !reader_find_type(reader->recording, type, &call.type, error)))
+    if (!check_parameters(route, request, error) ||
+        (type && !reader_find_type(reader->recording, type, &call.type, error)))
         return NULL;
     if (route->get == get_timeline)
         return route->get(&call, error);
@@ -146,9 +163,11 @@ const char *api_handle(void *data, const Request *request, FILE *body, GError **
         return "text/html; charset=utf-8";
     }
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
-        json_auto_t *answer = g_str_equal(request->path, routes[i].path) ? follow(api, &routes[i], request, error) : NULL;
+        json_auto_t *answer = g_str_equal(request->path, routes[i].path)
+                                  ? follow(api, &routes[i], request, error)
+                                  : NULL;
         if (answer) {
-            json_dumpf(answer, body, JSON_COMPACT | JSON_REAL_PRECISION(12));
+            json_dumpf(answer, body, JSON_COMPACT | JSON_REAL_PRECISION(6));
             return "application/json";
         }
     }

@@ -148,9 +148,8 @@ static void add_push(void *data, const PipelineEvent *event)
     uint32_t *position;
     Track *track = known_track(loader, TRACK_BUFFERS, element->id, &position);
     if (!track)
-        track = add_track(
-            loader, position,
-            view_track_new(TRACK_BUFFERS, "Pipeline", element->name, loader->tracks->all->len));
+        track = add_track(loader, position,
+                          view_track_new(TRACK_BUFFERS, "Pipeline", element->name, element->id));
     const char *label = event->stream ? event->stream->name : "buffer";
     view_track_add_loose(
         track, (TrackItem){push->start_ns,

@@ -29,8 +29,8 @@ def test_a_build_without_bpf_uses_no_bpf_tool_and_records_by_perf_events():
 
 
 @pytest.mark.needs_root
-def test_the_demo_prints_a_report_and_says_where_its_flame_graph_is():
-    output = run(ROOT / "scripts" / "demo", timeout=None).stdout
-    assert "count_by_searching" in output
-    with open(output.rsplit(": ", 1)[1].strip()) as graph:
-        assert "count_by_searching" in graph.read()
+def test_the_demo_prints_a_report_and_says_where_its_page_is():
+    result = run(ROOT / "scripts" / "demo", timeout=None)
+    assert "count_by_searching" in result.stdout
+    with open(re.search(r"wrote (.*\.html)\.", result.stderr)[1]) as page:
+        assert "count_by_searching" in page.read()

@@ -25,7 +25,6 @@ export class TimelineView {
     this.scene = { timeline: { tracks: [] }, rows: [], late: [], chosen: undefined, shown: this.whole, selection: state.getRange("range"), top: 0 };
     /** @type {{x: number, ns: number, pans: boolean, hasMoved: boolean} | null} */
     this.drag = null;
-    this.isFetching = false;
     this.isStale = false;
     this.flame = new FlamePanel(source);
     this.canvas = html("canvas", {
@@ -37,6 +36,7 @@ export class TimelineView {
       onwheel: (event) => this.turn(event),
     });
     this.spacer = html("div");
+    /** @type {HTMLElement} */
     this.viewport = html("div", { class: "viewport timeline", onscroll: () => this.refresh() }, this.canvas, this.spacer);
     this.status = html("span", { class: "status", id: "item", role: "status" }, HINT);
     this.toolbar = html("div", { class: "toolbar" });
@@ -96,8 +96,8 @@ export class TimelineView {
   async refresh() {
     this.draw();
     this.isStale = this.source.isServed;
-    if (this.isFetching) return;
-    this.isFetching = true;
+    if (this.viewport.hasAttribute("aria-busy")) return;
+    this.viewport.setAttribute("aria-busy", "true");
     try {
       while (this.isStale) {
         this.isStale = false;
@@ -109,7 +109,7 @@ export class TimelineView {
         this.draw();
       }
     } finally {
-      this.isFetching = false;
+      this.viewport.removeAttribute("aria-busy");
     }
   }
 

@@ -18,7 +18,8 @@ static guint run_count(const Diff *diff)
 static const Run *run_at(const Diff *diff, guint position)
 {
     guint first_count = diff->sides[0]->len;
-    return position < first_count ? diff->sides[0]->pdata[position] : diff->sides[1]->pdata[position - first_count];
+    return position < first_count ? diff->sides[0]->pdata[position]
+                                  : diff->sides[1]->pdata[position - first_count];
 }
 
 static const Figure *span_count(const Run *run, const char *name)
@@ -48,7 +49,8 @@ static const char *main_span(const Diff *diff)
         const SpanSummary *span = &g_array_index(summaries, SpanSummary, i);
         g_autofree char *name = text_printable(span->name);
         ProbeOrigin origin = span->probe->origin;
-        if ((origin != ORIGIN_MANUAL && origin != ORIGIN_GSTREAMER) || (chosen && !span->with_deadline) || !all_have_span(diff, name))
+        if ((origin != ORIGIN_MANUAL && origin != ORIGIN_GSTREAMER) ||
+            (chosen && !span->with_deadline) || !all_have_span(diff, name))
             continue;
         chosen = span_count(first, name)->name;
         if (span->with_deadline)
@@ -64,8 +66,9 @@ static bool is_whole_job(const Run *run)
     const char *target = recording_property(run->recording, "target");
     if (recording_is_imported(run->recording) || report_window_ns(run->report) <= 0)
         return true;
-    return status && !g_str_equal(status, INTERRUPTED_STATUS) && g_strcmp0(target, "the command") == 0 &&
-           run->filter->from_ns == INT64_MIN && run->filter->to_ns == INT64_MAX;
+    return status && !g_str_equal(status, INTERRUPTED_STATUS) &&
+           g_strcmp0(target, "the command") == 0 && run->filter->from_ns == INT64_MIN &&
+           run->filter->to_ns == INT64_MAX;
 }
 
 static bool all_runs(const Diff *diff, bool (*holds)(const Run *run))
@@ -86,13 +89,21 @@ static bool choose_basis(Diff *diff, const char *per, GError **error)
 {
     if (!per) {
         diff->span = main_span(diff);
-        diff->basis = diff->span ? PER_SPAN : all_runs(diff, is_whole_job) || !all_runs(diff, has_duration) ? PER_RUN : PER_SECOND;
+        diff->basis = diff->span                                                      ? PER_SPAN
+                      : all_runs(diff, is_whole_job) || !all_runs(diff, has_duration) ? PER_RUN
+                                                                                      : PER_SECOND;
         return true;
     }
-    diff->basis = g_str_equal(per, "run") ? PER_RUN : g_str_equal(per, "second") ? PER_SECOND : PER_SPAN;
+    diff->basis = g_str_equal(per, "run")      ? PER_RUN
+                  : g_str_equal(per, "second") ? PER_SECOND
+                                               : PER_SPAN;
     diff->span = diff->basis == PER_SPAN ? per : NULL;
-    return diff->basis == PER_RUN || (diff->span ? all_have_span(diff, per) : all_runs(diff, has_duration)) ||
-           fail(error, ERROR_INPUT, "cannot compare per '%s', which some of the recordings lack. --per takes run, second or a span's name.", per);
+    return diff->basis == PER_RUN ||
+           (diff->span ? all_have_span(diff, per) : all_runs(diff, has_duration)) ||
+           fail(error, ERROR_INPUT,
+                "cannot compare per '%s', which some of the recordings lack. --per takes run, "
+                "second or a span's name.",
+                per);
 }
 
 double diff_work(const Diff *diff, const Run *run)
@@ -108,7 +119,8 @@ const char *diff_basis_name(const Diff *diff)
 }
 
 /* Its centre is NAN if the side lacks the figure. `works` has each run's. */
-static Estimate estimate_side(const GPtrArray *runs, const double *works, const Figure *model)
+static Estimate estimate_side(const GPtrArray *runs, const double *works, const Figure *model,
+                              bool trims)
 {
     g_autofree double *values = g_new(double, runs->len);
     double squared_errors = 0;
@@ -120,24 +132,33 @@ static Estimate estimate_side(const GPtrArray *runs, const double *works, const 
             continue;
         double work = model->traits & FIGURE_ADDS_UP ? works[i] : 1;
         /* What was never sampled is known to within one sample. */
-        double error = figure ? figure->error : model->error * model->error / fmax(model->value, model->error);
+        double error =
+            figure ? figure->error : model->error * model->error / fmax(model->value, model->error);
         values[count++] = figure ? figure->value / work : 0;
         squared_errors += pow(error / work, 2);
     }
-    return count ? estimate_of(values, count, sqrt(squared_errors / (double)count)) : (Estimate){NAN, NAN, NAN};
+    return count ? estimate_of(values, count, sqrt(squared_errors / (double)count), trims)
+                 : (Estimate){NAN, NAN, NAN};
 }
 
 static Change compare(const Diff *diff, const double *works, const Figure *figure)
 {
-    Estimate before = estimate_side(diff->sides[0], works, figure);
-    Estimate after = estimate_side(diff->sides[1], works + diff->sides[0]->len, figure);
-    Change change = {figure, before.centre, after.centre, NAN, .verdict = isnan(before.centre) ? DIFF_ADDED : DIFF_REMOVED};
+    const double *later_works = works + diff->sides[0]->len;
+    Estimate before = estimate_side(diff->sides[0], works, figure, true);
+    Estimate after = estimate_side(diff->sides[1], later_works, figure, true);
+    Change change = {figure, before.centre, after.centre, NAN,
+                     .verdict = isnan(before.centre) ? DIFF_ADDED : DIFF_REMOVED};
     if (isnan(before.centre) || isnan(after.centre))
         return change;
     change.verdict = DIFF_UNSURE;
-    change.p_value = estimates_p_value(before, after);
+    /* One wild run blinds the test of all runs, but with few runs and none wild it sees more. */
+    Estimate all_before = estimate_side(diff->sides[0], works, figure, false);
+    Estimate all_after = estimate_side(diff->sides[1], later_works, figure, false);
+    change.p_value =
+        fmin(estimates_p_value(before, after), estimates_p_value(all_before, all_after));
     change.is_worse = !(figure->traits & FIGURE_NEUTRAL) &&
-                      (figure->traits & FIGURE_HIGHER_IS_BETTER ? after.centre < before.centre : after.centre > before.centre);
+                      (figure->traits & FIGURE_HIGHER_IS_BETTER ? after.centre < before.centre
+                                                                : after.centre > before.centre);
     change.gates = figure->traits & FIGURE_GATES;
     return change;
 }
@@ -156,14 +177,18 @@ static bool add_changes(Diff *diff, GError **error)
         works[i] = diff_work(diff, run_at(diff, i));
     g_autoptr(GHashTable) units = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) functions = g_array_new(FALSE, FALSE, sizeof(Change));
-    bool compares_durations = all_runs(diff, is_whole_job) && !recording_is_imported(run_at(diff, 0)->recording);
+    bool compares_durations = diff->basis == PER_RUN && all_runs(diff, is_whole_job) &&
+                              !recording_is_imported(run_at(diff, 0)->recording);
     for (guint i = 0; i < run_count(diff); i++) {
         const GArray *figures = run_at(diff, i)->figures->all;
         for (guint j = 0; j < figures->len; j++) {
             const Figure *figure = &g_array_index(figures, Figure, j);
             const char *unit = g_hash_table_lookup(units, figure->key);
             if (unit && !g_str_equal(unit, figure->unit)) {
-                return fail(error, ERROR_INPUT, "cannot compare '%s' in %s with %s. Import folded stacks with -F, which gives them a time.", figure->key, unit, figure->unit);
+                return fail(error, ERROR_INPUT,
+                            "cannot compare '%s' in %s with %s. Import folded stacks with -F, "
+                            "which gives them a time.",
+                            figure->key, unit, figure->unit);
             }
             if (unit || (!compares_durations && g_str_equal(figure->key, "duration")))
                 continue;
@@ -203,12 +228,18 @@ static void add_warnings(Diff *diff)
     }
     for (guint i = 0; i < diff->environment->len; i++) {
         const SettingChange *change = &g_array_index(diff->environment, SettingChange, i);
-        g_ptr_array_add(diff->warnings, g_strdup_printf("The environments differ: %s was %s, and is %s.", change->name,
-                        change->before ? change->before : "not set", change->after ? change->after : "not set"));
+        g_ptr_array_add(diff->warnings,
+                        g_strdup_printf("The environments differ: %s was %s, and is %s.",
+                                        change->name, change->before ? change->before : "not set",
+                                        change->after ? change->after : "not set"));
     }
     if (run_count(diff) == 2) {
-        g_ptr_array_add(diff->warnings, g_strdup_printf("With one recording a side, only the noise within a run is known. Runs also "
-                        "differ from each other: for a sure answer, record %d of each in turn.", ENOUGH_RUNS));
+        g_ptr_array_add(
+            diff->warnings,
+            g_strdup_printf(
+                "With one recording a side, only the noise within a run is known. Runs also "
+                "differ from each other: for a sure answer, record %d of each in turn.",
+                ENOUGH_RUNS));
     }
 }
 
@@ -240,7 +271,9 @@ const char *change_verdict_name(const Change *change)
 {
     if (change->verdict != DIFF_REAL)
         return (const char *[]){"noise", "unsure", "", "added", "removed"}[change->verdict];
-    return change->figure->traits & FIGURE_NEUTRAL ? "changed" : change->is_worse ? "worse" : "better";
+    return change->figure->traits & FIGURE_NEUTRAL ? "changed"
+           : change->is_worse                      ? "worse"
+                                                   : "better";
 }
 
 bool diff_fails(const Diff *diff, double limit_percent)

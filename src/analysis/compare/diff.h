@@ -11,10 +11,10 @@ typedef enum {
 } Basis;
 
 typedef enum {
-    DIFF_NOISE,   /* no larger than noise could make it */
-    DIFF_UNSURE,  /* the noise is unknown */
+    DIFF_NOISE,  /* no larger than noise could make it */
+    DIFF_UNSURE, /* the noise is unknown */
     DIFF_REAL,
-    DIFF_ADDED,   /* only one side has the figure */
+    DIFF_ADDED, /* only one side has the figure */
     DIFF_REMOVED,
 } ChangeVerdict;
 
@@ -31,11 +31,11 @@ typedef struct {
 typedef struct {
     const GPtrArray *sides[2]; /* Run */
     Basis basis;
-    const char *span;     /* for PER_SPAN; printable */
-    GArray *changes;      /* Change; functions last, and only the largest changes of those */
-    GArray *environment;  /* SettingChange, as is the next */
+    const char *span;    /* for PER_SPAN; printable */
+    GArray *changes;     /* Change; functions last, and only the largest changes of those */
+    GArray *environment; /* SettingChange, as is the next */
     GArray *properties;
-    GPtrArray *warnings;  /* printable */
+    GPtrArray *warnings; /* printable */
 } Diff;
 
 /* `per` is "run", "second" or a span's name; NULL chooses. */
@@ -58,11 +58,17 @@ const char *change_verdict_name(const Change *change);
 /* Infinite for a rise from zero, and NAN if a side lacks it. */
 static inline double change_percent(const Change *change)
 {
-    return change->after == change->before ? 0 : 100 * (change->after - change->before) / fabs(change->before);
+    return change->after == change->before
+               ? 0
+               : 100 * (change->after - change->before) / fabs(change->before);
+}
+
+static inline bool change_passes_limit(const Change *change, double limit_percent)
+{
+    return change->gates && change->is_worse && fabs(change_percent(change)) > limit_percent;
 }
 
 static inline bool change_fails(const Change *change, double limit_percent)
 {
-    return change->gates && change->is_worse && change->verdict != DIFF_NOISE &&
-           fabs(change_percent(change)) > limit_percent;
+    return change_passes_limit(change, limit_percent) && change->verdict != DIFF_NOISE;
 }

@@ -22,9 +22,11 @@ static Figure *add(Figures *figures, const char *kind, const char *name, const c
         known->value = (traits & FIGURE_HIGHER_IS_BETTER ? fmin : fmax)(known->value, value);
         return known;
     }
-    Figure figure = {kind, g_string_chunk_insert_const(figures->texts, printable), statistic,
-                     g_string_chunk_insert_const(figures->texts, unit), traits, value, NAN, NAN, NULL,
-                     g_string_chunk_insert(figures->texts, key)};
+    Figure figure = {kind,      g_string_chunk_insert_const(figures->texts, printable),
+                     statistic, g_string_chunk_insert_const(figures->texts, unit),
+                     traits,    value,
+                     NAN,       NAN,
+                     NULL,      g_string_chunk_insert(figures->texts, key)};
     guint count = g_array_append_val(figures->all, figure)->len;
     g_hash_table_insert(figures->positions, (char *)figure.key, GUINT_TO_POINTER(count));
     return &g_array_index(figures->all, Figure, count - 1);
@@ -43,8 +45,8 @@ static void add_profile(Figures *figures, const Report *report, const CallTree *
     double sample = scale * (double)report->total / (double)MAX(profile->count, 1);
     bool is_sampled = is_cpu || profile_type_is_event(profile->type);
 
-    Figure *whole = add(figures, is_cpu ? "cpu" : "profile", is_cpu ? "" : profile_name(profile), "", unit,
-                        FIGURE_ADDS_UP | FIGURE_GATES, scale * (double)report->total);
+    Figure *whole = add(figures, is_cpu ? "cpu" : "profile", is_cpu ? "" : profile_name(profile),
+                        "", unit, FIGURE_ADDS_UP | FIGURE_GATES, scale * (double)report->total);
     /* A steady timer is off by less than one sample for each thread. */
     whole->error = is_cpu ? sample * sqrt(MIN(report->threads->len, profile->count)) : NAN;
 
@@ -53,8 +55,9 @@ static void add_profile(Figures *figures, const Report *report, const CallTree *
         const HotFunction *hot = &g_array_index(functions, HotFunction, i);
         const int64_t weights[] = {hot->self, hot->total};
         for (size_t j = 0; j < G_N_ELEMENTS(weights); j++) {
-            Figure *figure = add(figures, "function", hot->function.name, j ? "total" : "self", unit,
-                                 FIGURE_ADDS_UP | FIGURE_ZERO_IF_ABSENT, scale * (double)weights[j]);
+            Figure *figure =
+                add(figures, "function", hot->function.name, j ? "total" : "self", unit,
+                    FIGURE_ADDS_UP | FIGURE_ZERO_IF_ABSENT, scale * (double)weights[j]);
             figure->share = 100 * report_share(weights[j], report->total);
             figure->error = is_sampled ? sqrt(sample * fmax(figure->value, sample)) : NAN;
         }
@@ -67,7 +70,9 @@ static const char *span_doubt(const SpanSummary *span, bool needs_every_call)
         return "its probe was switched off for its cost";
     if (span->longest_open.duration_ns > span->longest.duration_ns)
         return "its longest call never ended";
-    return needs_every_call && span_summary_is_estimated(span) ? "only a sample of its calls was timed" : NULL;
+    return needs_every_call && span_summary_is_estimated(span)
+               ? "only a sample of its calls was timed"
+               : NULL;
 }
 
 static void add_span(Figures *figures, const SpanSummary *span)
@@ -88,10 +93,11 @@ static void add_span(Figures *figures, const SpanSummary *span)
         {"max", "ns", FIGURE_MINOR, span->longest.duration_ns, true},
         {"total", "ns", FIGURE_MINOR | FIGURE_ADDS_UP, span->total_ns, false},
         {"count", "", FIGURE_NEUTRAL, span->count, false},
-        {"late", "", 0, span->late, true},
+        {"late", "", FIGURE_ADDS_UP, span->late, true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows) - !span->with_deadline; i++) {
-        Figure *figure = add(figures, "span", span->name, rows[i].statistic, rows[i].unit, rows[i].traits, (double)rows[i].value);
+        Figure *figure = add(figures, "span", span->name, rows[i].statistic, rows[i].unit,
+                             rows[i].traits, (double)rows[i].value);
         figure->doubt = span_doubt(span, rows[i].needs_every_call);
         if (i == 0 && span->recorded > 1)
             figure->error = (double)span_summary_deviation_ns(span) / sqrt((double)span->recorded);
@@ -113,7 +119,8 @@ static void add_times(Figures *figures, const char *kind, const char *name, cons
 static void add_pace(Figures *figures, const char *name, const Crossing *slowest, unsigned traits)
 {
     if (slowest && rate_fps(&slowest->rate) > 0)
-        add(figures, "fps", name, "", "fps", traits | FIGURE_HIGHER_IS_BETTER, rate_fps(&slowest->rate));
+        add(figures, "fps", name, "", "fps", traits | FIGURE_HIGHER_IS_BETTER,
+            rate_fps(&slowest->rate));
 }
 
 static void add_pipelines(Figures *figures, const Pipelines *pipelines)
@@ -122,7 +129,8 @@ static void add_pipelines(Figures *figures, const Pipelines *pipelines)
         add_pace(figures, "", g_array_index(pipelines->verdicts, Verdict, i).slowest, FIGURE_GATES);
     for (guint i = 0; i < pipelines->streams->len; i++) {
         const StreamFigures *stream = pipelines->streams->pdata[i];
-        add_pace(figures, stream->stream->name, stream->slowest, pipelines->streams->len > 1 ? 0 : FIGURE_MINOR);
+        add_pace(figures, stream->stream->name, stream->slowest,
+                 pipelines->streams->len > 1 ? 0 : FIGURE_MINOR);
         add_times(figures, "latency", stream->stream->name, &stream->latency);
     }
     for (guint i = 0; i < pipelines->elements->len; i++) {
@@ -134,8 +142,10 @@ static void add_pipelines(Figures *figures, const Pipelines *pipelines)
         add_times(figures, "queue", element_label(queue), &queue->transit);
         if (queue->levels.all_ns <= 0)
             continue;
-        add(figures, "queue", element_label(queue), "full", "%", FIGURE_MINOR, 100 * queue_full_share(queue));
-        add(figures, "queue", element_label(queue), "dropped", "", FIGURE_MINOR, (double)queue->levels.dropped);
+        add(figures, "queue", element_label(queue), "full", "%", FIGURE_MINOR,
+            100 * queue_full_share(queue));
+        add(figures, "queue", element_label(queue), "dropped", "", FIGURE_MINOR,
+            (double)queue->levels.dropped);
     }
 }
 
@@ -159,8 +169,9 @@ static bool add_jitter(Figures *figures, const Recording *recording, GError **er
 static void add_pool(Figures *figures, const MemorySummary *memory, const MemoryPool *pool)
 {
     g_autofree char *name =
-        pool->kind == POOL_GPU && pool->device != MEMORY_NO_DEVICE ? g_strdup_printf("gpu%d", pool->device)
-        : g_strdup(pool->kind == POOL_HOST ? "" : memory_pool_kind_name(pool->kind));
+        pool->kind == POOL_GPU && pool->device != MEMORY_NO_DEVICE
+            ? g_strdup_printf("gpu%d", pool->device)
+            : g_strdup(pool->kind == POOL_HOST ? "" : memory_pool_kind_name(pool->kind));
     const MemoryTotals *totals = &pool->totals;
     const struct {
         const char *statistic;
@@ -171,7 +182,8 @@ static void add_pool(Figures *figures, const MemorySummary *memory, const Memory
                 {"allocated", FIGURE_ADDS_UP, totals->allocated.bytes}};
     double interval = pool->kind == POOL_HOST ? (double)MAX(memory->heap_interval_bytes - 1, 0) : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        Figure *figure = add(figures, "memory", name, rows[i].statistic, "B", rows[i].traits, (double)rows[i].bytes);
+        Figure *figure = add(figures, "memory", name, rows[i].statistic, "B", rows[i].traits,
+                             (double)rows[i].bytes);
         figure->error = sqrt(interval * fmax(figure->value, interval));
         figure->doubt = totals->evicted.count ? "some allocations could not be followed" : NULL;
     }
@@ -179,36 +191,41 @@ static void add_pool(Figures *figures, const MemorySummary *memory, const Memory
 
 static void add_series(Figures *figures, const SeriesSummary *summary)
 {
-    static const char *const major[] = {"cpu.busy", "gpu.load", "gpu.memory_used", "memory.controller_load",
-                                        "sensor.power", "task.rss", NULL};
+    static const char *const major[] = {
+        "cpu.busy", "gpu.load", "gpu.memory_used", "memory.controller_load", "sensor.power",
+        "task.rss", NULL};
     const MetricSeries *series = summary->series;
     SubjectKind subject = series->subject.kind;
     if (g_str_equal(series->metric.name, target_metrics[TARGET_IPC].name)) {
         add(figures, "ipc", "", "", "", FIGURE_HIGHER_IS_BETTER, summary->mean);
         return;
     }
-    if (series->metric.kind == METRIC_STATE || subject == SUBJECT_THREAD || subject == SUBJECT_IRQ ||
-        subject == SUBJECT_SOFTIRQ || *series->subject.label)
+    if (series->metric.kind == METRIC_STATE || subject == SUBJECT_THREAD ||
+        subject == SUBJECT_IRQ || subject == SUBJECT_SOFTIRQ || *series->subject.label)
         return;
-    const char *instance = subject == SUBJECT_PROCESS ? summary->task.name : series->subject.instance;
+    const char *instance =
+        subject == SUBJECT_PROCESS ? summary->task.name : series->subject.instance;
     g_autofree char *name = g_strconcat(series->metric.name, *instance ? "/" : "", instance, NULL);
     bool is_major = subject != SUBJECT_CPU && g_strv_contains(major, series->metric.name);
     bool is_size = g_str_equal(series->metric.unit, "B");
-    add(figures, "counter", name, "mean", series->metric.unit, FIGURE_NEUTRAL | (is_major && !is_size ? 0 : FIGURE_MINOR), summary->mean);
-    add(figures, "counter", name, "max", series->metric.unit, FIGURE_NEUTRAL | (is_major && is_size ? 0 : FIGURE_MINOR), summary->max);
+    add(figures, "counter", name, "mean", series->metric.unit,
+        FIGURE_NEUTRAL | (is_major && !is_size ? 0 : FIGURE_MINOR), summary->mean);
+    add(figures, "counter", name, "max", series->metric.unit,
+        FIGURE_NEUTRAL | (is_major && is_size ? 0 : FIGURE_MINOR), summary->max);
 }
 
 Figures *figures_new(const Report *report, const CallTree *tree, GError **error)
 {
     g_autoptr(Figures) figures = g_new(Figures, 1);
-    *figures = (Figures){g_array_new(FALSE, FALSE, sizeof(Figure)), g_hash_table_new(g_str_hash, g_str_equal),
-                         g_string_chunk_new(1 << 16)};
+    *figures = (Figures){g_array_new(FALSE, FALSE, sizeof(Figure)),
+                         g_hash_table_new(g_str_hash, g_str_equal), g_string_chunk_new(1 << 16)};
     const Recording *recording = report->profile->recording;
     if (report_window_ns(report) > 0)
         add(figures, "duration", "", "", "ns", FIGURE_GATES, (double)report_window_ns(report));
     add_profile(figures, report, tree);
     if (report->off_cpu)
-        add(figures, "off-cpu", "", "", "ns", FIGURE_ADDS_UP, (double)report->off_cpu->times.total_ns);
+        add(figures, "off-cpu", "", "", "ns", FIGURE_ADDS_UP,
+            (double)report->off_cpu->times.total_ns);
     if (recording_is_jitter(recording) && !add_jitter(figures, recording, error))
         return NULL;
     for (guint i = 0; !recording_is_jitter(recording) && i < report->spans->summaries->len; i++)

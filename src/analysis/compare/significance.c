@@ -13,10 +13,10 @@ static int compare_values(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-Estimate estimate_of(double *values, size_t count, double error)
+Estimate estimate_of(double *values, size_t count, double error, bool trims)
 {
     qsort(values, count, sizeof *values, compare_values);
-    size_t trimmed = count / TRIMMED_ONE_IN, kept = count - 2 * trimmed;
+    size_t trimmed = trims ? count / TRIMMED_ONE_IN : 0, kept = count - 2 * trimmed;
     double low = values[trimmed], high = values[count - 1 - trimmed], sum = 0, squares = 0;
     for (size_t i = 0; i < kept; i++)
         sum += values[trimmed + i];
@@ -32,7 +32,8 @@ Estimate estimate_of(double *values, size_t count, double error)
     return estimate;
 }
 
-/* Both tails of Student's distribution. With t = sqrt(v) / tan(x), its density is sin(x)^(v - 1). */
+/* Both tails of Student's distribution. With t = sqrt(v) / tan(x), its density is sin(x)^(v - 1).
+ */
 static double student_tails(double t, double freedom)
 {
     if (freedom > NEARLY_NORMAL_FREEDOM)
@@ -55,6 +56,7 @@ double estimates_p_value(Estimate a, Estimate b)
     double variance = a.variance + b.variance;
     if (isnan(variance) || variance == 0)
         return variance;
-    double freedom = 1 / (pow(a.variance / variance, 2) / a.freedom + pow(b.variance / variance, 2) / b.freedom);
+    double freedom =
+        1 / (pow(a.variance / variance, 2) / a.freedom + pow(b.variance / variance, 2) / b.freedom);
     return student_tails(fabs(a.centre - b.centre) / sqrt(variance), freedom);
 }
