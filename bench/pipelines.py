@@ -2,7 +2,7 @@
 """What --gst costs: for each buffer and element of a chain of identities, and on a 1080p encode.
 
 All times are CPU time, and medians. Copies of one pipeline, each under another tracer, take turns
-at short batches. Exits with 1 if a target is missed."""
+at short batches, on one core with the recorder. Exits with 1 if a target is missed."""
 
 import argparse
 import contextlib
@@ -33,12 +33,13 @@ def verdict(is_met: bool, limit: float) -> str:
     return f"{'met' if is_met else 'MISSED'} (at most {limit:g})"
 
 
-def recorder_alone_ns(recorder: Process, count: int, batches: int) -> tuple[float, float]:
+def recorder_alone_ns(recorder: Process, count: int, batches: int,
+                      lag_s: float) -> tuple[float, float]:
     """The recorder's and the target's time for a batch, without the others' turns between."""
     time.sleep(SETTLE_S)
     before_ns = cpu_time_ns(recorder)
     target_ns = sum(batch_ns(recorder, count) for _ in range(batches))
-    time.sleep(SETTLE_S)
+    time.sleep(lag_s)
     return (cpu_time_ns(recorder) - before_ns) / batches, target_ns / batches
 
 
@@ -62,7 +63,7 @@ def run_chain(program: Path, length: int, batches: int, shark: Path | None) -> b
     with contextlib.ExitStack() as stack:
         jobs = {name: stack.enter_context(running(*words)) for name, words in commands.items()}
         times = take_turns(jobs, count, batches)
-        recorder_ns, _ = recorder_alone_ns(jobs["sonde"], count, batches)
+        recorder_ns, _ = recorder_alone_ns(jobs["sonde"], count, batches, SETTLE_S)
     report = json.loads(subprocess.check_output([SONDE, "report", "--json"]))
     visits = report["pipeline"]["elements"][-1]["buffers"] * length
     assert visits == (2 * batches + 2) * count * length and not report["capture"]["lost"]
@@ -88,7 +89,7 @@ def run_encode(program: Path, batches: int) -> bool:
     with running(program, ENCODE) as twin, running(
             SONDE, "record", "--gst", "--no-cpu", "--", program, ENCODE) as recorder:
         times = take_turns({"twin": twin, "sonde": recorder}, 1, 8 * batches)
-        recorder_ns, target_ns = recorder_alone_ns(recorder, 1, 8 * batches)
+        recorder_ns, target_ns = recorder_alone_ns(recorder, 1, 8 * batches, 0)
     frame_ns = statistics.median(times["twin"])
     inside = 100 * median_gain(times["sonde"], times["twin"]) / frame_ns
     outside = 100 * recorder_ns / target_ns
@@ -102,9 +103,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("chains", "encode"))
     parser.add_argument("--batches", type=int, default=40)
+    parser.add_argument("--unpinned", action="store_true", help="let all use any core")
     parser.add_argument("--gst-shark", type=lambda path: Path(path).resolve(), metavar="DIR",
                         help="the folder that holds libgstsharktracers.so")
     options = parser.parse_args()
+    if not options.unpinned:
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         program = Path(folder) / "pipeline"

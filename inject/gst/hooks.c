@@ -140,7 +140,7 @@ HOOK(after_event, G_GNUC_UNUSED gboolean result)
 static void mark_query(unsigned type, GstPad *pad, GstQuery *query)
 {
     if (GST_QUERY_IS_SERIALIZED(query) && tracer_is_on())
-        record_put_slowly(type, PIPELINE_SLOTS + slot_first_choice(pad), NULL, 0);
+        record_put_slowly(type, PIPELINE_SLOTS + pad_hash(pad), NULL, 0);
 }
 
 HOOK(before_query, GstQuery *query)

@@ -27,6 +27,7 @@ shared_module('gstsonde',
   c_args: [
     '-DGST_USE_UNSTABLE_API',
     '-DG_DISABLE_CAST_CHECKS',
+    '-fno-plt',
     '-DSONDE_FROM_TRACER="@0@"'.format(up_to_prefix / get_option('bindir') / 'sonde'),
     # GStreamer 1.14 came with this GLib, on JetPack 4.
     '-UGLIB_VERSION_MIN_REQUIRED', '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56',

@@ -23,8 +23,8 @@ static G_DEFINE_QUARK(sonde_slot, slot)
 static Slot *claim(GstPad *pad)
 {
     Slot *slot = g_object_get_qdata(G_OBJECT(pad), slot_quark());
-    for (uint32_t first = slot_first_choice(pad), i = 0; !slot && i < SLOT_CHOICES; i++) {
-        Slot *choice = &pad_slots[(first + i) % PIPELINE_SLOTS];
+    for (uint32_t hash = pad_hash(pad), i = 0; !slot && i < SLOT_CHOICES; i++) {
+        Slot *choice = slot_choice(hash, i);
         if (!__atomic_compare_exchange_n(&choice->pad, &(GstPad *){NULL}, pad, false,
                                          __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
             continue;

@@ -9,8 +9,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* How many slots, from its first choice on, may be a pad's. */
+/* How many slots may be a pad's. */
 #define SLOT_CHOICES 16
+#define NEAR_CHOICES 3
+#define NEAR_SLOTS 1024
 
 typedef enum {
     PAD_IGNORED, /* part of a ghost pad, whose call only carries on another's */
@@ -27,9 +29,15 @@ typedef struct {
 extern Slot pad_slots[PIPELINE_SLOTS];
 extern uint32_t pads_generation;
 
-static inline uint32_t slot_first_choice(const GstPad *pad)
+static inline uint32_t pad_hash(const GstPad *pad)
 {
     return (uint32_t)((uintptr_t)pad * UINT64_C(0x9e3779b97f4a7c15) >> 32) % PIPELINE_SLOTS;
+}
+
+/* The first choices lie close together, so that most pipelines touch only a few pages. */
+static inline Slot *slot_choice(uint32_t hash, uint32_t number)
+{
+    return &pad_slots[(hash + number) % (number < NEAR_CHOICES ? NEAR_SLOTS : PIPELINE_SLOTS)];
 }
 
 static inline uint32_t slot_number(const Slot *slot)
@@ -37,11 +45,11 @@ static inline uint32_t slot_number(const Slot *slot)
     return slot - pad_slots;
 }
 
-/* The table is nearly empty, so the first choice is nearly always the one. NULL if it has none. */
+/* The first choice is nearly always the one. NULL if it has none. */
 static inline Slot *slot_find(const GstPad *pad)
 {
-    for (uint32_t first = slot_first_choice(pad), i = 0; i < SLOT_CHOICES; i++) {
-        Slot *slot = &pad_slots[(first + i) % PIPELINE_SLOTS];
+    for (uint32_t hash = pad_hash(pad), i = 0; i < SLOT_CHOICES; i++) {
+        Slot *slot = slot_choice(hash, i);
         if (likely(shared_load(slot->pad) == pad))
             return slot;
     }

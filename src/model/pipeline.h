@@ -175,7 +175,8 @@ typedef struct {
 } PipelineReading;
 
 /* The CPU time that a thread of a pipeline's process used in a while. A row without a duration is
- * a check, at a random time, that found the thread running or ready to. */
+ * a check, at a random time, that found the thread running or ready to; its `cpu_ns` is the mean
+ * time between checks. */
 typedef struct {
     int64_t start_ns;
     int64_t duration_ns;

@@ -376,12 +376,23 @@ static void on_pipeline_part(Sink *sink, const PipelinePart *part)
     g_mutex_unlock(&collector->lock);
 }
 
-static void on_pipeline_rows(Sink *sink, RowsKind kind, const void *rows, size_t count)
+/* Column by column, since the columns of a batch all share the same lines of the cache. */
+static void on_pipeline_rows(Sink *sink, RowsKind kind, const void *rows, size_t row_count)
 {
     Collector *collector = lock_sink(sink);
-    for (size_t i = 0; i < count; i++) {
-        append_row(collector, timeline_of_rows(kind),
-                   (const int64_t *)rows + i * rows_layouts[kind].value_count);
+    Batch *batch = collector->batches[timeline_of_rows(kind)];
+    size_t width = rows_layouts[kind].value_count;
+    for (size_t done = 0, count; done < row_count; done += count) {
+        count = MIN(row_count - done, CHUNK_MAX_ROWS - batch->row_count);
+        for (size_t column = 0; column < width; column++) {
+            const int64_t *from = (const int64_t *)rows + done * width + column;
+            int64_t *to = batch->columns[column] + batch->row_count;
+            for (size_t i = 0; i < count; i++)
+                to[i] = from[i * width];
+        }
+        batch->row_count += count;
+        if (batch->row_count == CHUNK_MAX_ROWS)
+            flush_batch(collector, timeline_of_rows(kind));
     }
     g_mutex_unlock(&collector->lock);
 }

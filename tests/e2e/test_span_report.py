@@ -7,7 +7,7 @@ import statistics
 import pytest
 from export_support import decode_trace, fields, read_csv, slices_of
 from probe_support import build, query, record_probes
-from support import ROOT, compile_program, record, run, sonde
+from support import ROOT, compile_program, record, sonde
 
 CONTROL = r"=control\x1b"
 SAMPLED = "a::name::that::is::too::long::for::its::column"

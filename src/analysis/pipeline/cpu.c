@@ -1,13 +1,12 @@
 /* Splits elements' time into CPU and waiting. Each of the kernel's samples stands for its period.
  * Without those, a thread's CPU time is shared out by the checks that found it running. */
 #include "analysis/pipeline/steps.h"
-#include "base/clock.h"
 #include "store/readings.h"
 #include "store/sorted_rows.h"
 
 /* An element's time must be worth this many samples or checks for its share to be given. */
 #define LEAST_LOOKS 5
-#define CHECK_INTERVAL_NS (10 * NS_PER_MS)
+#define RAREST_CHECKS_NS 8e7 /* assumed where none found a thread running */
 #define HOME_SHARE 0.9
 
 typedef struct {
@@ -26,6 +25,7 @@ typedef struct {
     Analysis *analysis;
     ThreadUse *threads;
     bool has_samples;
+    Moments check_intervals;
     PairTable core_positions; /* by thread and core, from 1 */
     GArray *on_core_ns;
     double *calls_ns; /* by element */
@@ -68,8 +68,10 @@ static void read_load(void *data, const PipelineEvent *event)
     guint position = recording_thread_position(meter->analysis->recording, event->thread);
     ThreadFigures *thread = &meter->analysis->pipelines->all_threads[position];
     ThreadUse *use = &meter->threads[position];
-    if (event->is_chosen && !load->duration_ns && !meter->has_samples)
-        add_look(use, load->start_ns, 0);
+    if (event->is_chosen && !load->duration_ns && !meter->has_samples) {
+        add_look(use, load->start_ns, load->cpu_ns);
+        moments_add(&meter->check_intervals, (double)load->cpu_ns, 1);
+    }
     if (!event->is_chosen || !load->duration_ns)
         return;
     thread->cpu_ns += (double)load->cpu_ns;
@@ -118,10 +120,12 @@ static void claim_looks(void *data, const PipelineEvent *event)
 }
 
 /* The last poll misses a thread's last moments, so checks after it are not counted. */
-static double cpu_per_check_ns(const ThreadFigures *thread, GArray *looks)
+static double scale_of_checks(const ThreadFigures *thread, GArray *looks)
 {
-    guint count = rows_first_after(looks, 0, thread->last_ns);
-    return count ? thread->cpu_ns / count : 0;
+    double ready_ns = 0;
+    for (guint i = rows_first_after(looks, 0, thread->last_ns); i--;)
+        ready_ns += g_array_index(looks, Look, i).cpu_ns;
+    return ready_ns > 0 ? thread->cpu_ns / ready_ns : 1;
 }
 
 static void finish_thread(const Meter *meter, ThreadFigures *thread, const ThreadUse *use)
@@ -129,11 +133,11 @@ static void finish_thread(const Meter *meter, ThreadFigures *thread, const Threa
     thread->cpu_share = share_of(thread->cpu_ns, (double)(thread->last_ns - thread->first_ns));
     if (!thread->cpu_ns || use->most_on_core_ns < HOME_SHARE * thread->cpu_ns)
         thread->home_cpu = -1;
-    double check_ns = use->looks && !meter->has_samples ? cpu_per_check_ns(thread, use->looks) : 0;
+    double scale = use->looks && !meter->has_samples ? scale_of_checks(thread, use->looks) : 1;
     for (guint i = 0; use->looks && i < use->looks->len; i++) {
         const Look *look = &g_array_index(use->looks, Look, i);
         if (look->sum_ns)
-            *look->sum_ns += look->cpu_ns + check_ns;
+            *look->sum_ns += scale * look->cpu_ns;
     }
 }
 
@@ -169,8 +173,10 @@ static bool share_out(Meter *meter, GError **error)
         return false;
     for (guint i = 0; i < recording->threads->len; i++)
         finish_thread(meter, &pipelines->all_threads[i], &meter->threads[i]);
+    double check_ns =
+        meter->check_intervals.weight ? meter->check_intervals.mean : RAREST_CHECKS_NS;
     finish_elements(meter, meter->has_samples       ? 1e9 / frequency_hz
-                           : meter->on_core_ns->len ? CHECK_INTERVAL_NS
+                           : meter->on_core_ns->len ? check_ns
                                                     : INFINITY);
     return true;
 }

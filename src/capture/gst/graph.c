@@ -124,7 +124,8 @@ static void place_node(Graph *graph, Node *node, const char *name, Node *bin)
     Node *before = node->pipeline, *pipeline = bin && bin->pipeline ? bin->pipeline : bin;
     node->pipeline = pipeline && pipeline != node ? node_ref(pipeline) : NULL;
     node_unref(graph, before);
-    g_autofree char *old_name = (char *)node->element.name, *old_path = (char *)node->element.path;
+    g_free((char *)node->element.name);
+    g_autofree char *old_path = (char *)node->element.path;
     node->element.parent_id = bin ? bin->element.id : 0;
     node->element.name = g_strdup(name);
     node->element.path =

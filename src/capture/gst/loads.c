@@ -6,8 +6,11 @@
 #include "base/lock.h"
 #include "capture/channel/thread_ticket.h"
 
-#define POLL_INTERVAL_NS (100 * NS_PER_MS)
-#define CHECK_INTERVAL_NS (10 * NS_PER_MS)
+/* Polls and checks start often, for the sake of short runs, and slow down. */
+#define FIRST_POLL_INTERVAL_NS (100 * NS_PER_MS)
+#define FIRST_CHECK_INTERVAL_NS (10 * NS_PER_MS)
+#define CHECK_INTERVAL_NS (80 * NS_PER_MS)
+#define POLL_INTERVAL_NS (500 * NS_PER_MS)
 
 /* However many threads there are, each job takes at most one part in this many of a CPU. */
 #define POLL_REST_FACTOR 400
@@ -29,6 +32,8 @@ struct Loads {
     Capture *capture;
     bool makes_checks;
     int64_t tick_ns;
+    int64_t started_ns;
+    int64_t check_interval_ns; /* the mean at present */
     GThread *thread;
 
     GMutex lock; /* over what follows */
@@ -98,7 +103,9 @@ static bool check_thread(Loads *loads, int32_t pid, int32_t tid, WatchedThread *
         return false;
     TaskKey key = {pid, tid, clock_now_ns(), .thread_name = status.name};
     if (status.state == 'R')
-        report(loads, &key, thread, (ThreadLoad){key.time_ns, .cpu = status.last_cpu});
+        report(
+            loads, &key, thread,
+            (ThreadLoad){key.time_ns, .cpu = status.last_cpu, .cpu_ns = loads->check_interval_ns});
     return true;
 }
 
@@ -130,7 +137,9 @@ static int64_t poll_all(Loads *loads)
     g_hash_table_foreach(loads->processes, find_threads, NULL);
     visit_threads(loads, poll_thread);
     int64_t rest_ns = POLL_REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-    return clock_now_ns() + MAX(POLL_INTERVAL_NS, rest_ns);
+    int64_t age_ns = clock_now_ns() - loads->started_ns;
+    return clock_now_ns() +
+           MAX(MIN(FIRST_POLL_INTERVAL_NS + age_ns / 10, POLL_INTERVAL_NS), rest_ns);
 }
 
 /* The intervals are random, so that they cannot keep step with the frames. */
@@ -139,8 +148,10 @@ static int64_t check_all(Loads *loads)
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     visit_threads(loads, check_thread);
     int64_t rest_ns = CHECK_REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
-    return clock_now_ns() +
-           (int64_t)(g_random_double_range(0.1, 1.9) * (double)MAX(CHECK_INTERVAL_NS, rest_ns));
+    int64_t now_ns = clock_now_ns(), age_ns = now_ns - loads->started_ns;
+    loads->check_interval_ns =
+        MAX(MIN(FIRST_CHECK_INTERVAL_NS + age_ns / 80, CHECK_INTERVAL_NS), rest_ns);
+    return now_ns + (int64_t)(g_random_double_range(0.1, 1.9) * (double)loads->check_interval_ns);
 }
 
 static void *run(void *data)
@@ -166,7 +177,11 @@ static void *run(void *data)
 Loads *loads_new(Capture *capture, bool makes_checks)
 {
     Loads *loads = g_new(Loads, 1);
-    *loads = (Loads){capture, makes_checks, NS_PER_S / sysconf(_SC_CLK_TCK),
+    *loads = (Loads){capture,
+                     makes_checks,
+                     NS_PER_S / sysconf(_SC_CLK_TCK),
+                     clock_now_ns(),
+                     FIRST_CHECK_INTERVAL_NS,
                      .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process)};
     g_mutex_init(&loads->lock);
     g_cond_init(&loads->changed);

@@ -6,7 +6,9 @@
 #include "capture/gst/messages.h"
 
 /* With fewer records than this in a pass, the next need not come soon. */
-#define BUSY_RECORDS 2000
+#define BUSY_RECORDS 20000
+/* Streaming threads are looked for often while a process is this new, as its run may be short. */
+#define YOUTH_NS NS_PER_S
 #define MAX_CARGO_BYTES (INT64_C(1) << 34)
 
 typedef struct {
@@ -32,6 +34,7 @@ struct PipelineReader {
     uint64_t watched_rings[CHANNEL_RINGS / 64];
     TickAnchor since;
     int64_t alive_ns; /* it was running then, or later */
+    int64_t met_ns;
     bool is_gone;
     bool is_on;
 };
@@ -39,7 +42,11 @@ struct PipelineReader {
 PipelineReader *pipeline_reader_new(PipelineContext *context, int32_t pid, Attachment *attachment)
 {
     PipelineReader *reader = g_new(PipelineReader, 1);
-    *reader = (PipelineReader){context, pid, attachment, .threads = g_ptr_array_new(),
+    *reader = (PipelineReader){context,
+                               pid,
+                               attachment,
+                               .threads = g_ptr_array_new(),
+                               .met_ns = clock_now_ns(),
                                .since = g_array_index(context->clock.anchors, TickAnchor, 0)};
     graph_init(&reader->graph, &context->rows, pid);
     return reader;
@@ -266,7 +273,7 @@ ProcessNews pipeline_reader_read(PipelineReader *reader)
     if (reader->is_on)
         watch_new_threads(reader);
     ProcessNews news = limit_pass(reader, &pass);
-    if (merge(reader, &pass) >= BUSY_RECORDS)
+    if (merge(reader, &pass) >= BUSY_RECORDS || clock->latest.time_ns - reader->met_ns < YOUTH_NS)
         news |= PROCESS_HAD_RECORDS;
     tend_threads(reader);
     graph_flush(&reader->graph);

@@ -5,9 +5,9 @@
 #include "capture/gst/reader.h"
 #include "wire/pipeline_channel.h"
 
-
 typedef struct {
     PipelineContext context;
+    ChannelReading reading;
     bool has_samples;
     bool has_met_tracer;
     char *folder; /* the tracer's, if we launch the target */
@@ -92,11 +92,13 @@ static char *set_up_tracer(Capture *capture, const char *measures, GError **erro
 Source *pipeline_source_new(Capture *capture, const PipelineOptions *options, bool has_samples,
                             GError **error)
 {
-    static const ChannelReading reading = {
+    const ChannelReading reading = {
         .name = PIPELINE_CHANNEL_NAME,
         .variable = PIPELINE_CHANNEL_VARIABLE,
         .size_bytes = sizeof(PipelineChannel),
         .subject = "pipelines",
+        .is_slow = true,
+        .is_by_invitation = !options->has_tracer,
         .start = start,
         .open = open_process,
         .watch = watch_process,
@@ -109,8 +111,9 @@ Source *pipeline_source_new(Capture *capture, const PipelineOptions *options, bo
         return NULL;
     Pipelines *self = g_new0(Pipelines, 1);
     self->context.capture = capture;
+    self->reading = reading;
     self->has_samples = has_samples;
     self->folder = folder;
-    return listener_new(capture, &reading, self, &self->context.clock,
+    return listener_new(capture, &self->reading, self, &self->context.clock,
                         (const uint32_t[CHANNEL_SETTINGS]){[PIPELINE_SETTING_ON] = true}, error);
 }
