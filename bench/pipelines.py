@@ -71,7 +71,8 @@ def run_chain(program: Path, length: int, batches: int, shark: Path | None) -> b
     print(f"a chain of {length}: nanoseconds for each buffer and element")
     print(f"  {'no tracer':24} {statistics.median(times['no tracer']) / PUSHES_IN_A_BATCH:7.0f}")
     for name in list(times)[1:]:
-        print(f"  {name:24} {median_gain(times[name], times['no tracer']) / PUSHES_IN_A_BATCH:+7.0f}")
+        gain_ns = median_gain(times[name], times["no tracer"])
+        print(f"  {name:24} {gain_ns / PUSHES_IN_A_BATCH:+7.0f}")
     extra_ns = median_gain(times["sonde"], times["empty hooks"]) / PUSHES_IN_A_BATCH
     size = Path("recording.sonde").stat().st_size / visits
     print(f"  {'sonde above empty hooks':24} {extra_ns:+7.0f}  "

@@ -49,7 +49,8 @@ def test_the_tracer_alone_survives_a_crash():
 
 
 def test_parameters_choose_measures_and_elements_and_a_misspelt_one_is_told():
-    result = run(*launch_words(SIMPLE), env=with_tracer("(proctime,queuelevl,filter=^(slo{1,2}w|q)$)"))
+    result = run(*launch_words(SIMPLE),
+                 env=with_tracer("(proctime,queuelevl,filter=^(slo{1,2}w|q)$)"))
     assert "no measure 'queuelevl'" in result.stderr and "queuelevel" in result.stderr
     pipeline = Recording("recording.sonde").report()["pipeline"]
     assert list(named(pipeline["elements"])) == ["slow", "q"]
@@ -77,7 +78,8 @@ def test_it_needs_no_root_and_still_tells_cpu_from_waiting():
 
 def test_passwords_are_not_stored():
     recording = launch("filesrc name=file location=rtsp://admin:hunter2@camera/a?token=hunter3 ! "
-                       "planted name=camera 'user-pw=hunter4 hunter5' every=50 ! fakesink", status=255)
+                       "planted name=camera 'user-pw=hunter4 hunter5' every=50 ! fakesink",
+                       status=255)
     properties = dict(query(recording, "SELECT name, properties FROM elements"))
     assert "location=rtsp://admin:***@camera/a?token=***" in properties["file"]
     assert "user-pw=***" in properties["camera"] and "every=50" in properties["camera"]
@@ -99,7 +101,8 @@ def test_several_pipelines_with_equal_names_stay_apart():
         f"( name=right identity name=same sleep-time={right_us} ) ! fakesink"
         for count, left_us, right_us in ((10, 40000, 100), (15, 100, 20000))))
     pipeline = recording.report()["pipeline"]
-    assert {row["path"]: row["buffers"] for row in pipeline["elements"] if row["name"] == "same"} == {
+    assert {row["path"]: row["buffers"] for row in pipeline["elements"]
+            if row["name"] == "same"} == {
         "/pipeline0/left/same": 10, "/pipeline0/right/same": 10,
         "/pipeline1/left/same": 15, "/pipeline1/right/same": 15}
     assert [verdict["bottleneck_path"] for verdict in pipeline["verdicts"]] == [
@@ -124,7 +127,8 @@ def test_pads_without_a_parent_and_buffers_without_timestamps_are_measured():
 
 
 def test_seeks_and_a_pause_are_neither_drops_nor_slowness():
-    recording = trace(application(), "seek", f"{frames(-1, 20)} ! planted name=changed sleep-us=500 ! "
+    recording = trace(application(), "seek",
+                      f"{frames(-1, 20)} ! planted name=changed sleep-us=500 ! "
                       "queue max-size-buffers=3 ! fakesink name=out sync=true")
     pipeline = recording.report()["pipeline"]
     elements = named(pipeline["elements"])
@@ -132,9 +136,9 @@ def test_seeks_and_a_pause_are_neither_drops_nor_slowness():
     assert pipeline["queues"][0]["dropped"] == 0 and pipeline["queues"][0]["max_buffers"] == 3
     assert elements["out"]["max_ns"] < 300_000_000
     assert elements["changed"]["properties"] == {"sleep-us": "1500"}
-    assert [state for state, in query(recording, "SELECT to_state FROM state_changes WHERE "
-                                                 "element = 'pipeline0' ORDER BY time_ns")][-5:] == [
-        "paused", "playing", "paused", "ready", "null"]
+    states = query(recording, "SELECT to_state FROM state_changes WHERE element = 'pipeline0' "
+                              "ORDER BY time_ns")
+    assert [state for state, in states[-5:]] == ["paused", "playing", "paused", "ready", "null"]
 
 
 def anonymous_kb(pid):
@@ -142,8 +146,9 @@ def anonymous_kb(pid):
 
 
 def test_elements_that_come_and_go_take_bounded_memory():
-    with started(SONDE, "record", "--gst", "--no-cpu", "--", application(), "churn", env=environment(),
-                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as recorder:
+    with started(SONDE, "record", "--gst", "--no-cpu", "--", application(), "churn",
+                 env=environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                 text=True) as recorder:
         sizes = []
         for done in range(500, 4500, 500):
             print(500, file=recorder.stdin, flush=True)
@@ -170,9 +175,9 @@ def test_a_killed_recorder_leaves_a_recording_and_the_pipeline_goes_on():
 
 
 def test_the_flight_recorder_saves_the_pipeline_around_a_late_frame():
-    launch(f"{frames(60, 50, 'is-live=true')} ! queue ! planted name=rare sleep-us=300000 every=40 ! "
-           "fakesink", flags=("--gst", "--no-cpu", "--last", "600ms", "--deadline", "250ms",
-                              "--cooldown", "1ms"))
+    launch(f"{frames(60, 50, 'is-live=true')} ! queue ! "
+           "planted name=rare sleep-us=300000 every=40 ! fakesink",
+           flags=("--gst", "--no-cpu", "--last=600ms", "--deadline=250ms", "--cooldown=1ms"))
     snapshot = Recording(max(Path().glob("recording*.sonde*"), key=lambda path: Recording(
         path).report().get("pipeline", {}).get("bottleneck") == "rare"))
     rare = named(snapshot.report()["pipeline"]["elements"])["rare"]

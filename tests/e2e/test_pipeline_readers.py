@@ -15,6 +15,7 @@ from support import ROOT, run, sonde, total
 from why_support import why
 
 FRAME_BYTES = 32 * 32 * 3 // 2
+FRAME_BITS = 8 * FRAME_BYTES
 ODD_NAME = '=a"b\\c&amp;\x1b'
 
 
@@ -23,7 +24,8 @@ def recording(tmp_path_factory):
     """Forty frames through an element that computes, a queue and one that sleeps."""
     output = tmp_path_factory.mktemp("pipeline") / "recording.sonde"
     sampling = ("--sched",) if os.geteuid() == 0 else ()
-    return launch(f"{frames(40, 25, 'is-live=true name=camera')} ! planted name=busy spin-us=5000 ! "
+    return launch(f"{frames(40, 25, 'is-live=true name=camera')} ! "
+                  "planted name=busy spin-us=5000 ! "
                   "queue name=q ! planted name=nap sleep-us=150000 every=20 ! "
                   "( name=box planted name=late sleep-us=3000 ) ! fakesink name=out",
                   flags=("--gst=proctime,queuelevel,cpu,graph,buffer", "--counter-interval=200ms",
@@ -48,7 +50,7 @@ def test_links_have_rates_and_latencies(recording):
     assert list(links) == ["camera", "capsfilter0", "busy", "q", "nap", "late"]
     assert links["camera"]["fps"] == pytest.approx(25, rel=0.1)
     assert links["camera"]["interval"]["mean_ns"] == pytest.approx(40e6, rel=0.1)
-    assert links["late"]["bits_per_s"] == pytest.approx(8 * FRAME_BYTES * links["late"]["fps"], 1e-3)
+    assert links["late"]["bits_per_s"] == pytest.approx(FRAME_BITS * links["late"]["fps"], 1e-3)
     assert links["busy"]["latency"]["mean_ns"] == close_to(own["busy"][1])
     waited_ns = pipeline["queues"][0]["mean_wait_ns"]
     assert pipeline["streams"][0]["latency"]["mean_ns"] == close_to(
@@ -62,7 +64,8 @@ def test_samples_split_an_element_s_time_and_narrow_a_flame_graph(recording):
     elements = named(recording.report()["pipeline"]["elements"])
     assert elements["busy"]["mean_cpu_ns"] == pytest.approx(5e6, rel=0.25)
     assert elements["nap"]["cpu_share"] < 0.1
-    inside, spinning = recording.stacks("--element", "busy"), total(recording.stacks(), "planted_spin")
+    inside = recording.stacks("--element", "busy")
+    spinning = total(recording.stacks(), "planted_spin")
     assert total(inside, "planted_spin") == spinning > 0.9 * total(inside)
     waits = recording.stacks("--type", "off-cpu", "--element", "box")
     assert total(waits, "g_usleep") * 1000 == pytest.approx(
@@ -99,8 +102,8 @@ def test_the_text_fits_and_has_every_table(recording):
 
 
 def test_filters_narrow_a_pipeline_and_say_what_there_is(recording):
-    assert [row["path"] for row in recording.report("--element", "box")["pipeline"]["elements"]] == [
-        "/pipeline0/box/late"]
+    [inside] = recording.report("--element", "box")["pipeline"]["elements"]
+    assert inside["path"] == "/pipeline0/box/late"
     [(middle_ns,)] = query(recording, "SELECT time_ns FROM buffers WHERE receiver = 'late' "
                                       "ORDER BY 1 LIMIT 1 OFFSET 30")
     elements = recording.report("--from", f"{middle_ns}ns")["pipeline"]["elements"]
@@ -123,7 +126,7 @@ def test_csv_has_a_table_for_each_measure(recording):
         (int(row["pts_ns"]), "40000000", str(FRAME_BYTES)) for row in rows("buffer", "camera")]
     assert [int(row["offset"]) for row in rows("buffer", "late")] == list(range(40))
     for rate, bits in zip(rows("framerate", "late"), rows("bitrate", "late"), strict=True):
-        assert float(bits["bits_per_s"]) == pytest.approx(8 * FRAME_BYTES * float(rate["fps"]), 1e-3)
+        assert float(bits["bits_per_s"]) == pytest.approx(FRAME_BITS * float(rate["fps"]), 1e-3)
     assert max(int(row["buffers"]) for row in rows("queuelevel", "q", "queue")) >= 3
     assert rows("cpuusage", "cpu", "subject") and rows("cpuusage", "camera:src", "thread")
 

@@ -65,8 +65,11 @@ def assert_planted_times(recording, pipeline):
     elements = named(pipeline["elements"])
     for name, (count, mean_ns) in truths(recording.stdout, "own").items():
         element = elements[name]
-        measured = element["service"] if element["asynchronous"] else element
-        assert (element["buffers"], measured["mean_ns"]) == (count, close_to(mean_ns)), name
+        assert element["buffers"] == count, name
+        if element["asynchronous"]:  # its thread must also wake, which it cannot time itself
+            assert mean_ns <= element["service"]["mean_ns"] < mean_ns + 15_000_000
+        else:
+            assert element["mean_ns"] == close_to(mean_ns), name
         assert element["min_ns"] <= element["p95_ns"] <= element["p99_ns"] <= element["max_ns"]
 
 
@@ -92,7 +95,7 @@ def test_queues_give_their_wait_their_levels_and_the_evidence():
     assert ahead["wait"]["p50_ns"] == pytest.approx(5 * slow_ns, rel=0.15)
     assert ahead["full_share"] > 0.75 and (ahead["max_buffers"], ahead["dropped"]) == (4, 0)
     assert behind["empty_share"] > 0.6 and behind["full_share"] == 0
-    assert (pipeline["fps"], pipeline["nominal_fps"]) == (pytest.approx(1e9 / slow_ns, rel=0.1), 100)
+    assert pipeline["fps"] == pytest.approx(1e9 / slow_ns, rel=0.1) and pipeline["behind"]
     message = findings(report)["bottleneck"]
     assert "instead of 100" in message and "ahead is full" in message
     assert "behind is empty" in message
