@@ -5,6 +5,7 @@ sources += files(
   'go_table.c',
   'image.c',
   'target_file.c',
+  'v8_builtins.c',
   'worker.c',
   'worker_channel.c',
   'worker_serve.c',

@@ -52,6 +52,9 @@ typedef struct {
 typedef struct ScriptNamer ScriptNamer;
 struct ScriptNamer {
     void (*add)(ScriptNamer *namer, const FrameName *name);
+    /* What read_function gives for another object, such as an inlined function, through the same
+     * cache. An empty cursor if that fails. */
+    Cursor (*find)(ScriptNamer *namer, const ScriptFrame *other);
 };
 
 typedef struct {

@@ -67,6 +67,7 @@ WALK_INLINE bool walk_read(__attribute__((unused)) ScriptWalk *walk, uint64_t ad
 
 /* In capture/bpf/scripts.bpf.h. */
 __noinline int script_is_new(uint64_t key);
+static __always_inline uint64_t *script_note(uint64_t key);
 
 #else
 
@@ -82,6 +83,11 @@ WALK_INLINE bool walk_read(ScriptWalk *walk, uint64_t address, void *bytes, uint
 WALK_INLINE int script_is_new(__attribute__((unused)) uint64_t key)
 {
     return false;
+}
+
+WALK_INLINE uint64_t *script_note(__attribute__((unused)) uint64_t key)
+{
+    return NULL;
 }
 
 #endif
@@ -153,6 +159,13 @@ WALK_INLINE uint64_t walk_mix(uint64_t hash, uint64_t word)
 WALK_INLINE bool walk_is_new(const ScriptWalk *walk, uint64_t object, uint64_t fingerprint)
 {
     return script_is_new(walk_mix(walk_mix(fingerprint, object), walk->process.generation));
+}
+
+/* A word that outlasts the walk, for the result of a search; or NULL. Other keys share it, so check
+ * what it holds. */
+WALK_INLINE uint64_t *walk_note(const ScriptWalk *walk, uint64_t key)
+{
+    return script_note(walk_mix(key, walk->process.generation));
 }
 
 /* Sends the host a copy of this memory, as far as it can be read. */

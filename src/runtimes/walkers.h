@@ -8,3 +8,4 @@
 #include "runtimes/luajit/walker.h"
 #include "runtimes/php/walker.h"
 #include "runtimes/python/walker.h"
+#include "runtimes/v8/walker.h"

@@ -1,5 +1,6 @@
 #include "unwind/builder.h"
 
+#include "elf/v8_builtins.h"
 #include "unwind/cfi.h"
 #include "unwind/flow.h"
 #include "unwind/go.h"
@@ -8,9 +9,10 @@
 struct TableBuilder {
     Image *image;
     FrameIndex *frames;
-    GoTable *go;   /* NULL for other languages */
-    GArray *stubs; /* ImageRange: the PLT sections */
-    GArray *texts; /* ImageRange: all other code */
+    GoTable *go;            /* NULL for other languages */
+    ImageRange v8_builtins; /* empty in other files */
+    GArray *stubs;          /* ImageRange: the PLT sections */
+    GArray *texts;          /* ImageRange: all other code */
 };
 
 static void add_text(TableBuilder *builder, uint64_t address, uint64_t size)
@@ -56,6 +58,7 @@ TableBuilder *table_builder_new(int fd)
     TableBuilder *builder = g_new(TableBuilder, 1);
     builder->frames = frame_index_new(image);
     builder->go = go_table_new(image);
+    builder->v8_builtins = v8_builtins_find(image, builder->frames);
     builder->image = g_steal_pointer(&image);
     builder->stubs = g_array_new(FALSE, FALSE, sizeof(ImageRange));
     builder->texts = g_array_new(FALSE, FALSE, sizeof(ImageRange));
@@ -105,6 +108,10 @@ static void paint_gap(const TableBuilder *builder, Canvas *canvas, const ImageRa
     if (start >= end || start >= canvas->end || end <= canvas->start ||
         (is_go(builder, start) && is_go(builder, end - 1)))
         return;
+    if (start - builder->v8_builtins.address < builder->v8_builtins.bytes.size) {
+        canvas_paint(canvas, start, end, &(UnwindRule){.kind = RULE_FRAME_POINTER});
+        return;
+    }
     Gap gap = gap_in(builder, text, start, end);
     flow_paint(canvas, &gap);
     machine_paint_clone(canvas, &gap.code);

@@ -17,7 +17,9 @@
 typedef struct {
     Registers registers;
     BpfStateRecord current;
-    BpfMapping mapping; /* the last one used */
+    UnwindState walk_start; /* where a runtime's walker starts */
+    bool seeks_walk_start;  /* it is to be the first frame without CFI */
+    BpfMapping mapping;     /* the last one used */
     uint64_t window_address;
     uint64_t window_bytes;
     uint64_t window[WINDOW_BYTES / 8];

@@ -10,6 +10,7 @@
 #define WALK_STEPS_PER_ROUND 64
 #define SENT_FUNCTION_BITS 16
 #define THREAD_HINTS 8192
+#define WALK_NOTES 16384
 
 const volatile uint32_t wanted_runtimes = 0; /* a bit for each RuntimeId; the rest are dead code */
 
@@ -28,11 +29,11 @@ struct {
     __type(value, ScriptWalk);
 } script_walks SEC(".maps");
 
-/* Two caches of single words, which all CPUs share without a lock: the functions that the host has
- * been sent, and after those each thread's hint. */
+/* Three caches of single words, which all CPUs share without a lock: the functions that the host
+ * has been sent, then each thread's hint, then the walkers' notes. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, (1 << SENT_FUNCTION_BITS) + THREAD_HINTS);
+    __uint(max_entries, (1 << SENT_FUNCTION_BITS) + THREAD_HINTS + WALK_NOTES);
     __type(key, uint32_t);
     __type(value, uint64_t);
 } script_caches SEC(".maps");
@@ -51,6 +52,12 @@ __noinline int script_is_new(uint64_t key)
         return false;
     *sent = key;
     return true;
+}
+
+static __always_inline uint64_t *script_note(uint64_t key)
+{
+    uint32_t index = (1 << SENT_FUNCTION_BITS) + THREAD_HINTS + (key >> 32) % WALK_NOTES;
+    return bpf_map_lookup_elem(&script_caches, &index);
 }
 
 __noinline int send_excerpt(uint32_t slot, uint64_t address)
@@ -146,8 +153,9 @@ __noinline int walk_round(uint32_t slot)
     return end;
 }
 
-/* Walks the current thread from the registers in scratch->current. */
-__noinline int stack_add_script_frames(uint32_t slot)
+/* Walks the current thread from the registers in scratch->current. Returns true if it must instead
+ * be called again after native unwinding. */
+__noinline int stack_add_script_frames(uint32_t slot, int is_after_natives)
 {
     Scratch *scratch = wanted_runtimes ? scratch_in(slot) : NULL;
     const ScriptProcess *process =
@@ -155,6 +163,8 @@ __noinline int stack_add_script_frames(uint32_t slot)
     ScriptWalk *walk = process ? walk_in(slot) : NULL;
     if (!walk)
         return 0;
+    if (!is_after_natives && RUNTIMES_WALKED_LAST >> process->runtime % 32 & 1)
+        return true;
     uint32_t index = (1 << SENT_FUNCTION_BITS) + scratch->record.tid % THREAD_HINTS;
     uint64_t *hint = bpf_map_lookup_elem(&script_caches, &index);
     if (!hint)
@@ -162,7 +172,8 @@ __noinline int stack_add_script_frames(uint32_t slot)
 
     struct task_struct *task = (void *)bpf_get_current_task();
     walk->process = *process;
-    walk->registers = scratch->current.state;
+    walk->registers = is_after_natives && !scratch->seeks_walk_start ? scratch->walk_start
+                                                                     : scratch->current.state;
     walk->thread_pointer = thread_pointer(task);
     walk->stack_top = find_stack_top(task, walk->registers.registers[ARCH_STACK_POINTER]);
     walk->hint = *hint;

@@ -81,6 +81,10 @@ __noinline int unwind_frame(uint32_t slot)
     const UnwindRule *rule = find_rule(mapping->binary_id, offset, may_recur);
     if (!rule)
         return BPF_STACK_UNFINISHED;
+    if (scratch->seeks_walk_start && rule->kind == RULE_FRAME_POINTER) {
+        scratch->walk_start = *state;
+        scratch->seeks_walk_start = false;
+    }
 
     uint64_t position = scratch->word_count;
     if (position > sizeof scratch->words / 8 - BPF_FRAME_WORDS)
@@ -155,11 +159,13 @@ __noinline int stack_add_user_frames(uint32_t slot)
         scratch->word_count += BPF_FRAME_WORDS;
         return STACK_32_BIT_TASK;
     }
-    stack_add_script_frames(slot);
+    bool is_walk_deferred = scratch->seeks_walk_start = stack_add_script_frames(slot, false);
     int result = UNWIND_CONTINUE;
 #pragma nounroll
     for (int i = 0; i < BPF_MAX_USER_FRAMES / FRAMES_PER_ROUND && result == UNWIND_CONTINUE; i++)
         result = unwind_round(slot);
+    if (is_walk_deferred)
+        stack_add_script_frames(slot, true);
     if (result != UNWIND_CONTINUE && result != BPF_STACK_UNFINISHED)
         return result;
     hand_over(slot);

@@ -70,7 +70,8 @@ bool inspection_load_bias(const Inspection *inspection, const Mapping *mapping, 
     for (size_t i = 0; i < INSPECTION_MAX_SEGMENTS; i++) {
         uint64_t start = mapping->bias + inspection->code[i].offset;
         uint64_t size = inspection->code[i].size_bytes;
-        if (size && start < mapping->end && mapping->start < start + size) {
+        /* V8 maps the middle of its code again, beside the code that it generates. */
+        if (size && start < mapping->end && mapping->start <= start) {
             *bias = start - inspection->code[i].address;
             return true;
         }

@@ -110,7 +110,8 @@ static void inherit(Interpreters *interpreters, int32_t pid)
 static bool is_replaced(const Mapping *known, const Mapping *mapping)
 {
     if (mapping->binary == known->binary)
-        return mapping->bias != known->bias;
+        return mapping->bias != known->bias &&
+               mapping->start - mapping->bias == known->start - known->bias;
     return mapping->binary->kind == BINARY_ELF && mapping->start < known->end &&
            known->start < mapping->end;
 }

@@ -32,6 +32,9 @@ struct ScriptNaming {
 
 typedef struct {
     ScriptNamer namer;
+    ScriptNaming *naming;
+    const RuntimeInstance *instance;
+    ScriptMemory *memory;
     Binary *binary;
     size_t count;
     Frame frames[MAX_NAMES_PER_FRAME];
@@ -99,6 +102,13 @@ static void add_name(ScriptNamer *base, const FrameName *name)
         namer->frames[namer->count++] = script_frame(namer->binary, name);
 }
 
+static Cursor find_other(ScriptNamer *base, const ScriptFrame *other)
+{
+    Namer *namer = (Namer *)base;
+    GBytes *bytes = find_function(namer->naming, namer->instance, namer->memory, other);
+    return bytes ? cursor_over_bytes(bytes) : (Cursor){0};
+}
+
 static const Place *name_place(ScriptNaming *naming, const RuntimeInstance *instance,
                                ScriptMemory *memory, const ScriptFrame *frame, const Key *key)
 {
@@ -111,7 +121,11 @@ static const Place *name_place(ScriptNaming *naming, const RuntimeInstance *inst
     if (!function)
         return NULL;
     const Runtime *runtime = runtimes[instance->process.runtime];
-    Namer namer = {.namer = {add_name}, .binary = naming->binaries[runtime->language]};
+    Namer namer = {.namer = {add_name, find_other},
+                   .naming = naming,
+                   .instance = instance,
+                   .memory = memory,
+                   .binary = naming->binaries[runtime->language]};
     runtime->name_frame(instance, memory,
                         cursor_over(g_bytes_get_data(function, NULL), g_bytes_get_size(function)),
                         frame, &namer.namer);

@@ -1,0 +1,52 @@
+// Spends 75% of its time under heavy() and 25% under light(). Usage: planted.js SECONDS
+"use strict";
+
+let sink = 0;
+
+/** @param {number} rounds */
+function spin(rounds) {
+    let total = sink;
+    for (let number = 0; number < rounds; number++) total = (total * 31 + number) % 65521;
+    sink = total;
+}
+
+/** @param {number} rounds */
+function heavy(rounds) {
+    spin(rounds);
+}
+
+/** @param {number} rounds */
+function light(rounds) {
+    spin(rounds);
+}
+
+/** The calls are many and short, so that an optimising compiler inlines them.
+ * @param {number} turns
+ * @param {boolean} isHeavy */
+function repeat(turns, isHeavy) {
+    for (let turn = 0; turn < turns; turn++) {
+        if (isHeavy) heavy(2000);
+        else light(2000);
+    }
+}
+
+/** @returns {number} the process's CPU time in seconds */
+function cpuTime() {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1e6;
+}
+
+/** @param {number} seconds */
+function steady(seconds) {
+    const start = cpuTime();
+    while (cpuTime() < start + 0.75 * seconds) repeat(100, true);
+    while (cpuTime() < start + seconds) repeat(100, false);
+}
+
+/** Compilers run on other threads, whose time would count too. */
+function warmUp() {
+    for (let turn = 0; turn < 1000; turn++) repeat(1, turn % 2 === 0);
+}
+
+warmUp();
+steady(Number(process.argv[2]));
