@@ -1,0 +1,32 @@
+"""Debian's Node.js on the oldest kernel, of both architectures."""
+
+import shutil
+
+from guest import fetch
+from job import RECORD
+from node_support import DEBIAN_PACKAGES, assert_split
+from support import PROGRAMS
+from test_guests import GUESTS, in_guests
+
+
+class Node:
+    """Stands in for a scenario."""
+
+    def install(self, programs, architecture):
+        system = fetch("bookworm", architecture, "packages", *DEBIAN_PACKAGES)
+        libraries = programs / "node-libraries"
+        libraries.mkdir()
+        for library in system.glob("**/*-linux-gnu/lib*.so.*"):
+            shutil.copy(library, libraries, follow_symlinks=False)
+        shutil.copytree(system / "usr/share/nodejs", programs.parent / "usr/share/nodejs",
+                        symlinks=True)
+        shutil.copy(system / "usr/bin/node", programs)
+        shutil.copy(PROGRAMS / "planted.js", programs)
+
+
+@in_guests("node", "export LD_LIBRARY_PATH=/programs/node-libraries",
+           f"{RECORD} --backend bpf -- ./node planted.js 2",
+           guests=(GUESTS[0], GUESTS[3]), scenarios=(Node(),))
+def test_node_shows_its_planted_split(outcome):
+    outcome.assert_succeeded()
+    assert_split(outcome.recording)
