@@ -38,7 +38,10 @@ static const Version versions[] = {
       .code_positions = 24,
       .position_flag_bits = 1}},
     {22, 12, 4, {SINCE_12, .position_flag_bits = 1}},
-    {24, 13, 6, {SINCE_12, .saves_fast_calls = true, .position_flag_bits = 1}},
+    {24,
+     13,
+     6,
+     {SINCE_12, .needs_translations = true, .saves_fast_calls = true, .position_flag_bits = 1}},
     {25, 14, 1, {SINCE_12, .saves_fast_calls = true, .position_flag_bits = 2}},
     {26, 14, 6, {SINCE_12, .saves_fast_calls = true, .position_flag_bits = 2}},
 };

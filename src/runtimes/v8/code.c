@@ -3,6 +3,7 @@
 
 #include "runtimes/v8/function.h"
 #include "runtimes/v8/keep.h"
+#include "runtimes/v8/maglev.h"
 
 #define INLINING_BYTES 16
 
@@ -14,26 +15,20 @@ typedef struct {
     uint64_t first_exit;
 } Head;
 
-typedef struct {
-    V8Place call;
-    ScriptFrame function;
-} Inlining;
-
 /* Each is a source position and the index of a literal, or -1 for the outermost function. */
 static void read_inlinings(ScriptWalk *walk, uint64_t data, const Head *head, GArray *inlinings)
 {
     const V8Layout *layout = V8_LAYOUT(walk);
-    uint64_t literals = v8_element(walk, data, layout->data_literals);
+
     g_autoptr(GBytes) bytes =
         v8_read_bytes(walk, v8_element(walk, data, layout->data_inlinings), V8_ARRAY_DATA);
     Cursor all = cursor_over_bytes(bytes);
     while (cursor_remaining(&all) && inlinings->len < V8_MAX_INLINED) {
         Cursor one = cursor_slice(&all, INLINING_BYTES);
-        Inlining inlining = {v8_unpack_place(cursor_u64(&one)), head->function};
+        V8Inlining inlining = {v8_unpack_place(cursor_u64(&one)), head->function};
         int32_t literal = (int32_t)cursor_u32(&one);
         if (literal >= 0)
-            inlining.function =
-                v8_function_key(walk, v8_element(walk, literals, literal) & ~(uint64_t)V8_WEAK_TAG);
+            inlining.function = v8_function_key(walk, v8_inlined_function(walk, data, literal));
         g_array_append_val(inlinings, inlining);
     }
 }
@@ -42,7 +37,7 @@ static GBytes *read_positions(ScriptWalk *walk, const V8Facts *facts, const Scri
                               uint64_t shared)
 {
     Head head = {.function = v8_function_key(walk, shared), .first_exit = UINT64_MAX};
-    g_autoptr(GArray) inlinings = g_array_new(FALSE, FALSE, sizeof(Inlining));
+    g_autoptr(GArray) inlinings = g_array_new(FALSE, FALSE, sizeof(V8Inlining));
     g_autoptr(GArray) rows =
         frame->kind == V8_BASELINE
             ? v8_read_baseline_positions(walk, facts, frame->object)
@@ -52,12 +47,17 @@ static GBytes *read_positions(ScriptWalk *walk, const V8Facts *facts, const Scri
         read_inlinings(walk, data, &head, inlinings);
         head.first_exit =
             v8_element(walk, data, V8_LAYOUT(walk)->data_inlinings + 1) >> V8_SMALL_INTEGER_SHIFT;
+        if (rows->len == 0 && V8_LAYOUT(walk)->needs_translations) {
+            v8_read_maglev(walk, frame->object, &head.function, rows, inlinings);
+            head.first_exit = UINT64_MAX;
+        }
     }
     head.row_count = rows->len;
     head.inlining_count = inlinings->len;
     GByteArray *code = g_byte_array_append(g_byte_array_new(), (const uint8_t *)&head, sizeof head);
     g_byte_array_append(code, (const uint8_t *)rows->data, rows->len * sizeof(V8Row));
-    g_byte_array_append(code, (const uint8_t *)inlinings->data, inlinings->len * sizeof(Inlining));
+    g_byte_array_append(code, (const uint8_t *)inlinings->data,
+                        inlinings->len * sizeof(V8Inlining));
     return g_byte_array_free_to_bytes(code);
 }
 
@@ -93,7 +93,7 @@ void v8_name_frame(G_GNUC_UNUSED const RuntimeInstance *instance,
     }
     const Head *head = cursor_take(&code, sizeof *head);
     const V8Row *rows = cursor_take(&code, head->row_count * sizeof *rows);
-    const Inlining *inlinings = cursor_take(&code, head->inlining_count * sizeof *inlinings);
+    const V8Inlining *inlinings = cursor_take(&code, head->inlining_count * sizeof *inlinings);
     /* The memory that names them comes only with the code's first frame. */
     for (size_t i = 0; i < head->inlining_count; i++)
         v8_name_function(namer, &inlinings[i].function, V8_NO_POSITION);

@@ -59,6 +59,12 @@ WALK_INLINE uint64_t v8_script(ScriptWalk *walk, uint64_t shared)
     return type == layout->script_type ? script : 0;
 }
 
+WALK_INLINE uint64_t v8_inlined_function(ScriptWalk *walk, uint64_t data, uint64_t index)
+{
+    uint64_t literals = v8_element(walk, data, V8_LAYOUT(walk)->data_literals);
+    return v8_element(walk, literals, index) & ~(uint64_t)V8_WEAK_TAG;
+}
+
 /* Where a function's scope has its name. The name inferred from an assignment is two words on. The
  * names of locals come before, or a hash table if they are many, and a word about each. */
 WALK_INLINE uint64_t v8_scope_name_offset(ScriptWalk *walk, uint64_t scope)

@@ -12,9 +12,10 @@
 #define V8_KEPT_STRINGS 4
 
 typedef struct {
-    uint64_t shared;  /* the next function */
-    uint64_t inlined; /* the address of the literal of the one after */
-    uint32_t inlined_count;
+    uint64_t shared; /* the next function */
+    uint64_t data;   /* of the optimised code that it is in */
+    uint16_t inlined_left;
+    uint16_t bytecodes_left;
     uint32_t string_count;
     uint64_t strings[V8_KEPT_STRINGS];
 } V8Keeping;
@@ -31,25 +32,59 @@ WALK_INLINE void v8_keep_type(ScriptWalk *walk, uint64_t object)
     walk_keep(walk, v8_field(walk, object, 0) - V8_TAG + V8_MAP_TYPE, 2);
 }
 
+WALK_INLINE void v8_keep_elements(ScriptWalk *walk, uint64_t array, uint64_t count)
+{
+    walk_keep(walk, array - V8_TAG, V8_ARRAY_DATA + 8 * count);
+}
+
+/* See maglev.h. The code's size is followed by that of the tables after its instructions. */
+WALK_INLINE void v8_keep_translations(ScriptWalk *walk, V8Keeping *keeping, uint64_t code)
+{
+    uint64_t bytecodes = v8_element(walk, keeping->data, V8_DATA_BYTECODES);
+    uint64_t sizes = v8_field(walk, code, V8_LAYOUT(walk)->code_size);
+    keeping->bytecodes_left = v8_integer(walk, bytecodes, V8_ARRAY_LENGTH) % V8_MAX_INLINED;
+    v8_keep_elements(walk, bytecodes, keeping->bytecodes_left);
+    v8_keep_bytes(walk, v8_element(walk, keeping->data, V8_DATA_TRANSLATIONS), V8_ARRAY_DATA);
+    walk_keep(walk, v8_field(walk, code, V8_CODE_INSTRUCTIONS), (uint32_t)sizes + (sizes >> 32));
+}
+
+WALK_INLINE void v8_keep_optimised(ScriptWalk *walk, V8Keeping *keeping, uint64_t code,
+                                   uint64_t table)
+{
+    const V8Layout *layout = V8_LAYOUT(walk);
+    uint64_t data = keeping->data, count = layout->data_inlinings + 2;
+    keeping->inlined_left =
+        (v8_element(walk, data, layout->data_inlined_count) >> V8_SMALL_INTEGER_SHIFT) %
+        V8_MAX_INLINED;
+    v8_keep_elements(walk, v8_element(walk, data, layout->data_literals), keeping->inlined_left);
+    v8_keep_bytes(walk, v8_element(walk, data, layout->data_inlinings), V8_ARRAY_DATA);
+    if (layout->needs_translations && v8_integer(walk, table, V8_ARRAY_LENGTH) == 0) {
+        v8_keep_translations(walk, keeping, code);
+        count = v8_integer(walk, data, V8_ARRAY_LENGTH);
+    }
+    v8_keep_elements(walk, data, count);
+}
+
 WALK_INLINE void v8_keep_code(ScriptWalk *walk, V8Keeping *keeping, uint64_t object, V8Kind kind,
                               uint64_t table)
 {
-    const V8Layout *layout = V8_LAYOUT(walk);
     walk_keep(walk, object - V8_TAG, V8_HEAD_BYTES);
     v8_keep_bytes(walk, table, V8_ARRAY_DATA);
-    uint64_t data = v8_field(walk, object, layout->code_data);
+    uint64_t data = keeping->data = v8_field(walk, object, V8_LAYOUT(walk)->code_data);
     if (kind == V8_BASELINE) {
-        v8_keep_bytes(walk, data, layout->bytecode_data);
+        v8_keep_bytes(walk, data, V8_LAYOUT(walk)->bytecode_data);
         v8_keep_bytes(walk, v8_table(walk, data, V8_INTERPRETED), V8_ARRAY_DATA);
     } else if (kind == V8_OPTIMISED) {
-        keeping->inlined = v8_element(walk, data, layout->data_literals) - V8_TAG + V8_ARRAY_DATA;
-        keeping->inlined_count =
-            (v8_element(walk, data, layout->data_inlined_count) >> V8_SMALL_INTEGER_SHIFT) %
-            V8_MAX_INLINED;
-        walk_keep(walk, data - V8_TAG, V8_ARRAY_DATA + 8 * (layout->data_inlinings + 2));
-        walk_keep(walk, keeping->inlined, 8 * (uint64_t)keeping->inlined_count);
-        v8_keep_bytes(walk, v8_element(walk, data, layout->data_inlinings), V8_ARRAY_DATA);
+        v8_keep_optimised(walk, keeping, object, table);
     }
+}
+
+WALK_INLINE void v8_keep_bytecode(ScriptWalk *walk, V8Keeping *keeping)
+{
+    uint64_t bytecodes = v8_element(walk, keeping->data, V8_DATA_BYTECODES);
+    uint64_t bytecode = v8_element(walk, bytecodes, --keeping->bytecodes_left);
+    walk_keep(walk, bytecode - V8_TAG, V8_HEAD_BYTES);
+    v8_keep_bytes(walk, v8_table(walk, bytecode, V8_INTERPRETED), V8_ARRAY_DATA);
 }
 
 WALK_INLINE void v8_keep_function(ScriptWalk *walk, V8Keeping *keeping)
@@ -71,12 +106,9 @@ WALK_INLINE void v8_keep_function(ScriptWalk *walk, V8Keeping *keeping)
     keeping->strings[3] = v8_field(walk, script, V8_SCRIPT_SOURCE);
     keeping->string_count = 3 + walk_is_new(walk, script, v8_integer(walk, script, V8_SCRIPT_ID));
 
-    keeping->shared = 0;
-    if (keeping->inlined_count) {
-        keeping->inlined_count--;
-        keeping->shared = walk_word(walk, keeping->inlined) & ~(uint64_t)V8_WEAK_TAG;
-        keeping->inlined += 8;
-    }
+    keeping->shared = keeping->inlined_left
+                          ? v8_inlined_function(walk, keeping->data, --keeping->inlined_left)
+                          : 0;
 }
 
 /* One made of others is mostly flat by now, with all of it in the first. */
@@ -103,6 +135,8 @@ WALK_INLINE bool v8_keep_step(ScriptWalk *walk, V8Keeping *keeping)
         v8_keep_string(walk, keeping);
     else if (keeping->shared)
         v8_keep_function(walk, keeping);
+    else if (keeping->bytecodes_left)
+        v8_keep_bytecode(walk, keeping);
     else
         return false;
     return true;

@@ -33,6 +33,14 @@ enum {
     V8_HEAD_BYTES = 72, /* enough for the fields of a script, a shared function or code */
 };
 
+/* For maglev.h. */
+enum {
+    V8_CODE_INSTRUCTIONS = 40,
+    V8_DATA_TRANSLATIONS = 0, /* indices, as those in V8Layout */
+    V8_DATA_BYTECODES = 2,
+    V8_DATA_EXITS_AFTER_INLININGS = 4,
+};
+
 /* Bits of a string's type. */
 enum {
     V8_STRING_SEQUENTIAL = 0,
@@ -96,6 +104,7 @@ typedef struct {
     uint16_t bytecode_type;
     uint16_t stream_type;
 
+    uint16_t needs_translations; /* see maglev.h */
     uint16_t saves_fast_calls;   /* in entry frames */
     uint16_t position_flag_bits; /* beside each offset in a table of source positions */
 } V8Layout;

@@ -1,1 +1,1 @@
-sources += files('binary.c', 'code.c', 'function.c', 'positions.c', 'runtime.c', 'strings.c')
+sources += files('binary.c', 'code.c', 'function.c', 'maglev.c', 'positions.c', 'runtime.c', 'strings.c')

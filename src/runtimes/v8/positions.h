@@ -18,6 +18,11 @@ typedef struct {
     V8Place place;
 } V8Row;
 
+typedef struct {
+    V8Place call;
+    ScriptFrame function; /* its key */
+} V8Inlining;
+
 #define V8_NOWHERE ((V8Place){V8_NO_POSITION, V8_NOT_INLINED})
 
 /* From the bits of a SourcePosition. */
