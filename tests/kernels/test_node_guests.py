@@ -8,6 +8,9 @@ from node_support import DEBIAN_PACKAGES, assert_split
 from support import PROGRAMS
 from test_guests import GUESTS, in_guests
 
+# Under emulation the recorder falls seconds behind while it builds libnode.so's tables.
+WITH_PAUSES = 'setTimeout(() => (require("./planted.js"), setTimeout(() => {}, 20000)), 20000)'
+
 
 class Node:
     """Stands in for a scenario."""
@@ -25,7 +28,7 @@ class Node:
 
 
 @in_guests("node", "export LD_LIBRARY_PATH=/programs/node-libraries",
-           f"{RECORD} --backend bpf -- ./node planted.js 2",
+           f"{RECORD} --backend bpf -- ./node -e '{WITH_PAUSES}' planted.js 2",
            guests=(GUESTS[0], GUESTS[3]), scenarios=(Node(),))
 def test_node_shows_its_planted_split(outcome):
     outcome.assert_succeeded()
