@@ -70,6 +70,7 @@ TEST_PACKAGES=(
     musl-tools
     php-cli
     php-fpm
+    nodejs
     procps
     sqlite3
     strace

@@ -12,12 +12,12 @@ function spin(rounds) {
 
 /** @param {number} rounds */
 function heavy(rounds) {
-    spin(rounds);
+    spin(rounds); // heavy
 }
 
 /** @param {number} rounds */
 function light(rounds) {
-    spin(rounds);
+    spin(rounds); // light
 }
 
 /** The calls are many and short, so that an optimising compiler inlines them.
