@@ -68,9 +68,9 @@ TEST_PACKAGES=(
     luajit
     mount
     musl-tools
+    nodejs
     php-cli
     php-fpm
-    nodejs
     procps
     sqlite3
     strace
