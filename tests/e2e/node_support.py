@@ -25,4 +25,3 @@ def assert_split(recording, **limits):
     [tid] = steady_threads(recording)
     stacks = steady_state(recording, "steady", "--thread", tid)
     assert_planted_split(stacks, "planted.js", PLANTED, **limits)
-    return stacks

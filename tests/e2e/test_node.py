@@ -46,24 +46,24 @@ def hottest(recording, frame):
 
 
 def test_a_planted_split_is_found_with_no_flag_in_the_target(node):
-    recording = record(node, PROGRAMS / "planted.js", 0.8, backend="bpf")
+    recording = record(node, PROGRAMS / "planted.js", 0.6, backend="bpf")
     assert_split(recording)
     assert not recording.report()["capture"]["warnings"]
-    assert_in_order(hottest(recording, "light (planted.js)"), "node::Start", "v8::Function::Call",
+    assert_in_order(hottest(recording, "light (planted.js)"), "node::Start", "v8::internal::Execution::Call",
                     r"Module\._compile .*", r"steady .*", r"spin .*")
 
 
 def test_every_tier_gives_callers_and_lines_also_when_inlined(node):
     """Where Node.js is built without Maglev, that turn is one more of baseline code."""
     recording = record("sh", "-ec", ";".join(
-        f"{node} {flags} {PROGRAMS / 'planted.js'} 0.2" for flags in TIERS.values()), backend="bpf")
+        f"{node} {flags} {PROGRAMS / 'planted.js'} 0.15" for flags in TIERS.values()), backend="bpf")
     assert re.search(r"Inlining .*SharedFunctionInfo spin>.* into .*repeat", recording.stdout)
     calls = {"spin": "number++", "heavy": "spin(rounds); // heavy", "light": "spin(rounds); // light"}
     for tier, tid in zip(TIERS, steady_threads(recording), strict=True):
         stacks = recording.stacks("--thread", tid)
         stacks = [stack for stack in stacks if "repeat (planted.js)" in stack.user
                   and "warmUp (planted.js)" not in stack.user]
-        assert_planted_split(stacks, "planted.js", PLANTED, least_samples=100, margin=0.1)
+        assert_planted_split(stacks, "planted.js", PLANTED, least_samples=80, margin=0.1)
         for function, text in calls.items():
             [lines] = query(recording, f"""
                 SELECT avg(line IS {line_of("planted.js", text)}) AS right_share

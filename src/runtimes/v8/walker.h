@@ -29,6 +29,7 @@ typedef struct SCRIPT_OVERLAY {
     uint64_t shared; /* the frame's function, or 0 */
     uint64_t search; /* the highest address at which a stream's head is still sought, or 0 */
     uint64_t head;   /* a likely one */
+    uint32_t depth;  /* of the frame, from 0 */
     uint8_t role;
     uint8_t misses;
     bool has_begun;
@@ -66,6 +67,7 @@ WALK_INLINE void v8_move_to(V8Walk *state, uint64_t frame, uint64_t return_addre
 {
     state->floor = state->frame + 16;
     state->frame = frame;
+    state->depth++;
     state->pc = (return_address << 16 >> 16) - 1; /* less arm64's signature */
     state->role = V8_PC_CALLS;
 }
@@ -119,15 +121,16 @@ WALK_INLINE void v8_take_frame(const ScriptWalk *walk, V8Walk *state, V8Found *f
     v8_move_to_caller(walk, state);
 }
 
-/* The interpreter writes its offset into the frame only before a call. It counts from the
- * reference to the bytecode. */
+/* The interpreter writes its offset into the frame only before a call. Until then it is in a
+ * register, whether or not the bytecode's handler has a frame. It counts from the reference to the
+ * bytecode. */
 WALK_INLINE uint32_t v8_bytecode_offset(ScriptWalk *walk, const V8Walk *state, uint64_t bytecode)
 {
     const V8Layout *layout = V8_LAYOUT(walk);
     const uint64_t *registers = walk->registers.registers;
     uint64_t first = layout->bytecode_data - V8_TAG;
     uint64_t live = registers[layout->bytecode_offset_register % UNWIND_REGISTER_COUNT] - first;
-    if (state->role == V8_PC_CALLS_STUB &&
+    if (walk->registers.is_interrupted && state->depth <= 1 && !state->has_emitted &&
         registers[layout->bytecode_register % UNWIND_REGISTER_COUNT] == bytecode &&
         live < v8_integer(walk, bytecode, V8_ARRAY_LENGTH))
         return live;
