@@ -13,11 +13,10 @@ DEBIAN_PACKAGES = ("nodejs", "libnode108", "node-acorn", "node-cjs-module-lexer"
 
 
 def steady_threads(recording):
-    """In the order in which they came to steady()."""
     return [row["tid"] for row in query(recording, """
         SELECT tid FROM samples WHERE stack_id IN (
             SELECT id FROM stacks WHERE instr(folded, ';steady ('))
-        GROUP BY tid ORDER BY min(time_ns)""")]
+        GROUP BY tid ORDER BY tid""")]
 
 
 def assert_split(recording, **limits):
