@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -127,7 +128,7 @@ def test_a_running_process_is_joined_and_its_waits_have_script_frames(node):
         function nap() { Atomics.wait(cell, 0, 0, 2) }
         console.log("ready");
         for (;;) nap();"""
-    with started(node, "-e", script, stdout=-1) as process:
+    with started(node, "-e", script, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         recording = record(backend="bpf", flags=("-p", process.pid, "-d", "0.5s", "--off-cpu"))
     stacks = recording.stacks("--type", "off-cpu", "--thread", process.pid)
@@ -135,7 +136,7 @@ def test_a_running_process_is_joined_and_its_waits_have_script_frames(node):
 
 
 def test_an_unknown_version_gives_native_frames_and_one_warning(node):
-    """A copy of V8's binary says that it is of version 99, though not in its snapshot, which it checks."""
+    """A copy of V8's binary says that it is of version 99, but not in its snapshot."""
     version, files = run(node, "-p", """process.versions.v8 + '\\n' +
         process.report.getReport().sharedObjects.filter(path => /libnode/.test(path))""").stdout.split("\n")[:2]
     binary = Path(files or node)
