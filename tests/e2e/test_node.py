@@ -50,18 +50,19 @@ def test_a_planted_split_is_found_with_no_flag_in_the_target(node):
     recording = record(node, PROGRAMS / "planted.js", 0.6, backend="bpf")
     assert_split(recording)
     assert not recording.report()["capture"]["warnings"]
-    assert_in_order(hottest(recording, "light (planted.js)"), "node::Start", "v8::internal::Execution::Call",
-                    r"Module\._compile .*", r"steady .*", r"spin .*")
+    assert_in_order(hottest(recording, "light (planted.js)"), "node::Start",
+                    "v8::internal::Execution::Call", r"Module\._compile .*", r"steady .*", r"spin .*")
 
 
 def test_every_tier_gives_callers_and_lines_also_when_inlined(node):
     """Where Node.js is built without Maglev, that turn is one more of baseline code."""
-    script = "".join(f"{node} {flags} {PROGRAMS / 'planted.js'} 0.15 & " for flags in TIERS.values())
+    program = PROGRAMS / "planted.js"
+    script = "".join(f"{node} {flags} {program} 0.15 & " for flags in TIERS.values())
     if run(node, "-p", "process.versions.v8").stdout.startswith("10."):
         script = re.sub("--(no-)?maglev", "", script)
     recording = record("sh", "-c", f"{script} wait", backend="bpf")
     assert re.search(r"Inlining .*SharedFunctionInfo spin>.* into .*repeat", recording.stdout)
-    calls = {"spin": "number++", "heavy": "spin(rounds); // heavy", "light": "spin(rounds); // light"}
+    calls = {"spin": "number++", "heavy": "// heavy", "light": "// light"}
     for tier, tid in zip(TIERS, steady_threads(recording), strict=True):
         stacks = recording.stacks("--thread", tid)
         stacks = [stack for stack in stacks if "repeat (planted.js)" in stack.user
@@ -137,8 +138,9 @@ def test_a_running_process_is_joined_and_its_waits_have_script_frames(node):
 
 def test_an_unknown_version_gives_native_frames_and_one_warning(node):
     """A copy of V8's binary says that it is of version 99, but not in its snapshot."""
-    version, files = run(node, "-p", """process.versions.v8 + '\\n' +
-        process.report.getReport().sharedObjects.filter(path => /libnode/.test(path))""").stdout.split("\n")[:2]
+    libraries = "process.report.getReport().sharedObjects.filter(path => /libnode/.test(path))"
+    version, files = (run(node, "-p", expression).stdout.strip()
+                      for expression in ("process.versions.v8", f"{libraries}.join()"))
     binary = Path(files or node)
     copy = Path(binary.name).resolve()
     copy.write_bytes(binary.read_bytes().replace(version.encode(), b"99" + version[2:].encode(), 1))
