@@ -135,7 +135,8 @@ static void sort_children(CallTree *tree, CallNode *parent, GArray *scratch)
 CallTree *call_tree_new_empty(const Recording *recording, FunctionIdentity identity)
 {
     CallTree *tree = g_new(CallTree, 1);
-    *tree = (CallTree){functions_new(recording, identity), g_array_new(FALSE, FALSE, sizeof(CallNode)), NULL};
+    *tree = (CallTree){functions_new(recording, identity),
+                       g_array_new(FALSE, FALSE, sizeof(CallNode)), NULL};
     CallNode root = {.function_id = functions_marker(tree->functions, "all")};
     g_array_append_val(tree->nodes, root);
     return tree;

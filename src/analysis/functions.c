@@ -123,9 +123,9 @@ uint32_t functions_of_frame(Functions *functions, const RecordedFrame *frame, si
         *start = functions->frame_ids->len;
         for (size_t i = 0; i < frame_function_count(frame); i++) {
             g_autofree char *label = frame_label(frame, i);
-            uint32_t id = functions_adopt(functions, (Function){label, path_of(functions, frame->binary),
-                                                       kind_of(frame, i),
-                                                       home_of(functions, frame_source(frame, i))});
+            uint32_t id = functions_adopt(
+                functions, (Function){label, path_of(functions, frame->binary), kind_of(frame, i),
+                                      home_of(functions, frame_source(frame, i))});
             g_array_append_val(functions->frame_ids, id);
         }
     }

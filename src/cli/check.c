@@ -9,19 +9,24 @@ static void print_judgement(const Page *page, const Judgement *judgement)
 {
     g_autoptr(GString) text = g_string_new(judgement->assertion->text);
     if (judgement->figure) {
-        g_string_append_printf(text, ": %s is %s", judgement->figure->key, figure_format(judgement->unit, judgement->value).text);
+        g_string_append_printf(text, ": %s is %s", judgement->figure->key,
+                               figure_format(judgement->unit, judgement->value).text);
     }
     if (judgement->problem)
-        g_string_append_printf(text, "%s%s", judgement->figure ? ", but " : ": ", judgement->problem);
-    page_put(page, judgement->holds ? STYLE_FAINT : STYLE_ALERT, judgement->holds ? "ok    " : "FAIL  ");
+        g_string_append_printf(text, "%s%s", judgement->figure ? ", but " : ": ",
+                               judgement->problem);
+    page_put(page, judgement->holds ? STYLE_FAINT : STYLE_ALERT,
+             judgement->holds ? "ok    " : "FAIL  ");
     page_line(page, STYLE_PLAIN, text->str);
 }
 
 static json_t *judgement_json(const Judgement *judgement)
 {
-    return json_pack("{so sb so so ss so}", "assertion", json_text(judgement->assertion->text), "passed", judgement->holds,
-                     "figure", json_text(judgement->figure ? judgement->figure->key : NULL), "value", json_number(judgement->value),
-                     "unit", judgement->unit, "problem", json_text(judgement->problem));
+    return json_pack("{so sb so so ss so}", "assertion", json_text(judgement->assertion->text),
+                     "passed", judgement->holds, "figure",
+                     json_text(judgement->figure ? judgement->figure->key : NULL), "value",
+                     json_number(judgement->value), "unit", judgement->unit, "problem",
+                     json_text(judgement->problem));
 }
 
 static int print_judgements(const GArray *judgements, bool as_json)
@@ -65,7 +70,8 @@ static int run(const Command *command, int argc, char **argv)
     g_auto(GStrv) texts = NULL;
     gboolean as_json = false, lists = false;
     const GOptionEntry options[] = {
-        {"assert", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts, "A limit that must hold; may be repeated", "EXPRESSION"},
+        {"assert", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts,
+         "A limit that must hold; may be repeated", "EXPRESSION"},
         {"list", 0, 0, G_OPTION_ARG_NONE, &lists, "List the recording's figures", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
         {0},
@@ -74,10 +80,13 @@ static int run(const Command *command, int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) assertions = g_array_new(FALSE, FALSE, sizeof(Assertion));
     g_array_set_clear_func(assertions, (GDestroyNotify)assertion_clear);
-    if (!reader_parse(&reader, command, options, &argc, &argv, &error) || !parse_all(texts, assertions, &error))
+    if (!reader_parse(&reader, command, options, &argc, &argv, &error) ||
+        !parse_all(texts, assertions, &error))
         return command_fail(error);
     /* "--assert A B" gives two. */
-    for (; argc > 1 && strpbrk(argv[argc - 1], "<>=") && !g_file_test(argv[argc - 1], G_FILE_TEST_EXISTS); argc--) {
+    for (; argc > 1 && strpbrk(argv[argc - 1], "<>=") &&
+           !g_file_test(argv[argc - 1], G_FILE_TEST_EXISTS);
+         argc--) {
         if (!parse_all((char *[]){argv[argc - 1], NULL}, assertions, &error))
             return command_fail(error);
     }
@@ -85,7 +94,8 @@ static int run(const Command *command, int argc, char **argv)
         command_say("give --assert 'span:control.p99<2ms' or the like, or else --list.");
         return EXIT_BAD_INPUT;
     }
-    g_autoptr(Run) analysed = reader_open(&reader, argc - 1, argv + 1, &error) ? reader_take_run(&reader, &error) : NULL;
+    g_autoptr(Run) analysed =
+        reader_open(&reader, argc - 1, argv + 1, &error) ? reader_take_run(&reader, &error) : NULL;
     g_autoptr(GArray) judgements = judgements_new();
     for (guint i = 0; !error && i < assertions->len; i++)
         assertion_judge(&g_array_index(assertions, Assertion, i), analysed, judgements, &error);

@@ -23,11 +23,16 @@ static struct {
 } flags = {.row_limit = DEFAULT_ROW_LIMIT};
 
 static const GOptionEntry entries[] = {
-    {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &flags.fail_above, "Exit with 1 if a main figure is worse by more than this, beyond its noise", "PERCENT"},
-    {"per", 0, 0, G_OPTION_ARG_FILENAME, &flags.per, "Divide costs by this unit of work (chosen)", "run|second|SPAN"},
-    {"before", 0, 0, G_OPTION_ARG_FILENAME, &flags.ranges[0], "Only this time of the first side", "FROM..TO"},
-    {"after", 0, 0, G_OPTION_ARG_FILENAME, &flags.ranges[1], "Only this time of the second side", "FROM..TO"},
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output, "Also write a page, or a differential flame graph", "OUT.html|OUT.svg"},
+    {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &flags.fail_above,
+     "Exit with 1 if a main figure is worse by more than this, beyond its noise", "PERCENT"},
+    {"per", 0, 0, G_OPTION_ARG_FILENAME, &flags.per, "Divide costs by this unit of work (chosen)",
+     "run|second|SPAN"},
+    {"before", 0, 0, G_OPTION_ARG_FILENAME, &flags.ranges[0], "Only this time of the first side",
+     "FROM..TO"},
+    {"after", 0, 0, G_OPTION_ARG_FILENAME, &flags.ranges[1], "Only this time of the second side",
+     "FROM..TO"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
+     "Also write a page, or a differential flame graph", "OUT.html|OUT.svg"},
     {"limit", 0, 0, G_OPTION_ARG_INT, &flags.row_limit, "Show N functions (15)", "N"},
     {"all", 0, 0, G_OPTION_ARG_NONE, &flags.shows_all, "Show every percentile and counter", NULL},
     {"json", 0, 0, G_OPTION_ARG_NONE, &flags.as_json, "Print one JSON object", NULL},
@@ -62,10 +67,13 @@ static bool find_sides(int count, char **words, GPtrArray *const paths[2], GErro
     for (int side = 0; side < 2 && is_within_one && count < 2; side++)
         add_paths(paths[side], count ? words[0] : DEFAULT_RECORDING);
     return (paths[0]->len && paths[1]->len) ||
-           fail(error, ERROR_USAGE, "name two recordings, or several a side with 'vs' between: sonde diff old-*.sonde vs new-*.sonde");
+           fail(error, ERROR_USAGE,
+                "name two recordings, or several a side with 'vs' between: sonde diff old-*.sonde "
+                "vs new-*.sonde");
 }
 
-static bool load_side(Reader *reader, const GPtrArray *paths, const char *range, GPtrArray *runs, GError **error)
+static bool load_side(Reader *reader, const GPtrArray *paths, const char *range, GPtrArray *runs,
+                      GError **error)
 {
     const char *dots = range ? strstr(range, "..") : NULL;
     if (range && !dots)
@@ -77,7 +85,9 @@ static bool load_side(Reader *reader, const GPtrArray *paths, const char *range,
     filter->to = !dots ? filter->to : dots[2] ? (char *)dots + 2 : NULL;
     for (guint i = 0; i < paths->len && runs->len == i; i++) {
         Run *run = reader_open(reader, 1, (char **)&paths->pdata[i], error) &&
-                   reader_spares(reader, flags.output, error) ? reader_take_run(reader, error) : NULL;
+                           reader_spares(reader, flags.output, error)
+                       ? reader_take_run(reader, error)
+                       : NULL;
         if (run)
             g_ptr_array_add(runs, run);
     }
@@ -89,9 +99,12 @@ static bool read_flags(double *limit_percent, GError **error)
 {
     char *unit = "";
     *limit_percent = flags.fail_above ? g_ascii_strtod(flags.fail_above, &unit) : NAN;
-    if (flags.fail_above && (unit == flags.fail_above || !(*limit_percent >= 0) || (*unit && !g_str_equal(unit, "%"))))
-        return fail(error, ERROR_USAGE, "--fail-above takes a percentage, not '%s'.", flags.fail_above);
-    if (flags.output && !text_has_extension(flags.output, ".html") && !text_has_extension(flags.output, ".svg"))
+    if (flags.fail_above &&
+        (unit == flags.fail_above || !(*limit_percent >= 0) || (*unit && !g_str_equal(unit, "%"))))
+        return fail(error, ERROR_USAGE, "--fail-above takes a percentage, not '%s'.",
+                    flags.fail_above);
+    if (flags.output && !text_has_extension(flags.output, ".html") &&
+        !text_has_extension(flags.output, ".svg"))
         return fail(error, ERROR_USAGE, "-o takes a file that ends in .html or .svg.");
     return flags.row_limit > 0 || fail(error, ERROR_USAGE, "--limit must be 1 or more.");
 }
@@ -106,7 +119,8 @@ static bool write_output(const Diff *diff, double limit_percent, GError **error)
     if (text_has_extension(flags.output, ".svg")) {
         svg_write_difference(model->profile, merged, stream);
     } else {
-        json_auto_t *data = json_pack("{so so}", "diff", diff_to_json(diff, limit_percent), "profile", view_difference(merged));
+        json_auto_t *data = json_pack("{so so}", "diff", diff_to_json(diff, limit_percent),
+                                      "profile", view_difference(merged));
         view_page_write("sonde diff", data, stream);
     }
     return reader_close_output(stream, flags.output, error);
@@ -125,23 +139,29 @@ static int run(const Command *command, int argc, char **argv)
 {
     g_auto(Reader) reader = {.hides_interpreters = true};
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) first = g_ptr_array_new_with_free_func(g_free), second = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) first = g_ptr_array_new_with_free_func(g_free),
+                         second = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) before = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     g_autoptr(GPtrArray) after = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     double limit_percent;
-    if (!reader_parse(&reader, command, entries, &argc, &argv, &error) || !read_flags(&limit_percent, &error) ||
+    if (!reader_parse(&reader, command, entries, &argc, &argv, &error) ||
+        !read_flags(&limit_percent, &error) ||
         !find_sides(argc - 1, argv + 1, (GPtrArray *[]){first, second}, &error) ||
-        !load_side(&reader, first, flags.ranges[0], before, &error) || !load_side(&reader, second, flags.ranges[1], after, &error))
+        !load_side(&reader, first, flags.ranges[0], before, &error) ||
+        !load_side(&reader, second, flags.ranges[1], after, &error))
         return command_fail(error);
     g_autoptr(Diff) diff = diff_new(before, after, flags.per, &error);
     if (diff && flags.fail_above && !has_gate(diff))
-        error_set(&error, ERROR_INPUT, "the sides have no CPU time, span, frame rate or peak of memory in common for --fail-above to test.");
+        error_set(&error, ERROR_INPUT,
+                  "the sides have no CPU time, span, frame rate or peak of memory in common for "
+                  "--fail-above to test.");
     if (error || !diff || (flags.output && !write_output(diff, limit_percent, &error)))
         return command_fail(error);
     if (flags.as_json)
         json_print(diff_to_json(diff, limit_percent), stdout);
     else
-        diff_print(diff, limit_percent, flags.row_limit, flags.shows_all, &(Page){stdout, command_may_colour(stdout)});
+        diff_print(diff, limit_percent, flags.row_limit, flags.shows_all,
+                   &(Page){stdout, command_may_colour(stdout)});
     return diff_fails(diff, limit_percent) ? EXIT_CHECK_FAILED : 0;
 }
 

@@ -27,7 +27,8 @@ void reader_clear(Reader *reader)
 }
 
 /* Only the recording knows the names of its events. */
-bool reader_find_type(const Recording *recording, const char *wanted, ProfileType *type, GError **error)
+bool reader_find_type(const Recording *recording, const char *wanted, ProfileType *type,
+                      GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (*type = 0; *type < PROFILE_TYPE_COUNT; (*type)++) {
@@ -39,9 +40,8 @@ bool reader_find_type(const Recording *recording, const char *wanted, ProfileTyp
     const RecordedEvent *event = recording_event_named(recording, wanted);
     g_autofree char *events = recording_list_events(recording);
     *type = event ? event->type : PROFILE_CPU;
-    return event ||
-           fail(error, ERROR_USAGE, "'%s' is not a profile type. Use --type %s%s%s.",
-                wanted, names->str, *events ? ", or one of the events " : "", events);
+    return event || fail(error, ERROR_USAGE, "'%s' is not a profile type. Use --type %s%s%s.",
+                         wanted, names->str, *events ? ", or one of the events " : "", events);
 }
 
 static bool parse_interpreter_frames(Reader *reader, GError **error)
@@ -98,7 +98,8 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
     }
     const char *path = file_count ? files[0] : reader->input ? reader->input : DEFAULT_RECORDING;
     reader->recording = recording_open(path, error);
-    if (reader->recording && reader_find_type(reader->recording, reader->type_name, &reader->type, error))
+    if (reader->recording &&
+        reader_find_type(reader->recording, reader->type_name, &reader->type, error))
         reader->filter = filter_new(reader->recording, &reader->filter_text, error);
     if (reader->filter && reader->hides_interpreters)
         reader->filter->stack_aliases = recording_hide_interpreters(reader->recording);
@@ -107,7 +108,8 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
 
 Run *reader_take_run(Reader *reader, GError **error)
 {
-    return run_new(g_steal_pointer(&reader->recording), g_steal_pointer(&reader->filter), reader->type, error);
+    return run_new(g_steal_pointer(&reader->recording), g_steal_pointer(&reader->filter),
+                   reader->type, error);
 }
 
 void reader_warn(const Reader *reader)
@@ -141,9 +143,9 @@ bool reader_spares(const Reader *reader, const char *path, GError **error)
     struct stat status;
     int result = is_standard_output(path) ? fstat(STDOUT_FILENO, &status) : stat(path, &status);
     return result < 0 || !is_part_of_recording(reader->recording, &status) ||
-        fail(error, ERROR_USAGE,
-                  "the output would overwrite the recording %s. Choose another file.",
-                  reader->recording->path);
+           fail(error, ERROR_USAGE,
+                "the output would overwrite the recording %s. Choose another file.",
+                reader->recording->path);
 }
 
 FILE *reader_open_output(const Reader *reader, const char *path, GError **error)

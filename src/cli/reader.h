@@ -32,12 +32,14 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error);
 Run *reader_take_run(Reader *reader, GError **error);
 
 /* `wanted` is as --type takes it; NULL is the CPU. */
-bool reader_find_type(const Recording *recording, const char *wanted, ProfileType *type, GError **error);
+bool reader_find_type(const Recording *recording, const char *wanted, ProfileType *type,
+                      GError **error);
 
 /* Says on standard error what the user must know of the recording. */
 void reader_warn(const Reader *reader);
 
-/* Fails if writing to the file at `path`, or to standard output for NULL and "-", would overwrite the recording. */
+/* Fails if writing to the file at `path`, or to standard output for NULL and "-", would overwrite
+ * the recording. */
 bool reader_spares(const Reader *reader, const char *path, GError **error);
 
 /* Opens such an output, having checked it so unless the reader is NULL. */

@@ -78,7 +78,8 @@ static bool is_page(const char *path)
     return text_has_extension(path, ".html") || text_has_extension(path, ".htm");
 }
 
-static bool write_page(const Reader *reader, const char *path, bool has_text_options, GError **error)
+static bool write_page(const Reader *reader, const char *path, bool has_text_options,
+                       GError **error)
 {
     if (has_text_options)
         return fail(error, ERROR_USAGE, "--json, --span and --group-by do not go with a page.");
@@ -115,7 +116,8 @@ static int run(const Command *command, int argc, char **argv)
     g_autofree char *group_by = NULL, *path = NULL;
     const GOptionEntry options[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write to a file; one that ends in .html gets the interactive viewer", "REPORT.html"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+         "Write to a file; one that ends in .html gets the interactive viewer", "REPORT.html"},
         {"limit", 0, 0, G_OPTION_ARG_INT, &row_limit, "Show N rows in each table (default 15)",
          "N"},
         {"span", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &spans,
@@ -134,7 +136,8 @@ static int run(const Command *command, int argc, char **argv)
                 (row_limit > 0 || fail(&error, ERROR_USAGE, "--limit must be 1 or more.")) &&
                 reader_open(&reader, argc - 1, argv + 1, &error) &&
                 (is_page(path) ? write_page(&reader, path, as_json || spans || group_by, &error)
-                               : print_report(&reader, as_json || text_has_extension(path, ".json"), row_limit, spans, group_by, path, &error));
+                               : print_report(&reader, as_json || text_has_extension(path, ".json"),
+                                              row_limit, spans, group_by, path, &error));
     return done ? 0 : command_fail(error);
 }
 

@@ -7,12 +7,14 @@ static int run(const Command *command, int argc, char **argv)
 {
     g_autofree char *address = NULL;
     const GOptionEntry options[] = {
-        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &address, "Listen here (127.0.0.1:7663, or any port if that is busy)", "ADDRESS"},
+        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &address,
+         "Listen here (127.0.0.1:7663, or any port if that is busy)", "ADDRESS"},
         {0},
     };
     g_auto(Reader) reader = {.hides_interpreters = true};
     g_autoptr(GError) error = NULL;
-    if (!reader_parse(&reader, command, options, &argc, &argv, &error) || !reader_open(&reader, argc - 1, argv + 1, &error))
+    if (!reader_parse(&reader, command, options, &argc, &argv, &error) ||
+        !reader_open(&reader, argc - 1, argv + 1, &error))
         return command_fail(error);
     reader_warn(&reader);
 
@@ -26,7 +28,8 @@ static int run(const Command *command, int argc, char **argv)
     if (!server)
         return command_fail(error);
     if (!server_is_on_loopback(server))
-        command_say("warning: other machines can reach this, and nothing is encrypted. An SSH tunnel is safer.");
+        command_say("warning: other machines can reach this, and nothing is encrypted. An SSH "
+                    "tunnel is safer.");
     command_say("serving %s until Ctrl-C. Open:", reader.recording->path);
     puts(server_url(server));
     (void)fflush(stdout);

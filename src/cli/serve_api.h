@@ -11,4 +11,4 @@ typedef struct {
 } Api;
 
 /* A RequestHandler for an Api. */
-const char *api_handle(void *api, const Request *request, FILE *body, GError **error);
+const char *api_handle(void *data, const Request *request, FILE *body, GError **error);

@@ -24,7 +24,9 @@ static ProfileType next_type(ProfileType type)
 static GPtrArray *query_profiles(const Filter *filter, ProfileType chosen, GError **error)
 {
     g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
-    for (ProfileType type = 0; type < PROFILE_FIRST_EVENT || recording_event(filter->recording, type); type = next_type(type)) {
+    for (ProfileType type = 0;
+         type < PROFILE_FIRST_EVENT || recording_event(filter->recording, type);
+         type = next_type(type)) {
         if (type >= PROFILE_FIRST_EVENT + MAX_EVENT_TYPES && type != chosen)
             continue;
         Profile *profile = profile_query_any(filter, type, error);
@@ -44,9 +46,11 @@ static json_t *info_json(const Filter *filter, const GPtrArray *profiles)
     json_t *types = json_array();
     for (guint i = 0; i < profiles->len; i++)
         json_array_append_new(types, json_text(profile_name(profiles->pdata[i])));
-    return json_pack("{ss so sI sI so}", "sonde_version", SONDE_VERSION, "title", json_text(recording_subject(recording)),
-        "from_ns", (json_int_t)(MAX(filter->from_ns, recording->start_ns) - recording->start_ns),
-        "to_ns", (json_int_t)(MIN(filter->to_ns, recording->end_ns) - recording->start_ns), "types", types);
+    return json_pack(
+        "{ss so sI sI so}", "sonde_version", SONDE_VERSION, "title",
+        json_text(recording_subject(recording)), "from_ns",
+        (json_int_t)(MAX(filter->from_ns, recording->start_ns) - recording->start_ns), "to_ns",
+        (json_int_t)(MIN(filter->to_ns, recording->end_ns) - recording->start_ns), "types", types);
 }
 
 json_t *viewer_info(const Filter *filter, ProfileType type, GError **error)
@@ -60,11 +64,13 @@ json_t *viewer_info(const Filter *filter, ProfileType type, GError **error)
 static bool cut_lists(json_t *value, guint row_limit)
 {
     bool is_cut = false;
-    for (; json_array_size(value) > row_limit && json_is_object(json_array_get(value, 0)); is_cut = true)
+    for (; json_array_size(value) > row_limit && json_is_object(json_array_get(value, 0));
+         is_cut = true)
         json_array_remove(value, json_array_size(value) - 1);
     for (size_t i = 0; i < json_array_size(value); i++)
         is_cut |= cut_lists(json_array_get(value, i), row_limit);
-    for (void *member = json_object_iter(value); member; member = json_object_iter_next(value, member))
+    for (void *member = json_object_iter(value); member;
+         member = json_object_iter_next(value, member))
         is_cut |= cut_lists(json_object_iter_value(member), row_limit);
     return is_cut;
 }
@@ -89,11 +95,16 @@ json_t *viewer_why(const Filter *filter, const WhyOptions *options, guint miss_l
     int64_t count = 0;
     filter_each_row(filter, TIMELINE_SPANS, count_span, &count, NULL);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Why) why = count && count <= MAX_EXPLAINED_SPANS ? why_new(filter, options, &error) : NULL;
+    g_autoptr(Why) why =
+        count && count <= MAX_EXPLAINED_SPANS ? why_new(filter, options, &error) : NULL;
     if (why)
         return why_to_json(why, miss_limit);
-    const char *note = error ? error->message : count ? "There are too many spans to explain here. 'sonde why --span NAME' does it." : NULL;
-    return json_pack("{si si s[] s[o*] s[]}", "total", 0, "late_count", 0, "spans", "notes", note ? json_text(note) : NULL, "late");
+    const char *note =
+        error   ? error->message
+        : count ? "There are too many spans to explain here. 'sonde why --span NAME' does it."
+                : NULL;
+    return json_pack("{si si s[] s[o*] s[]}", "total", 0, "late_count", 0, "spans", "notes",
+                     note ? json_text(note) : NULL, "late");
 }
 
 /* What is worked out once, however often the page is summarised further. */
@@ -116,11 +127,13 @@ static bool set_detail(Draft *draft, const Filter *filter, guint detail, GError 
     json_t *profiles = json_array(), *report = json_object_get(draft->data, "report");
     json_object_set_new(draft->data, "profiles", profiles);
     for (guint i = 0; i < draft->profiles->len; i++) {
-        if (json_array_append_new(profiles, view_profile(draft->profiles->pdata[i], detail, true, error)) < 0)
+        if (json_array_append_new(profiles,
+                                  view_profile(draft->profiles->pdata[i], detail, true, error)) < 0)
             return false;
     }
     json_object_set_new(draft->data, "timeline", view_whole_timeline(draft->tracks, detail));
-    json_object_set_new(draft->data, "why", viewer_why(filter, &(WhyOptions){0}, detail / DETAIL_PER_MISS));
+    json_object_set_new(draft->data, "why",
+                        viewer_why(filter, &(WhyOptions){0}, detail / DETAIL_PER_MISS));
     if (cut_lists(report, detail / DETAIL_PER_ROW + 1))
         json_object_set_new(report, "summarised", json_true());
     return true;
@@ -146,7 +159,9 @@ bool viewer_write_file(const Reader *reader, const char *path, GError **error)
         return false;
     draft.data = json_pack("{so so}", "info", info_json(filter, draft.profiles), "report", report);
     g_autoptr(GBytes) page = NULL;
-    for (guint detail = VIEW_FULL_DETAIL; !page || (g_bytes_get_size(page) > MAX_FILE_BYTES && detail >= LEAST_DETAIL); detail /= 2) {
+    for (guint detail = VIEW_FULL_DETAIL;
+         !page || (g_bytes_get_size(page) > MAX_FILE_BYTES && detail >= LEAST_DETAIL);
+         detail /= 2) {
         if (!set_detail(&draft, filter, detail, error))
             return false;
         g_bytes_unref(page);

@@ -5,7 +5,8 @@
 #include "cli/json.h"
 #include "cli/reader.h"
 
-/* Each returns a new object, as docs/api.md describes. Lists in the report have at most `row_limit` rows. */
+/* Each returns a new object, as docs/api.md describes. Lists in the report have at most `row_limit`
+ * rows. */
 json_t *viewer_info(const Filter *filter, ProfileType type, GError **error);
 json_t *viewer_report(const Filter *filter, ProfileType type, guint row_limit, GError **error);
 

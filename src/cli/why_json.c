@@ -150,12 +150,14 @@ static void add_summary(const Why *why, json_t *more)
 
 static int compare_lateness(const void *a, const void *b)
 {
-    return rows_descending((*(const Miss *const *)a)->late_by_ns, (*(const Miss *const *)b)->late_by_ns);
+    return rows_descending((*(const Miss *const *)a)->late_by_ns,
+                           (*(const Miss *const *)b)->late_by_ns);
 }
 
 json_t *why_to_json(const Why *why, guint miss_limit)
 {
-    g_autoptr(GHashTable) by_id = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+    g_autoptr(GHashTable) by_id =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
     Stacks stacks = {why->recording, by_id};
     json_t *late = json_array();
     for (guint i = 0; i < why->series->len; i++) {
@@ -164,8 +166,10 @@ json_t *why_to_json(const Why *why, guint miss_limit)
         for (guint j = 0; j < series->misses->len; j++)
             g_ptr_array_add(worst, &g_array_index(series->misses, Miss, j));
         g_ptr_array_sort(worst, compare_lateness);
-        guint share = (miss_limit - json_array_size(late) + why->series->len - i - 1) / (why->series->len - i);
-        for (guint j = 0; j < MIN(worst->len, why->miss_count <= miss_limit ? miss_limit : share); j++)
+        guint share = (miss_limit - json_array_size(late) + why->series->len - i - 1) /
+                      (why->series->len - i);
+        for (guint j = 0; j < MIN(worst->len, why->miss_count <= miss_limit ? miss_limit : share);
+             j++)
             json_array_append_new(late, miss_json(&stacks, series, worst->pdata[j]));
     }
     json_t *object = json_pack("{sI so}", "late_count", (json_int_t)why->miss_count, "late", late);

@@ -5,9 +5,9 @@
 
 #include "base/descriptor.h"
 #include "base/injected.h"
+#include "build_features.h"
 #include "capture/gst/source.h"
 #include "capture/java/attach.h"
-#include "build_features.h"
 #include "doctor/check.h"
 #include "elf/target_file.h"
 #include "symbols/debug_files.h"

@@ -71,7 +71,8 @@ static void put_colour(FILE *stream, const Graph *graph, const CallNode *node)
     }
     double doublings = log2((double)node->total / (double)MAX(total_before(graph, node), 1));
     unsigned faded = 225 - (unsigned)(125 * fmin(fabs(doublings), 1));
-    fprintf(stream, "#%02x%02x%02x", doublings > 0 ? 240 : faded, faded, doublings < 0 ? 240 : faded);
+    fprintf(stream, "#%02x%02x%02x", doublings > 0 ? 240 : faded, faded,
+            doublings < 0 ? 240 : faded);
 }
 
 static void put_name(FILE *stream, const Graph *graph, const CallNode *node)
@@ -79,7 +80,8 @@ static void put_name(FILE *stream, const Graph *graph, const CallNode *node)
     const char *name = call_tree_function(graph->tree, node).name;
     put_text(stream, name, strlen(name));
     if (graph->before && total_before(graph, node))
-        fprintf(stream, " [%+.1f%%]", 100.0 * (double)node->total / (double)total_before(graph, node) - 100);
+        fprintf(stream, " [%+.1f%%]",
+                100.0 * (double)node->total / (double)total_before(graph, node) - 100);
     else if (graph->before)
         fputs(" [new]", stream);
 }
@@ -105,7 +107,8 @@ static bool is_drawn(const CallTree *tree, const CallNode *node)
     return width_px(tree, node->total) >= NARROWEST_BOX_PX;
 }
 
-static void put_box(FILE *stream, const Graph *graph, const CallNode *node, int64_t start, guint depth)
+static void put_box(FILE *stream, const Graph *graph, const CallNode *node, int64_t start,
+                    guint depth)
 {
     const CallTree *tree = graph->tree;
     Function function = call_tree_function(tree, node);
@@ -158,7 +161,8 @@ static guint count_rows(const CallTree *tree)
 }
 
 /* #tree has "depth name weight" for each node, depth first; a name of -1 is a gap, where frames
- * were left out. #names has a line for each name: its colour, then its text. In a differential graph each node has its own. */
+ * were left out. #names has a line for each name: its colour, then its text. In a differential
+ * graph each node has its own. */
 static void put_tree(FILE *stream, const Graph *graph)
 {
     const CallTree *tree = graph->tree;
@@ -236,7 +240,8 @@ static bool write_svg(const Profile *profile, FILE *stream, GError **error)
 
 void svg_write_difference(const Profile *profile, const DiffTree *merged, FILE *stream)
 {
-    put_graph(stream, &(Graph){profile, merged->tree, merged->unit, (const int64_t *)merged->before->data});
+    put_graph(stream,
+              &(Graph){profile, merged->tree, merged->unit, (const int64_t *)merged->before->data});
 }
 
 const Format format_svg = {"svg", {".svg"}, false, write_svg, NULL};

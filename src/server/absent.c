@@ -2,9 +2,12 @@
 #include "base/error.h"
 #include "server/server.h"
 
-Server *server_start(G_GNUC_UNUSED const char *address, G_GNUC_UNUSED RequestHandler handler, G_GNUC_UNUSED void *data, GError **error)
+Server *server_start(G_GNUC_UNUSED const char *address, G_GNUC_UNUSED RequestHandler handler,
+                     G_GNUC_UNUSED void *data, GError **error)
 {
-    error_set(error, ERROR_UNSUPPORTED, "this sonde was built without libmicrohttpd, so it cannot serve. 'sonde report -o FILE.html' needs none.");
+    error_set(error, ERROR_UNSUPPORTED,
+              "this sonde was built without libmicrohttpd, so it cannot serve. 'sonde report -o "
+              "FILE.html' needs none.");
     return NULL;
 }
 

@@ -26,7 +26,8 @@ static bool is_loopback(const struct sockaddr *address)
 {
     if (address->sa_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
+           IN_LOOPBACKNET;
 }
 
 /* On failure errno says why, if the name was found. */
@@ -42,12 +43,16 @@ static bool listen_at(const char *host, const char *port, Listener *listener, GE
     freeaddrinfo(found);
     g_auto(Descriptor) fd = socket(address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, BACKLOG) < 0 || getsockname(fd, (struct sockaddr *)&address, &size) < 0)
+    if (bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, BACKLOG) < 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &size) < 0)
         return fail_errno(error, "cannot listen on %s port %s", host, port);
     bool is_any = g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::");
     /* Both families keep the port in the same place. */
-    *listener = (Listener){descriptor_steal(&fd), is_any ? g_strdup(g_get_host_name()) : g_strdup_printf(strchr(host, ':') ? "[%s]" : "%s", host),
-                           ntohs(((struct sockaddr_in *)&address)->sin_port), is_loopback((struct sockaddr *)&address)};
+    *listener = (Listener){descriptor_steal(&fd),
+                           is_any ? g_strdup(g_get_host_name())
+                                  : g_strdup_printf(strchr(host, ':') ? "[%s]" : "%s", host),
+                           ntohs(((struct sockaddr_in *)&address)->sin_port),
+                           is_loopback((struct sockaddr *)&address)};
     return true;
 }
 
@@ -57,8 +62,10 @@ bool listener_open(const char *address, Listener *listener, GError **error)
     const char *port = text, *host = text[strspn(text, "0123456789")] ? split(text, &port) : "";
     host = *host ? host : "127.0.0.1";
     if (*port && !g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL))
-        return fail(error, ERROR_USAGE, "'%s' is not an address, such as 127.0.0.1:8080 or [::1]:8080.", address);
-    return (!*port && listen_at(host, USUAL_PORT, listener, NULL)) || listen_at(host, *port ? port : "0", listener, error);
+        return fail(error, ERROR_USAGE,
+                    "'%s' is not an address, such as 127.0.0.1:8080 or [::1]:8080.", address);
+    return (!*port && listen_at(host, USUAL_PORT, listener, NULL)) ||
+           listen_at(host, *port ? port : "0", listener, error);
 }
 
 bool listener_is_named_by(const Listener *listener, const char *host_header)
@@ -67,5 +74,6 @@ bool listener_is_named_by(const Listener *listener, const char *host_header)
     const char *port, *host = split(text, &port);
     struct in6_addr address;
     return inet_pton(AF_INET, host, &address) == 1 || inet_pton(AF_INET6, host, &address) == 1 ||
-           g_ascii_strcasecmp(host, "localhost") == 0 || g_ascii_strcasecmp(host, listener->host) == 0;
+           g_ascii_strcasecmp(host, "localhost") == 0 ||
+           g_ascii_strcasecmp(host, listener->host) == 0;
 }

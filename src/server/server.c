@@ -28,9 +28,11 @@ struct Server {
     struct MHD_Daemon *daemon;
 };
 
-static Result respond(struct MHD_Connection *connection, unsigned status, const char *type, char *body, size_t size)
+static Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
+                      char *body, size_t size)
 {
-    struct MHD_Response *response = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
     MHD_add_response_header(response, "Content-Type", type);
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
@@ -64,7 +66,8 @@ static bool has_token(const Server *server, struct MHD_Connection *connection)
     return !difference;
 }
 
-static Result note_parameter(void *parameters, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name, const char *value)
+static Result note_parameter(void *parameters, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                             const char *name, const char *value)
 {
     if (g_str_equal(name, "token") || !*name)
         return MHD_YES;
@@ -80,7 +83,8 @@ static Result note_parameter(void *parameters, G_GNUC_UNUSED enum MHD_ValueKind 
 
 static Result answer(const Server *server, struct MHD_Connection *connection, const char *path)
 {
-    g_autoptr(GHashTable) parameters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
+    g_autoptr(GHashTable) parameters =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_strfreev);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, note_parameter, parameters);
     g_autoptr(GError) error = NULL;
     char *body;
@@ -91,18 +95,24 @@ static Result answer(const Server *server, struct MHD_Connection *connection, co
     if (type)
         return respond(connection, MHD_HTTP_OK, type, body, size);
     free(body);
-    return error ? refuse(connection, MHD_HTTP_BAD_REQUEST, error->message) : refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such path");
+    return error ? refuse(connection, MHD_HTTP_BAD_REQUEST, error->message)
+                 : refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such path");
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter)
-static Result handle(void *data, struct MHD_Connection *connection, const char *path, const char *method,
-                     G_GNUC_UNUSED const char *version, G_GNUC_UNUSED const char *upload, G_GNUC_UNUSED size_t *upload_size, void **state)
+static Result handle(void *data, struct MHD_Connection *connection, const char *path,
+                     const char *method, G_GNUC_UNUSED const char *version,
+                     G_GNUC_UNUSED const char *upload, G_GNUC_UNUSED size_t *upload_size,
+                     void **state)
 {
     const Server *server = data;
-    if (!listener_is_named_by(&server->listener, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
-        return refuse(connection, MHD_HTTP_FORBIDDEN, "this server does not go by that host name; use its address");
+    if (!listener_is_named_by(&server->listener,
+                              MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
+        return refuse(connection, MHD_HTTP_FORBIDDEN,
+                      "this server does not go by that host name; use its address");
     if (!has_token(server, connection))
-        return refuse(connection, MHD_HTTP_UNAUTHORIZED, "the token is missing or wrong; use the URL that sonde printed");
+        return refuse(connection, MHD_HTTP_UNAUTHORIZED,
+                      "the token is missing or wrong; use the URL that sonde printed");
     if (!g_str_equal(method, "GET") && !g_str_equal(method, "HEAD"))
         return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is allowed");
     /* An answer at the first call, which has only the headers, would close the connection. */
@@ -126,9 +136,12 @@ Server *server_start(const char *address, RequestHandler handler, void *data, GE
         g_snprintf(server->token + 2 * i, 3, "%02x", secret[i]);
     if (!listener_open(address, &server->listener, error))
         return NULL;
-    server->url = g_strdup_printf("http://%s:%u/?token=%s", server->listener.host, server->listener.port, server->token);
-    server->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
-        MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_END);
+    server->url = g_strdup_printf("http://%s:%u/?token=%s", server->listener.host,
+                                  server->listener.port, server->token);
+    server->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, handle, server,
+                                      MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
+                                      MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+                                      MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_END);
     if (server->daemon)
         return g_steal_pointer(&server);
     error_set_errno(error, "cannot start the server");

@@ -10,9 +10,10 @@ typedef struct {
     GHashTable *parameters; /* each name to a vector of its values; without the token */
 } Request;
 
-/* Writes the body and returns its media type; or returns NULL, with an error unless there is no such
- * path. One request is handled at a time, on the server's thread. */
-typedef const char *(*RequestHandler)(void *data, const Request *request, FILE *body, GError **error);
+/* Writes the body and returns its media type; or returns NULL, with an error unless there is no
+ * such path. One request is handled at a time, on the server's thread. */
+typedef const char *(*RequestHandler)(void *data, const Request *request, FILE *body,
+                                      GError **error);
 
 typedef struct Server Server;
 

@@ -56,8 +56,8 @@ static bool take_row(Pass *pass, int64_t *const *columns, size_t row)
     pass->seen->lowest_cpu = MIN(pass->seen->lowest_cpu, cpu);
     pass->seen->highest_cpu = MAX(pass->seen->highest_cpu, cpu);
     ProfileEntry sample = {recording_thread(profile->recording, columns[SAMPLES_THREAD][row]),
-                           MIN((uint64_t)columns[SAMPLES_STACK][row], UINT32_MAX), columns[SAMPLES_COUNT][row],
-                           columns[SAMPLES_VALUE][row]};
+                           MIN((uint64_t)columns[SAMPLES_STACK][row], UINT32_MAX),
+                           columns[SAMPLES_COUNT][row], columns[SAMPLES_VALUE][row]};
     if (!sample.thread)
         return false;
     int64_t time_ns = columns[SAMPLES_TIME][row], interval_ns = columns[SAMPLES_INTERVAL][row];
@@ -77,7 +77,8 @@ static bool take_row(Pass *pass, int64_t *const *columns, size_t row)
 static bool read_samples(Pass *pass, GError **error)
 {
     const Profile *profile = pass->profile;
-    g_autoptr(Scan) scan = scan_new(profile->recording, TIMELINE_SAMPLES, profile->filter->from_ns, profile->filter->to_ns);
+    g_autoptr(Scan) scan = scan_new(profile->recording, TIMELINE_SAMPLES, profile->filter->from_ns,
+                                    profile->filter->to_ns);
     const Batch *batch;
     while (scan_next(scan, &batch, error)) {
         if (!batch)
@@ -129,7 +130,8 @@ static bool add_memory(Profile *profile, PairTable *positions, Seen *seen, GErro
 static bool add_samples(Profile *profile, Seen *seen, GError **error)
 {
     g_auto(PairTable) positions = {0};
-    return (!profile_type_is_memory(profile->type) || add_memory(profile, &positions, seen, error)) &&
+    return (!profile_type_is_memory(profile->type) ||
+            add_memory(profile, &positions, seen, error)) &&
            read_samples(&(Pass){.profile = profile, .positions = &positions, .seen = seen}, error);
 }
 

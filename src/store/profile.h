@@ -32,8 +32,10 @@ Profile *profile_query(const Filter *filter, ProfileType type, GError **error);
 /* The same, but it may be empty. */
 Profile *profile_query_any(const Filter *filter, ProfileType type, GError **error);
 
-/* Reads its samples again, one by one, each with the time that it covers. Allocations are left out. */
-typedef void (*SampleVisitor)(void *data, const ProfileEntry *sample, int64_t start_ns, int64_t duration_ns);
+/* Reads its samples again, one by one, each with the time that it covers. Allocations are left out.
+ */
+typedef void (*SampleVisitor)(void *data, const ProfileEntry *sample, int64_t start_ns,
+                              int64_t duration_ns);
 bool profile_visit_samples(const Profile *profile, SampleVisitor visit, void *data, GError **error);
 
 void profile_free(Profile *profile);

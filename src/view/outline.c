@@ -34,7 +34,8 @@ static void keep_heaviest(Outline *outline, int64_t lightest)
          node = call_tree_next(tree, node, node->total >= lightest, &depth)) {
         if (node->total >= lightest || !depth) {
             Node kept = {outline->positions[node->parent], node->function_id};
-            outline->positions[node - call_tree_node(tree, 0)] = g_array_append_val(outline->nodes, kept)->len - 1;
+            outline->positions[node - call_tree_node(tree, 0)] =
+                g_array_append_val(outline->nodes, kept)->len - 1;
         }
     }
     for (guint i = 1; i < tree->nodes->len; i++) {
@@ -64,7 +65,8 @@ static void keep_leaves(Outline *outline, int64_t lightest, guint limit)
     g_auto(PairTable) children = {0};
     uint32_t gap_id = functions_marker(tree->functions, "[…]");
     for (guint i = 0; i < leaves->len; i++) {
-        uint32_t position = g_array_index(leaves, uint32_t, i), *place = &outline->positions[position];
+        uint32_t position = g_array_index(leaves, uint32_t, i),
+                 *place = &outline->positions[position];
         const CallNode *leaf = call_tree_node(tree, position);
         if (i >= limit || call_tree_node(tree, leaf->parent)->total < lightest) {
             *place = child_of(outline, &children, (Node){*place, gap_id});
@@ -78,7 +80,8 @@ static void keep_leaves(Outline *outline, int64_t lightest, guint limit)
 Outline *outline_new(const CallTree *tree, guint node_limit)
 {
     Outline *outline = g_new(Outline, 1);
-    *outline = (Outline){tree, g_array_new(FALSE, FALSE, sizeof(Node)), g_new0(uint32_t, tree->nodes->len), false};
+    *outline = (Outline){tree, g_array_new(FALSE, FALSE, sizeof(Node)),
+                         g_new0(uint32_t, tree->nodes->len), false};
     int64_t lightest = call_tree_lightest_kept(tree, node_limit);
     keep_heaviest(outline, lightest);
     keep_leaves(outline, lightest, node_limit);
@@ -104,23 +107,28 @@ guint outline_node_count(const Outline *outline)
 
 static const char *kind_name(Function function)
 {
-    static const char *const names[] = {[FUNCTION_NATIVE] = "native", [FUNCTION_INLINED] = "inlined",
-        [FUNCTION_UNNAMED] = "unnamed", [FUNCTION_KERNEL] = "kernel", [FUNCTION_SCRIPT] = "native", [FUNCTION_MARKER] = "marker"};
+    static const char *const names[] = {
+        [FUNCTION_NATIVE] = "native",   [FUNCTION_INLINED] = "inlined",
+        [FUNCTION_UNNAMED] = "unnamed", [FUNCTION_KERNEL] = "kernel",
+        [FUNCTION_SCRIPT] = "native",   [FUNCTION_MARKER] = "marker"};
     const char *language = language_name(language_of_path(function.binary));
     return language ? language : names[function.kind];
 }
 
 static json_t *name_json(const char *name)
 {
-    if (strnlen(name, MAX_NAME_CHARACTERS) < MAX_NAME_CHARACTERS || g_utf8_strlen(name, -1) <= MAX_NAME_CHARACTERS)
+    if (strnlen(name, MAX_NAME_CHARACTERS) < MAX_NAME_CHARACTERS ||
+        g_utf8_strlen(name, -1) <= MAX_NAME_CHARACTERS)
         return json_string_nocheck(name);
-    return json_sprintf("%.*s…", (int)(g_utf8_offset_to_pointer(name, MAX_NAME_CHARACTERS) - name), name);
+    return json_sprintf("%.*s…", (int)(g_utf8_offset_to_pointer(name, MAX_NAME_CHARACTERS) - name),
+                        name);
 }
 
 json_t *outline_to_json(const Outline *outline)
 {
     const Functions *functions = outline->tree->functions;
-    json_t *names = json_array(), *kinds = json_array(), *parents = json_array(), *used = json_array();
+    json_t *names = json_array(), *kinds = json_array(), *parents = json_array(),
+           *used = json_array();
     g_autofree uint32_t *numbers = g_new0(uint32_t, functions_count(functions));
     for (guint i = 0; i < outline->nodes->len; i++) {
         const Node *node = &g_array_index(outline->nodes, Node, i);
@@ -134,6 +142,7 @@ json_t *outline_to_json(const Outline *outline)
         json_array_append_new(parents, json_integer(i - node->parent));
         json_array_append_new(used, json_integer(*number - 1));
     }
-    return json_pack("{s{so so} s{so so} sb}", "functions", "name", names, "kind", kinds, "nodes", "parent_distance", parents,
-                     "function", used, "summarised", outline->is_summarised);
+    return json_pack("{s{so so} s{so so} sb}", "functions", "name", names, "kind", kinds, "nodes",
+                     "parent_distance", parents, "function", used, "summarised",
+                     outline->is_summarised);
 }

@@ -58,7 +58,8 @@ void view_page_write(const char *title, const json_t *data, FILE *stream)
         }
     }
     fputs("}}</script>\n<body>\n<noscript>This page needs JavaScript. 'sonde report' prints the "
-          "same as text.</noscript>\n", stream);
+          "same as text.</noscript>\n",
+          stream);
     if (data) {
         fputs("<script type=\"application/json\" id=\"data\">", stream);
         json_dump_callback(data, put_json, stream, JSON_COMPACT | JSON_REAL_PRECISION(8));

@@ -41,7 +41,8 @@ static void add_row(Weights *weights, Row row)
 {
     uint32_t *owner = pair_table_claim(&weights->owners, row.thread, row.node);
     *owner = *owner ? *owner : weights->owners.count;
-    uint32_t *position = pair_table_claim(&weights->positions, *owner, (uint64_t)row.first << 32 | row.last);
+    uint32_t *position =
+        pair_table_claim(&weights->positions, *owner, (uint64_t)row.first << 32 | row.last);
     if (*position)
         g_array_index(weights->rows, Row, *position - 1).weight += row.weight;
     else
@@ -77,17 +78,21 @@ static void add_timed(void *data, const ProfileEntry *sample, int64_t start_ns, 
     Row row = weights->entry_rows[entry - 1];
     int64_t offset_ns = CLAMP(start_ns, profile->from_ns, profile->to_ns) - profile->from_ns;
     row.first = offset_ns / weights->bucket_ns;
-    row.last = (offset_ns + CLAMP(duration_ns, 0, window_ns(profile) - offset_ns)) / weights->bucket_ns;
+    row.last =
+        (offset_ns + CLAMP(duration_ns, 0, window_ns(profile) - offset_ns)) / weights->bucket_ns;
     row.weight = profile_weight(profile, sample);
     add_row(weights, row);
-    while (weights->rows->len > weights->row_limit && weights->bucket_ns <= window_ns(profile) / COARSENING)
+    while (weights->rows->len > weights->row_limit &&
+           weights->bucket_ns <= window_ns(profile) / COARSENING)
         coarsen(weights);
 }
 
 /* Threads of one name, in processes of one name, are one to the viewer. */
-static uint32_t thread_number(const Profile *profile, const Thread *thread, GHashTable *numbers, json_t *threads)
+static uint32_t thread_number(const Profile *profile, const Thread *thread, GHashTable *numbers,
+                              json_t *threads)
 {
-    g_autofree char *process = text_printable(recording_process(profile->recording, thread->process_id)->name);
+    g_autofree char *process =
+        text_printable(recording_process(profile->recording, thread->process_id)->name);
     g_autofree char *name = text_printable(thread->name);
     char *key = g_strconcat(process, "\n", name, NULL);
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
@@ -109,7 +114,8 @@ static json_t *place_entries(Weights *weights, const CallTree *tree, const Outli
         const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
         uint32_t *number = &numbers[recording_thread_position(profile->recording, entry->thread)];
         *number = *number ? *number : thread_number(profile, entry->thread, by_name, threads);
-        weights->entry_rows[i] = (Row){outline_node(outline, tree->entry_nodes[i]), *number - 1, 0, 0, profile_weight(profile, entry)};
+        weights->entry_rows[i] = (Row){outline_node(outline, tree->entry_nodes[i]), *number - 1, 0,
+                                       0, profile_weight(profile, entry)};
         if (weights->bucket_ns)
             *pair_table_claim(&weights->entries, entry->thread->id, entry->stack_id) = i + 1;
         else if (weights->entry_rows[i].weight)
@@ -126,7 +132,8 @@ static json_t *rows_json(const GArray *rows, bool with_times)
         json_t *values = json_array();
         for (guint i = 0; i < rows->len; i++) {
             const Row *row = &g_array_index(rows, Row, i);
-            const int64_t all[] = {row->node, row->thread, row->weight, row->first, row->last - row->first};
+            const int64_t all[] = {row->node, row->thread, row->weight, row->first,
+                                   row->last - row->first};
             json_array_append_new(values, json_integer(all[column]));
         }
         json_object_set_new(columns, keys[column], values);
@@ -142,16 +149,21 @@ json_t *view_profile(const Profile *profile, guint detail, bool with_times, GErr
     /* What is in use at the end of a range does not add up from its parts. */
     with_times &= window_ns(profile) > 0 && !profile_type_is_memory(profile->type);
     g_autoptr(Outline) outline = outline_new(tree, detail);
-    g_auto(Weights) weights = {profile, detail, with_times ? window_ns(profile) / MOST_BUCKETS + 1 : 0,
-                               g_new(Row, profile->entries->len), .rows = g_array_new(FALSE, FALSE, sizeof(Row))};
+    g_auto(Weights) weights = {
+        profile, detail, with_times ? window_ns(profile) / MOST_BUCKETS + 1 : 0,
+        g_new(Row, profile->entries->len), .rows = g_array_new(FALSE, FALSE, sizeof(Row))};
     json_auto_t *threads = place_entries(&weights, tree, outline);
     if (with_times && !profile_visit_samples(profile, add_timed, &weights, error))
         return NULL;
     g_autofree char *type = text_printable(profile_name(profile));
     json_t *object = outline_to_json(outline);
-    json_object_update_new(object, json_pack("{ss ss sI sI sI sO so}", "type", type, "unit", profile_weight_unit(profile),
-        "from_ns", (json_int_t)(profile->from_ns - profile->recording->start_ns), "to_ns", (json_int_t)(profile->to_ns - profile->recording->start_ns),
-        "bucket_ns", (json_int_t)weights.bucket_ns, "threads", threads, "weights", rows_json(weights.rows, with_times)));
+    json_object_update_new(
+        object,
+        json_pack("{ss ss sI sI sI sO so}", "type", type, "unit", profile_weight_unit(profile),
+                  "from_ns", (json_int_t)(profile->from_ns - profile->recording->start_ns), "to_ns",
+                  (json_int_t)(profile->to_ns - profile->recording->start_ns), "bucket_ns",
+                  (json_int_t)weights.bucket_ns, "threads", threads, "weights",
+                  rows_json(weights.rows, with_times)));
     return object;
 }
 
@@ -177,7 +189,8 @@ json_t *view_difference(const DiffTree *merged)
         json_array_append_new(earlier, json_integer(before[i]));
     }
     json_t *object = outline_to_json(outline);
-    json_object_update_new(object, json_pack("{ss ss s[] s{so so so}}", "type", "difference", "unit", merged->unit, "threads", "weights",
-                                             "node", nodes, "weight", weights, "before", earlier));
+    json_object_update_new(object, json_pack("{ss ss s[] s{so so so}}", "type", "difference",
+                                             "unit", merged->unit, "threads", "weights", "node",
+                                             nodes, "weight", weights, "before", earlier));
     return object;
 }

@@ -26,10 +26,14 @@ static void put_item(Writer *writer, TrackItem item, guint count)
     uint32_t *number = &writer->label_numbers[item.label];
     if (!*number) {
         const char *name = functions_get(writer->tracks->labels, item.label).name;
-        json_array_append_new(writer->labels, json_stringn(name, g_utf8_offset_to_pointer(name, MIN(g_utf8_strlen(name, -1), 200)) - name));
+        json_array_append_new(
+            writer->labels,
+            json_stringn(name,
+                         g_utf8_offset_to_pointer(name, MIN(g_utf8_strlen(name, -1), 200)) - name));
         *number = json_array_size(writer->labels);
     }
-    const int64_t values[] = {item.start_ns - writer->tracks->origin_ns, item.end_ns - item.start_ns, *number - 1, count};
+    const int64_t values[] = {item.start_ns - writer->tracks->origin_ns,
+                              item.end_ns - item.start_ns, *number - 1, count};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         json_array_append_new(writer->list, json_integer(values[i]));
 }
@@ -59,11 +63,19 @@ static void put_lane(Writer *writer, const GArray *lane)
 {
     const TrackItem *items = (const TrackItem *)lane->data;
     guint i = first_ending_after(lane, 0, writer->window.from_ns - 1);
-    while (i < lane->len && items[i].start_ns <= writer->window.to_ns && writer->count <= writer->limit) {
+    while (i < lane->len && items[i].start_ns <= writer->window.to_ns &&
+           writer->count <= writer->limit) {
         TrackItem merged = items[i];
-        guint next = MAX(first_ending_after(lane, i, merged.start_ns + MIN(writer->pixel_ns, INT64_MAX - merged.start_ns)), i + 1);
+        guint next =
+            MAX(first_ending_after(
+                    lane, i, merged.start_ns + MIN(writer->pixel_ns, INT64_MAX - merged.start_ns)),
+                i + 1);
         merged.end_ns = items[next - 1].end_ns;
-        merged.label = items[MIN(first_ending_after(lane, i, merged.start_ns + (merged.end_ns - merged.start_ns) / 2), next - 1)].label;
+        merged.label =
+            items[MIN(first_ending_after(lane, i,
+                                         merged.start_ns + (merged.end_ns - merged.start_ns) / 2),
+                      next - 1)]
+                .label;
         put_item(writer, merged, next - i);
         i = next;
     }
@@ -85,7 +97,8 @@ static void put_points(Writer *writer, GArray *all)
         writer->count++;
         if (!writer->list)
             continue;
-        json_array_append_new(writer->list, json_integer(first.time_ns - writer->tracks->origin_ns));
+        json_array_append_new(writer->list,
+                              json_integer(first.time_ns - writer->tracks->origin_ns));
         const double values[] = {low, high, points[i - 1].value};
         for (size_t j = 0; j < G_N_ELEMENTS(values); j++)
             json_array_append_new(writer->list, json_real(isfinite(values[j]) ? values[j] : 0));
@@ -94,9 +107,11 @@ static void put_points(Writer *writer, GArray *all)
 
 static json_t *track_json(Writer *writer, const Track *track, bool with_contents)
 {
-    static const char *const kinds[] = {"counter", "buffers", "states", "samples", "spans", "spans"};
-    json_t *object = json_pack("{ss ss ss sI sI}", "group", track->group, "name", track->name, "kind", kinds[track->kind],
-                               "lane_count", (json_int_t)track->lanes->len, "left_out", (json_int_t)track->left_out);
+    static const char *const kinds[] = {"counter", "buffers", "states",
+                                        "samples", "spans",   "spans"};
+    json_t *object = json_pack(
+        "{ss ss ss sI sI}", "group", track->group, "name", track->name, "kind", kinds[track->kind],
+        "lane_count", (json_int_t)track->lanes->len, "left_out", (json_int_t)track->left_out);
     if (track->kind == TRACK_COUNTER)
         json_object_set_new(object, "unit", json_string(track->unit));
     if (with_contents && track->kind == TRACK_COUNTER) {
@@ -115,7 +130,8 @@ static json_t *track_json(Writer *writer, const Track *track, bool with_contents
 
 static Writer writer_for(const Tracks *tracks, const TimelineWindow *window, int64_t limit)
 {
-    return (Writer){tracks, *window, (window->to_ns - window->from_ns) / window->width, .limit = limit};
+    return (Writer){tracks, *window, (window->to_ns - window->from_ns) / window->width,
+                    .limit = limit};
 }
 
 json_t *view_timeline(const Tracks *tracks, const TimelineWindow *window)
@@ -126,10 +142,14 @@ json_t *view_timeline(const Tracks *tracks, const TimelineWindow *window)
     writer.label_numbers = label_numbers;
     json_t *list = json_array();
     for (guint i = 0; i < tracks->all->len; i++)
-        json_array_append_new(list, track_json(&writer, tracks->all->pdata[i], i >= window->first_track && i - window->first_track < window->track_count));
-    return json_pack("{sI sI sI sb sI so so}", "from_ns", (json_int_t)(window->from_ns - tracks->origin_ns), "to_ns",
-                     (json_int_t)(window->to_ns - tracks->origin_ns), "pixel_ns", (json_int_t)writer.pixel_ns, "summarised", writer.has_merged,
-                     "tracks_left_out", (json_int_t)tracks->left_out, "labels", writer.labels, "tracks", list);
+        json_array_append_new(list, track_json(&writer, tracks->all->pdata[i],
+                                               i >= window->first_track &&
+                                                   i - window->first_track < window->track_count));
+    return json_pack(
+        "{sI sI sI sb sI so so}", "from_ns", (json_int_t)(window->from_ns - tracks->origin_ns),
+        "to_ns", (json_int_t)(window->to_ns - tracks->origin_ns), "pixel_ns",
+        (json_int_t)writer.pixel_ns, "summarised", writer.has_merged, "tracks_left_out",
+        (json_int_t)tracks->left_out, "labels", writer.labels, "tracks", list);
 }
 
 static bool fits(const Tracks *tracks, const TimelineWindow *window, guint item_limit)

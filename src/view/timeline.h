@@ -1,4 +1,5 @@
-/* A stretch of the tracks, with no more detail than its width can show; docs/api.md has the form. */
+/* A stretch of the tracks, with no more detail than its width can show; docs/api.md has the form.
+ */
 #pragma once
 
 #include <jansson.h>
@@ -8,7 +9,7 @@
 typedef struct {
     int64_t from_ns; /* on the recording's clock */
     int64_t to_ns;
-    int64_t width;     /* in pixels, 1 or more. What is narrower than one merges with its neighbours. */
+    int64_t width; /* in pixels, 1 or more. What is narrower than one merges with its neighbours. */
     guint first_track; /* only these have their contents */
     guint track_count;
 } TimelineWindow;

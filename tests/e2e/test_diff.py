@@ -105,7 +105,8 @@ def test_cost_is_per_span_so_a_longer_run_is_no_regression():
     assert answer["per"] == "turn" and "duration" not in changes
     assert changes["cpu"]["after"] == pytest.approx(10 * MS, rel=0.2)
     assert changes["span:turn.count"]["after"] == 10
-    assert diff(before, slower)[1]["function:late.total"]["after"] == pytest.approx(10 * MS, rel=0.3)
+    _, changes = diff(before, slower)
+    assert changes["function:late.total"]["after"] == pytest.approx(10 * MS, rel=0.3)
     _, changes = diff(longer, "--before", "..1ns", "--after", "1ns..")
     assert changes["span:turn.mean"]["verdict"] == "added"
 
@@ -147,7 +148,7 @@ def test_an_assertion_holds_or_fails(assertion, holds):
 
 
 @pytest.mark.parametrize("damage, words", [
-    ("INSERT INTO losses SELECT 1, 'cpu', start_ns, end_ns, 3 FROM recording", "3 records were lost"),
+    ("INSERT INTO losses SELECT 1, 'cpu', start_ns, end_ns, 3 FROM recording", "3 records"),
     ("UPDATE recording SET finished = 0", "not finished")])
 def test_lossy_data_fails(damage, words):
     recording = imported("recording.sonde", {"app;main": 1000}, "-F", 1000)

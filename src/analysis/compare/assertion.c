@@ -44,9 +44,11 @@ bool assertion_parse(const char *text, Assertion *assertion, GError **error)
     if (*assertion->subject && parse_limit(limit, assertion))
         return true;
     assertion_clear(assertion);
-    return fail(error, ERROR_USAGE,
-                "cannot read the assertion '%s'. Write a figure, one of < <= > >= == != and a limit, "
-                "in quotes, as in 'span:control.p99<2ms'.", text);
+    return fail(
+        error, ERROR_USAGE,
+        "cannot read the assertion '%s'. Write a figure, one of < <= > >= == != and a limit, "
+        "in quotes, as in 'span:control.p99<2ms'.",
+        text);
 }
 
 void assertion_clear(Assertion *assertion)
@@ -74,21 +76,25 @@ static bool compare(const Assertion *assertion, double value)
     return *comparison == '!' || *comparison == (value < assertion->limit ? '<' : '>');
 }
 
-static bool judge(const Assertion *assertion, const Run *run, const Figure *figure, GArray *judgements, GError **error)
+static bool judge(const Assertion *assertion, const Run *run, const Figure *figure,
+                  GArray *judgements, GError **error)
 {
     bool is_share = g_str_equal(assertion->unit, "%") && !isnan(figure->share);
     const char *unit = is_share ? "%" : figure->unit;
     const char *needed = g_str_equal(unit, "ms") ? "ns" : g_str_equal(unit, "B/s") ? "B" : unit;
     /* A bare number could be taken for any unit of time. */
     bool is_time = g_str_equal(needed, "ns");
-    if (*assertion->unit ? !g_str_equal(assertion->unit, needed) : is_time && assertion->limit != 0) {
-        return fail(error, ERROR_USAGE, "in '%s', the limit has the wrong unit: %s is %s.", assertion->text,
-                    figure->key, figure_format(unit, figure->value).text);
+    if (*assertion->unit ? !g_str_equal(assertion->unit, needed)
+                         : is_time && assertion->limit != 0) {
+        return fail(error, ERROR_USAGE, "in '%s', the limit has the wrong unit: %s is %s.",
+                    assertion->text, figure->key, figure_format(unit, figure->value).text);
     }
-    Judgement judgement = {assertion, figure, unit, is_share ? figure->share : figure->value, .problem = run_doubt(run)};
+    Judgement judgement = {assertion, figure, unit, is_share ? figure->share : figure->value,
+                           .problem = run_doubt(run)};
     if (!judgement.problem)
         judgement.problem = g_strdup(figure->doubt);
-    judgement.holds = !judgement.problem && compare(assertion, judgement.value * (g_str_equal(unit, "ms") ? 1e6 : 1));
+    judgement.holds = !judgement.problem &&
+                      compare(assertion, judgement.value * (g_str_equal(unit, "ms") ? 1e6 : 1));
     g_array_append_val(judgements, judgement);
     return true;
 }
@@ -124,11 +130,13 @@ bool assertion_judge(const Assertion *assertion, const Run *run, GArray *judgeme
     guint count_before = judgements->len;
     for (guint i = 0; i < run->figures->all->len; i++) {
         const Figure *figure = &g_array_index(run->figures->all, Figure, i);
-        if (fnmatch(assertion->subject, figure->key, FNM_CASEFOLD) == 0 && !judge(assertion, run, figure, judgements, error))
+        if (fnmatch(assertion->subject, figure->key, FNM_CASEFOLD) == 0 &&
+            !judge(assertion, run, figure, judgements, error))
             return false;
     }
     if (judgements->len == count_before) {
-        Judgement absent = {assertion, NULL, "", NAN, false, describe_absence(run->figures, assertion->subject)};
+        Judgement absent = {assertion, NULL,  "",
+                            NAN,       false, describe_absence(run->figures, assertion->subject)};
         g_array_append_val(judgements, absent);
     }
     return true;

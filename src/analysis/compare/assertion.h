@@ -27,4 +27,5 @@ GArray *judgements_new(void);
 
 /* Appends a Judgement for each figure that the subject names, or one if there is none. It is an
  * error if the limit is in another unit. */
-bool assertion_judge(const Assertion *assertion, const Run *run, GArray *judgements, GError **error);
+bool assertion_judge(const Assertion *assertion, const Run *run, GArray *judgements,
+                     GError **error);

@@ -14,7 +14,9 @@ static uint32_t child_of(Merger *merger, uint32_t parent, Function function)
     uint32_t function_id = functions_adopt(tree->functions, function);
     uint32_t *known = pair_table_claim(&merger->children, parent, function_id);
     if (!*known) {
-        CallNode node = {.parent = parent, .next_sibling = call_tree_node(tree, parent)->first_child, .function_id = function_id};
+        CallNode node = {.parent = parent,
+                         .next_sibling = call_tree_node(tree, parent)->first_child,
+                         .function_id = function_id};
         *known = call_tree_node(tree, parent)->first_child = tree->nodes->len;
         g_array_append_val(tree->nodes, node);
     }
@@ -46,8 +48,10 @@ static void add_sides(Merger *merger, const Diff *diff)
     for (int side = 0; side < 2; side++) {
         for (guint i = 0; i < diff->sides[side]->len; i++) {
             const Run *run = diff->sides[side]->pdata[i];
-            double period = has_time(run) ? (double)run->profile->value / (double)run->profile->count : 1;
-            add_run(merger, run, merger->selves[side], period * work / diff_work(diff, run) / diff->sides[side]->len);
+            double period =
+                has_time(run) ? (double)run->profile->value / (double)run->profile->count : 1;
+            add_run(merger, run, merger->selves[side],
+                    period * work / diff_work(diff, run) / diff->sides[side]->len);
         }
     }
 }
@@ -56,9 +60,11 @@ DiffTree *diff_tree_new(const Diff *diff)
 {
     const Run *model = diff->sides[1]->pdata[0];
     DiffTree *merged = g_new(DiffTree, 1);
-    *merged = (DiffTree){call_tree_new_empty(model->recording, FUNCTIONS_BY_NAME), g_array_new(FALSE, TRUE, sizeof(int64_t)),
+    *merged = (DiffTree){call_tree_new_empty(model->recording, FUNCTIONS_BY_NAME),
+                         g_array_new(FALSE, TRUE, sizeof(int64_t)),
                          has_time(model) ? "nanoseconds" : profile_weight_unit(model->profile)};
-    g_autoptr(GArray) before = g_array_new(FALSE, TRUE, sizeof(double)), after = g_array_new(FALSE, TRUE, sizeof(double));
+    g_autoptr(GArray) before = g_array_new(FALSE, TRUE, sizeof(double)),
+                      after = g_array_new(FALSE, TRUE, sizeof(double));
     Merger merger = {merged, {0}, {before, after}};
     add_sides(&merger, diff);
     pair_table_clear(&merger.children);

@@ -4,10 +4,10 @@
 #include "analysis/compare/diff.h"
 
 typedef struct {
-    /* Its totals are the mean of the runs after, in the unit of the profile's figure, each scaled to
-     * the same work. What only ran before has a total of 0. */
+    /* Its totals are the mean of the runs after, in the unit of the profile's figure, each scaled
+     * to the same work. What only ran before has a total of 0. */
     CallTree *tree;
-    GArray *before; /* int64_t, beside the nodes */
+    GArray *before;   /* int64_t, beside the nodes */
     const char *unit; /* as from profile_weight_unit() */
 } DiffTree;
 

@@ -5,11 +5,11 @@
 #include "analysis/report.h"
 
 typedef enum {
-    FIGURE_ADDS_UP = 1 << 0,     /* it grows with the work done, so diff divides it by that */
+    FIGURE_ADDS_UP = 1 << 0, /* it grows with the work done, so diff divides it by that */
     FIGURE_HIGHER_IS_BETTER = 1 << 1,
-    FIGURE_NEUTRAL = 1 << 2,     /* neither way is better */
-    FIGURE_GATES = 1 << 3,       /* --fail-above looks at it */
-    FIGURE_MINOR = 1 << 4,       /* text shows it only on request */
+    FIGURE_NEUTRAL = 1 << 2, /* neither way is better */
+    FIGURE_GATES = 1 << 3,   /* --fail-above looks at it */
+    FIGURE_MINOR = 1 << 4,   /* text shows it only on request */
     FIGURE_ZERO_IF_ABSENT = 1 << 5,
 } FigureTraits;
 

@@ -5,7 +5,8 @@
 /* A side's settings: by "ELEMENT\nNAME" or by name, the set of values that its runs have. */
 static GTree *settings_new(void)
 {
-    return g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, g_free, (GDestroyNotify)g_ptr_array_unref);
+    return g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, g_free,
+                           (GDestroyNotify)g_ptr_array_unref);
 }
 
 static void note(GTree *settings, const char *element, const char *name, const char *value)
@@ -27,14 +28,26 @@ static void note(GTree *settings, const char *element, const char *name, const c
 
 static void note_environment(GTree *settings, const Run *run)
 {
-    static const char *const keys[] = {"host", "kernel", "machine", "cpu_model", "cpus", "governor", "preemption",
-        "isolated_cpus", "backend", "frequency_hz", "sched", "exit_status", IMPORT_FORMAT_PROPERTY};
+    static const char *const keys[] = {"host",
+                                       "kernel",
+                                       "machine",
+                                       "cpu_model",
+                                       "cpus",
+                                       "governor",
+                                       "preemption",
+                                       "isolated_cpus",
+                                       "backend",
+                                       "frequency_hz",
+                                       "sched",
+                                       "exit_status",
+                                       IMPORT_FORMAT_PROPERTY};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         note(settings, NULL, keys[i], recording_property(run->recording, keys[i]));
     const SystemSummary *system = run->report->system;
     g_autoptr(GPtrArray) modes = system_summary_list(system, POWER_MODE, SUBJECT_MACHINE);
     for (guint i = 0; i < modes->len; i++)
-        note(settings, NULL, "power_mode", ((const SeriesSummary *)modes->pdata[i])->series->subject.label);
+        note(settings, NULL, "power_mode",
+             ((const SeriesSummary *)modes->pdata[i])->series->subject.label);
     const SeriesSummary *locked = system_summary_machine(system, POWER_CLOCKS_LOCKED);
     note(settings, NULL, "clocks_locked", !locked ? NULL : locked->mean > 0.5 ? "yes" : "no");
 }
@@ -92,8 +105,10 @@ static gboolean compare_key(void *key, G_GNUC_UNUSED void *values, void *data)
 {
     Comparison *comparison = data;
     const char *cut = strchr(key, '\n');
-    SettingChange change = {cut ? g_strndup(key, cut - (char *)key) : NULL, g_strdup(cut ? cut + 1 : key),
-                            join(g_tree_lookup(comparison->sides[0], key)), join(g_tree_lookup(comparison->sides[1], key))};
+    SettingChange change = {cut ? g_strndup(key, cut - (char *)key) : NULL,
+                            g_strdup(cut ? cut + 1 : key),
+                            join(g_tree_lookup(comparison->sides[0], key)),
+                            join(g_tree_lookup(comparison->sides[1], key))};
     if (g_strcmp0(change.before, change.after) != 0)
         g_array_append_val(comparison->changes, change);
     else
@@ -101,7 +116,8 @@ static gboolean compare_key(void *key, G_GNUC_UNUSED void *values, void *data)
     return false;
 }
 
-static GArray *compare(const GPtrArray *before, const GPtrArray *after, void (*note_run)(GTree *, const Run *))
+static GArray *compare(const GPtrArray *before, const GPtrArray *after,
+                       void (*note_run)(GTree *, const Run *))
 {
     g_autoptr(GTree) first = settings_new(), second = settings_new(), either = settings_new();
     Comparison comparison = {{first, second}, g_array_new(FALSE, FALSE, sizeof(SettingChange))};

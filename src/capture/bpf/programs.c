@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "capture/bpf/memory_programs.h"
 #include "capture/bpf/scheduler_programs.h"
-#include "capture/bpf/sources.h"
 #include "capture/bpf/script_programs.h"
+#include "capture/bpf/sources.h"
 #include "capture/trace/events.h"
 #include "unwind/machine.h"
 
