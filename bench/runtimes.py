@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures script frames: their cost, and agreement with py-spy. Run it as root on an idle machine."""
+"""Measures script frames beside py-spy. Run it as root on an idle machine."""
 
 import argparse
 import collections
@@ -69,7 +69,7 @@ def measure_sample(python: str, py_spy: str | None, folder: Path, rounds: int) -
               f" {totals_us[name]:7.1f}")
     print(f"  of the recorder's, {idle_us:.1f} is what it takes with no samples at all")
     if spy_us:
-        print(f"  py-spy --native takes {spy_us:.0f}, or {spy_us / totals_us['sonde']:.0f} times as much")
+        print(f"  py-spy --native takes {spy_us:.0f} ({spy_us / totals_us['sonde']:.0f}x)")
 
 
 def kernel_bytes(folder: Path, *flags: str) -> int:

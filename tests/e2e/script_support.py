@@ -26,7 +26,8 @@ def steady_state(recording, marker, *flags):
     the last. `flags` are further filters, such as --thread."""
     [span] = query(recording, f"""
         SELECT min(time_ns) AS first, max(time_ns) AS last FROM samples
-        WHERE type = 'cpu' AND stack_id IN (SELECT id FROM stacks WHERE instr(folded, '{marker} ('))""")
+        WHERE type = 'cpu'
+        AND stack_id IN (SELECT id FROM stacks WHERE instr(folded, '{marker} ('))""")
     assert span["first"] is not None, f"no sample is in {marker}:{describe(recording.stacks())}"
     return recording.stacks("--from", f"{span['first']}ns", "--to", f"{span['last'] + 1}ns", *flags)
 

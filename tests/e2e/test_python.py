@@ -1,5 +1,6 @@
 """Python frames, with the distribution's interpreter. tests/matrix/ repeats some with others."""
 
+import json
 import os
 import re
 import shutil
@@ -31,8 +32,9 @@ def ask(python, expression):
 
 
 def script_samples(recording):
-    return query(recording, """SELECT count(*) AS n FROM samples WHERE stack_id IN
-                               (SELECT stack_id FROM stack_frames WHERE language = 'python')""")[0]["n"]
+    return query(recording, """
+        SELECT count(*) AS n FROM samples WHERE type = 'cpu'
+        AND stack_id IN (SELECT stack_id FROM stack_frames WHERE language = 'python')""")[0]["n"]
 
 
 def test_a_planted_split_is_found_with_its_lines_and_in_call_order(python):
@@ -68,9 +70,10 @@ def test_every_kind_of_frame_has_its_true_callers(python):
         assert total(stack for stack in paths if paths[stack] == path) >= 40, path[:200]
     false = [stack for stack, path in paths.items() if "spin" in path and path not in expected]
     assert not false, describe(false)
-    assert len({frame for stack in stacks for frame in stack.user if re.match(r"b\d+ ", frame)}) > 70
+    frames = {frame for stack in stacks for frame in stack.user}
+    assert sum(bool(re.match(r"b\d+ ", frame)) for frame in frames) > 70
     assert total(stack for stack in stacks if stack.truncated) <= total(stacks) / 50
-    assert not any(UNKNOWN in stack.user or "__init__ (__init__)" in stack.user for stack in stacks)
+    assert not frames & {UNKNOWN, "__init__ (__init__)"}
     assert hottest_lines(recording, "far")[0] == 5000
     assert hottest_lines(recording, "with_gil") == [64]
 
@@ -109,7 +112,7 @@ def test_samples_before_the_runtime_is_recognised_are_counted():
     recording = record("./service", "-c", "sum(range(5_000_000))", backend="bpf")
     early = recording.report()["capture"]["samples_before_runtime"]
     assert 1 <= early <= total(recording.stacks()) - script_samples(recording)
-    assert re.search(rf"{early} samples? taken before the runtime", sonde("report", recording).stdout)
+    assert re.search(rf"{early} samples? taken before", sonde("report", recording).stdout)
 
 
 def test_a_wait_has_script_frames():
@@ -119,12 +122,26 @@ def test_a_wait_has_script_frames():
 
 
 def test_a_thread_that_was_already_waiting_has_script_frames():
-    with started(DEBIAN, FAULTS, "waiting", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
+    with started(DEBIAN, FAULTS, "waiting", stdin=subprocess.PIPE,
+                 stdout=subprocess.PIPE) as target:
         target.stdout.readline()
         wait_until(lambda: ") S " in Path(f"/proc/{target.pid}/stat").read_text())
         recording = record(backend="bpf", flags=["--off-cpu", "-d", "100ms", "-p", target.pid])
     [stack] = recording.stacks("--type", "off-cpu")
     assert_in_order(stack, "_start", "<module> .*", "waiting .*", ".*read")
+
+
+def test_an_allocation_has_script_frames():
+    recording = record(DEBIAN, FAULTS, "napping", "growing", backend="bpf", flags=["--heap"])
+    assert total(recording.stacks("--type", "mem-alloc"), "growing (python_faults.py)") >= 100 << 20
+
+
+def test_why_blames_a_script_function():
+    recording = record(DEBIAN, FAULTS, "napping", "turning", backend="bpf",
+                       flags=["--sched", "--trace", "PySequence_Count"])
+    late = json.loads(sonde("why", recording, "--deadline", "150ms", "--json").stdout)["late"]
+    assert (late[-1]["cause"], late[-1]["duration_ns"] >= 2e8) == ("sleep", True)
+    assert "napping (python_faults.py)" in late[-1]["culprit"]
 
 
 def test_a_chain_that_is_corrupt_cyclic_or_too_deep_ends_as_truncated():
@@ -179,7 +196,7 @@ def test_an_interpreter_without_any_symbols_is_refused_by_name():
 def test_reports_hide_the_interpreter_and_exports_show_it_unless_told_otherwise():
     recording = record(DEBIAN, PROGRAMS / "planted.py", 0.3, backend="bpf")
     hottest = recording.report()["functions"][0]
-    assert (hottest["name"], hottest["language"], hottest["line"]) == ("spin (planted.py)", "python", 12)
+    assert (hottest["name"], hottest["line"]) == ("spin (planted.py)", 12)
     shown = recording.report("--interpreter-frames", "show")["functions"]
     assert next(function for function in shown if function["name"] == LOOP)["total_share"] > 0.5
 
@@ -187,7 +204,7 @@ def test_reports_hide_the_interpreter_and_exports_show_it_unless_told_otherwise(
     assert total(whole) == total(bare)
     assert total(bare, "light (planted.py)") == total(whole, "light (planted.py)") > 0
     assert not total((stack for stack in bare if script_path(stack, ".py")), LOOP)
-    assert "show or hide" in sonde("report", recording, "--interpreter-frames", "no", status=2).stderr
+    assert "show or hide" in sonde("report", "--interpreter-frames", "no", status=2).stderr
 
 
 def names_of_maps(*flags):

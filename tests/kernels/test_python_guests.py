@@ -1,4 +1,4 @@
-"""Debian's Python on the oldest kernel, and on arm64. Every bpf job in any guest loads the walkers."""
+"""Debian's Python on the oldest kernel, and on arm64. Any bpf job in a guest loads the walkers."""
 
 import shutil
 

@@ -48,6 +48,18 @@ def napping():
     time.sleep(0.2)
 
 
+def growing():
+    return bytes(100 << 20)
+
+
+def turning():
+    """Each turn is a call of PySequence_Count(), and the last is late."""
+    count = ctypes.pythonapi.PySequence_Count
+    for turn in range(10):
+        count(ctypes.py_object(map(lambda is_late: is_late and napping(), [turn == 9])),
+              ctypes.py_object(None))
+
+
 def waiting():
     print("ready", flush=True)
     sys.stdin.read()

@@ -35,8 +35,9 @@ static void place_one_to_one(const RuntimeInstance *instance, const ScriptStacks
     }
 }
 
-/* The frames go just outside their call of the loop. That, and all that is inlined in it, is at work
- * for the innermost of them; and its many addresses would each make a copy of all frames within. */
+/* The frames go just outside their call of the loop. That, and all that is inlined in it, is at
+ * work for the innermost of them; and its many addresses would each make a copy of all frames
+ * within. */
 static void place(const RuntimeInstance *instance, const ScriptStacks *stacks, uint32_t *hosts)
 {
     if (((const PythonProcess *)instance->process.data)->layout.minor <= 10)
