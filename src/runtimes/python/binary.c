@@ -110,8 +110,7 @@ static const char *describe(const Inspected *binary, const Build *build, const P
     if (layout->table_thread_frame &&
         !apply_offset_table(inspected_bytes(binary, build->runtime), &python->process.layout))
         return "its table of offsets is not the one of that version";
-    if (layout->minor <= 10)
-        python->loop = loop_at(binary, (CodeRange){loop.address, loop.address + loop.size_bytes});
+    python->loop = loop_at(binary, (CodeRange){loop.address, loop.address + loop.size_bytes});
     return "";
 }
 
