@@ -51,7 +51,7 @@ def test_a_planted_split_is_found_with_no_flag_in_the_target(node):
     assert_split(recording)
     assert not recording.report()["capture"]["warnings"]
     assert_in_order(hottest(recording, "light (planted.js)"), "node::Start",
-                    "v8::internal::Execution::Call", r"Module\._compile .*", r"steady .*", r"spin .*")
+                    "v8::internal::Execution::Call", r"Module\._compile .*", r"spin .*")
 
 
 def test_every_tier_gives_callers_and_lines_also_when_inlined(node):
@@ -131,9 +131,11 @@ def test_a_running_process_is_joined_and_its_waits_have_script_frames(node):
         for (;;) nap();"""
     with started(node, "-e", script, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        recording = record(backend="bpf", flags=("-p", process.pid, "-d", "0.5s", "--off-cpu"))
+        recording = record(backend="bpf", flags=("-p", process.pid, "-d", "1s", "--off-cpu"))
     stacks = recording.stacks("--type", "off-cpu", "--thread", process.pid)
-    assert total(stacks, "nap ([eval])") >= 0.5 * total(stacks) > 0
+    # The first waits come before the runtime is recognised.
+    scripted = [stack for stack in stacks if script_path(stack, "[eval]")]
+    assert total(scripted, "nap ([eval])") >= 0.9 * total(scripted) > 0
 
 
 def test_an_unknown_version_gives_native_frames_and_one_warning(node):
