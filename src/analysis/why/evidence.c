@@ -159,8 +159,9 @@ static void merge_losses(Evidence *evidence)
         const Loss *loss = &g_array_index(losses, Loss, i);
         if (loss_is_of_spans(loss))
             merge_loss(evidence->probe_losses, loss);
-        /* Only a target's own probes flag each span that a loss touches. */
-        if (!g_str_equal(loss->source, "probes"))
+        /* Only a target's own probes flag each span that a loss touches. The heap's are no
+         * part of any turn. */
+        if (!g_str_equal(loss->source, "probes") && !g_str_equal(loss->source, "heap"))
             merge_loss(evidence->kernel_losses, loss);
     }
 }
