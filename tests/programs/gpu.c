@@ -61,9 +61,9 @@ PLANTED static int cudaFree(Pointer pointer)
     {                                                                                              \
         for (int i = 0; i < 3; i++) {                                                              \
             Pointer pointer = 0;                                                                   \
-            allocation;                                                                            \
+            (allocation);                                                                          \
             if (i)                                                                                 \
-                release;                                                                           \
+                (release);                                                                         \
         }                                                                                          \
     }
 

@@ -34,14 +34,12 @@ static void add_growth(GArray *findings, const MemoryPool *pool, const char *nam
         double rate = (double)place->growth_bytes * NS_PER_S / (double)place->growth_ns;
         findings_add(findings, "memory-growth",
                      "%s keeps growing in %s: by %s in %s (%s a second), in %s (pid %d). Unless "
-                     "that is a cache with a limit, it is a leak.%s",
+                     "that is a cache with a limit, it is a leak. Its whole stacks are among those "
+                     "at the peak.",
                      name, text, units_size(place->growth_bytes).text,
                      units_duration(place->growth_ns).text,
                      units_size((int64_t)MIN(rate, 1e18)).text, place->growing_process->name,
-                     place->growing_process->pid,
-                     pool->kind == POOL_HOST  ? " --type mem-inuse has the whole stacks."
-                     : pool->kind == POOL_GPU ? " --type hbm-inuse has the whole stacks."
-                                              : "");
+                     place->growing_process->pid);
     }
 }
 
