@@ -64,7 +64,7 @@ def assert_planted(recording, cpu_ns):
              and not any(f"{path};".startswith(f"{paths[stack]};") for path in PLANTED)]
     assert not false, f"false callers:{describe(false)}"
     poor = [stack for stack in stacks
-            if stack.truncated or {"[unknown]", "[jit]"} & set(stack.user)]
+            if stack.truncated or {"[unknown]", "[jit]", "[java]"} & set(stack.user)]
     assert total(poor) <= 0.02 * total(stacks), f"not fully named:{describe(poor)}"
     heavy, light = total(stacks, "Planted.heavy"), total(stacks, "Planted.light")
     assert heavy + light >= 0.9 * total(stacks), describe(stacks)

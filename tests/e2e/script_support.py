@@ -6,7 +6,7 @@ import re
 from checks import describe
 from support import sonde, total
 
-UNKNOWN = "[unknown]"
+UNKNOWN = {"[unknown]", "[python]", "[javascript]", "[php]", "[lua]", "[java]"}
 SCRIPT_FRAME = re.compile(r"(.*) \(([^()]*)\)")
 LEAST_SAMPLES = 400
 
@@ -57,7 +57,7 @@ def assert_planted_split(stacks, file, shares, least_samples=LEAST_SAMPLES, marg
     false = [stack for stack in stacks if paths[stack] and not is_possible(stack)]
     assert not false, f"false callers:{describe(false)}"
     poor = [stack for stack in stacks
-            if stack.truncated or not paths[stack] or UNKNOWN in stack.user]
+            if stack.truncated or not paths[stack] or UNKNOWN & set(stack.user)]
     assert total(poor) <= 0.02 * samples, (
         f"{total(poor)} of {samples} samples are not fully named:{describe(poor)}")
     for path, share in shares.items():

@@ -83,7 +83,8 @@ def test_with_the_agent_failed_walks_are_counted_and_all_stacks_have_java_frames
                        flags=["--java=method_cache_size=64", "--off-cpu"])
     assert_varied(recording.stacks())
     assert_library_and_sleep_have_java_frames(recording)
-    assert total(recording.stacks(), "[unknown]") <= 0.01 * total(recording.stacks())
+    stacks = recording.stacks()
+    assert total(stacks, "[unknown]") + total(stacks, "[java]") <= 0.01 * total(stacks)
     # AsyncGetCallTrace cannot leave a prologue or a dispatch stub, where Varied often is.
     report = recording.report()["java"]
     assert report["failed_by_reason"]["unknown-frame"] > 10

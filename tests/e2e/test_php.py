@@ -87,7 +87,7 @@ def test_workers_of_fpm_name_each_request_by_its_own_script(cache):
     for file, name in (("planted.php", "heavy"), ("another.php", "dense")):
         assert_planted_split([stack for stack in stacks if script_path(stack, file)], file,
                              {path.replace("heavy", name): PLANTED[path] for path in PLANTED})
-    assert total(stacks, "[unknown]") == 0
+    assert total(stacks, "[unknown]") + total(stacks, "[php]") == 0
 
 
 def test_a_wait_has_script_frames():
