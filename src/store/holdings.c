@@ -83,7 +83,7 @@ static bool visit_rows(Holdings *holdings, int64_t from_ns, int64_t to_ns, RowVi
                        void *data, GError **error)
 {
     const Recording *recording = holdings->filter->recording;
-    g_autoptr(Scan) scan = scan_new(recording, TIMELINE_MEMORY, from_ns, to_ns);
+    g_autoptr(Scan) scan = scan_new_as_written(recording, TIMELINE_MEMORY, from_ns, to_ns);
     const Batch *batch;
     while (scan_next(scan, &batch, error)) {
         if (!batch)

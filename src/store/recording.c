@@ -158,16 +158,17 @@ struct Scan {
     int64_t rows_left;
 };
 
-Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_key, int64_t last_key)
+#define CHUNKS_IN_RANGE                                                                            \
+    "main.chunks WHERE timeline = ? AND last_key >= ? AND first_key <= ? AND +id <= ?"
+
+static Scan *scan_by(const Recording *recording, TimelineId timeline, int64_t first_key,
+                     int64_t last_key, const char *query)
 {
     const RecordingStorage *storage = recording->storage;
     Scan *scan = g_new(Scan, 1);
     *scan = (Scan){
         .recording = recording,
-        .chunks =
-            database_prepare(storage->file->database,
-                             "SELECT data, id FROM main.chunks WHERE timeline = ? AND last_key "
-                             ">= ? AND first_key <= ? AND +id <= ? ORDER BY last_key"),
+        .chunks = database_prepare(storage->file->database, query),
         .batch = batch_new(&timelines[timeline]),
         .rows_left = MAX_ROWS(storage->size_bytes),
     };
@@ -176,6 +177,20 @@ Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_ke
     sqlite3_bind_int64(scan->chunks, 3, last_key);
     sqlite3_bind_int64(scan->chunks, 4, storage->last_chunk_id);
     return scan;
+}
+
+Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_key, int64_t last_key)
+{
+    return scan_by(recording, timeline, first_key, last_key,
+                   "SELECT data, id FROM " CHUNKS_IN_RANGE " ORDER BY last_key");
+}
+
+Scan *scan_new_as_written(const Recording *recording, TimelineId timeline, int64_t first_key,
+                          int64_t last_key)
+{
+    return scan_by(recording, timeline, first_key, last_key,
+                   "SELECT data, id FROM main.chunks WHERE id IN (SELECT id FROM " CHUNKS_IN_RANGE
+                   ") ORDER BY id");
 }
 
 bool scan_next(Scan *scan, const Batch **batch, GError **error)

@@ -136,6 +136,10 @@ typedef struct Scan Scan;
 Scan *scan_new(const Recording *recording, TimelineId timeline, int64_t first_key,
                int64_t last_key);
 
+/* The same, with the rows in the order in which the sink was given them. */
+Scan *scan_new_as_written(const Recording *recording, TimelineId timeline, int64_t first_key,
+                          int64_t last_key);
+
 /* Sets *batch to the next rows, valid until the next call, or to NULL at the end. */
 bool scan_next(Scan *scan, const Batch **batch, GError **error);
 

@@ -1,6 +1,7 @@
 #include "../store/planted.h"
 #include "analysis/memory/summary.h"
 #include "analysis/memory/trend.h"
+#include "store/profile.h"
 #include "unit.h"
 
 #define OWNERS 4
@@ -45,6 +46,20 @@ TEST(memory, levels_of_a_recording_that_starts_in_the_middle_are_the_true_ones)
         g_assert_cmpint(((MemoryPlace *)pool->places->pdata[0])->totals.at_peak_bytes, ==,
                         peaks[owner]);
     }
+}
+
+/* One source may be ahead of another, so a later commit can end at an earlier time. */
+TEST(memory, a_free_follows_its_allocation_whatever_times_their_chunks_reach)
+{
+    g_autoptr(Planted) planted = planted_new();
+    plant(planted, 1, MEMORY_ALLOCATED, 0, 100);
+    plant(planted, 9, MEMORY_ALLOCATED, 1, 7);
+    planted_commit(planted);
+    plant(planted, 2, MEMORY_FREED, 0, 100);
+    g_autoptr(Recording) recording = planted_finish(planted);
+    g_autoptr(Filter) filter = filter_new(recording, &(FilterText){0}, NULL);
+    g_autoptr(Profile) profile = profile_query(filter, PROFILE_HBM_INUSE, NULL);
+    g_assert_cmpint(profile->value, ==, 7);
 }
 
 TEST(memory, amounts_that_would_overflow_are_damage)

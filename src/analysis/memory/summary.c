@@ -157,12 +157,9 @@ static void link_holdings(Work *work)
     }
 }
 
-/* A recording that is still being written may have gained holdings since they were summed. */
 static Link *link_of(const Work *work, const HoldingStep *step)
 {
-    return step->position < work->link_count && work->links[step->position].work
-               ? &work->links[step->position]
-               : NULL;
+    return work->links[step->position].work ? &work->links[step->position] : NULL;
 }
 
 static void collect_step(void *data, const HoldingStep *step)
