@@ -34,7 +34,7 @@ Rows rows_begin(Import *import, DateFinder find_date)
         sink_warn(import->sink, "the log has no dates, so its rows are taken to be a second apart; "
                                 "'sonde import --interval' sets that");
     }
-    return (Rows){import, interval_ns, 0, g_array_new(FALSE, FALSE, sizeof(Reading))};
+    return (Rows){import, interval_ns, 0, g_array_new(FALSE, FALSE, sizeof(Reading)), false};
 }
 
 void rows_clear(Rows *rows)
@@ -56,6 +56,8 @@ void rows_add(Rows *rows, MetricId metric, SubjectKind kind, const char *instanc
             llround(fmin((double)value * (double)rows->interval_ns / NS_PER_S, 0x1p60));
     if (reading.series)
         g_array_append_val(rows->readings, reading);
+    else
+        rows->has_too_many_series = true;
 }
 
 void rows_end_row(Rows *rows, int64_t date)

@@ -11,7 +11,8 @@ typedef struct {
     Import *import;
     int64_t interval_ns;
     int64_t first_date;
-    GArray *readings; /* of the current row */
+    GArray *readings;         /* of the current row */
+    bool has_too_many_series; /* so a reading was left out */
 } Rows;
 
 /* The interval is the user's, or else what the first dates show, or else a second. */

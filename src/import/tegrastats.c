@@ -89,7 +89,8 @@ static bool read_cpus(Rows *rows, const char *value)
     if (online) {
         rows_add(rows, CPU_ONLINE, SUBJECT_MACHINE, NULL, online);
         rows_add(rows, CPU_BUSY, SUBJECT_MACHINE, NULL, busy);
-        g_array_index(rows->readings, Reading, rows->readings->len - 1).base *= online;
+        if (!rows->has_too_many_series)
+            g_array_index(rows->readings, Reading, rows->readings->len - 1).base *= online;
     }
     return list;
 }
@@ -160,6 +161,8 @@ static const char *read_line(void *state, Line *line)
         if (!read_field(rows, word, next ? next : ""))
             return "a field has an unknown form";
     }
+    if (rows->has_too_many_series)
+        return "it has a name of over 1,024 bytes, or the log has over 500,000 kinds of reading";
     if (line->is_unended && rows->readings->len < reader->last_reading_count)
         return "it has fewer fields than the one before";
     reader->last_reading_count = rows->readings->len;
