@@ -5,6 +5,7 @@
 
 #define MAX_NODES 65536
 #define MAX_PATH_BYTES 2048
+#define MAX_BIN_DEPTH 256
 
 /* How many buffers a lane keeps. An aggregator's are looked up again behind a demuxer. */
 #define LEAST_KEPT 2
@@ -119,9 +120,20 @@ static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data)
     return strcmp(a, b);
 }
 
+/* A bin's pipeline may have gone into another since. The result is in none, so a reference to it
+ * closes no circle, whatever the target claims. */
+static Node *outermost_bin(Node *bin)
+{
+    for (int depth = 0; bin && depth < MAX_BIN_DEPTH; depth++, bin = bin->pipeline) {
+        if (!bin->pipeline)
+            return bin;
+    }
+    return NULL;
+}
+
 static void place_node(Graph *graph, Node *node, const char *name, Node *bin)
 {
-    Node *before = node->pipeline, *pipeline = bin && bin->pipeline ? bin->pipeline : bin;
+    Node *before = node->pipeline, *pipeline = outermost_bin(bin);
     node->pipeline = pipeline && pipeline != node ? node_ref(pipeline) : NULL;
     node_unref(graph, before);
     g_free((char *)node->element.name);
