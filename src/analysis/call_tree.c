@@ -5,9 +5,11 @@
 #include "store/pair_table.h"
 
 #define MAX_NODES 50000000
+#define OUTLINE_NODES 2000000
 
 typedef struct {
     CallTree *tree;
+    const Profile *profile;
     const Recording *recording;
     /* (parent, function) for all but first children. Most nodes have one child and need no entry.
      */
@@ -16,19 +18,33 @@ typedef struct {
      * is not before that process's node. */
     uint32_t *stack_nodes;
     uint32_t truncated_id;
+    /* In an outline, a light entry stops at the first node that it alone has reached, whose total
+     * holds its position plus one meanwhile. When another arrives there, it has to go on. */
+    GArray *resumed;
 } Builder;
+
+static uint32_t arrive(Builder *builder, uint32_t node)
+{
+    int64_t *stopped = &call_tree_node(builder->tree, node)->total;
+    if (*stopped) {
+        uint32_t entry = *stopped - 1;
+        g_array_append_val(builder->resumed, entry);
+        *stopped = 0;
+    }
+    return node;
+}
 
 static uint32_t child_of(Builder *builder, uint32_t parent, uint32_t function_id)
 {
     CallTree *tree = builder->tree;
     uint32_t first = call_tree_node(tree, parent)->first_child;
     if (first && call_tree_node(tree, first)->function_id == function_id)
-        return first;
+        return arrive(builder, first);
     uint32_t *link = &call_tree_node(tree, parent)->first_child;
     if (first) {
         uint32_t *known = pair_table_claim(&builder->later_children, parent, function_id);
         if (*known)
-            return *known;
+            return arrive(builder, *known);
         *known = tree->nodes->len;
         link = &call_tree_node(tree, first)->next_sibling;
     }
@@ -37,25 +53,32 @@ static uint32_t child_of(Builder *builder, uint32_t parent, uint32_t function_id
     return g_array_append_val(tree->nodes, node)->len - 1;
 }
 
-static uint32_t node_of_stack(Builder *builder, uint32_t process_node, uint32_t stack_id)
+static void add_entry(Builder *builder, uint32_t process_node, uint32_t entry, bool may_stop)
 {
+    CallTree *tree = builder->tree;
+    uint32_t stack_id = g_array_index(builder->profile->entries, ProfileEntry, entry).stack_id;
     uint32_t pending[RECORDING_MAX_STACK_DEPTH + 1];
     size_t count = 0;
     for (; stack_id && builder->stack_nodes[stack_id] < process_node;
          stack_id = recording_stack(builder->recording, stack_id)->caller_id)
         pending[count++] = stack_id;
 
-    uint32_t node = stack_id ? builder->stack_nodes[stack_id] : process_node;
+    uint32_t node = arrive(builder, stack_id ? builder->stack_nodes[stack_id] : process_node);
+    uint32_t first_new = tree->nodes->len;
     while (count--) {
         const RecordedStack *stack = recording_stack(builder->recording, pending[count]);
         const RecordedFrame *frame = recording_frame(builder->recording, stack->frame_id);
         if (!frame && stack_end_is_truncated(stack->end))
             node = child_of(builder, node, builder->truncated_id);
         for (size_t i = frame ? frame_function_count(frame) : 0; i--;)
-            node = child_of(builder, node, functions_of_frame(builder->tree->functions, frame, i));
+            node = child_of(builder, node, functions_of_frame(tree->functions, frame, i));
         builder->stack_nodes[pending[count]] = node;
+        if (may_stop && count && node >= first_new) {
+            call_tree_node(tree, node)->total = entry + 1;
+            break;
+        }
     }
-    return node;
+    tree->entry_nodes[entry] = node;
 }
 
 typedef struct {
@@ -90,9 +113,12 @@ static GArray *leaves_by_process(const Profile *profile, Functions *functions)
 
 static bool add_stacks(CallTree *tree, const Profile *profile)
 {
+    g_autoptr(GArray) resumed = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Builder builder = {
         .tree = tree,
+        .profile = profile,
         .recording = profile->recording,
+        .resumed = resumed,
         .stack_nodes = g_new0(uint32_t, profile->recording->stacks->len + 1),
         .truncated_id = functions_marker(tree->functions, LABEL_TRUNCATED),
     };
@@ -101,10 +127,17 @@ static bool add_stacks(CallTree *tree, const Profile *profile)
         const Leaf *leaf = &g_array_index(leaves, Leaf, i);
         uint32_t process_node = child_of(&builder, 0, leaf->process_name_id);
         const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, leaf->entry);
-        uint32_t node = node_of_stack(&builder, process_node, entry->stack_id);
-        call_tree_node(tree, node)->total += profile_weight(profile, entry);
-        tree->entry_nodes[leaf->entry] = node;
+        add_entry(&builder, process_node, leaf->entry,
+                  profile_weight(profile, entry) < tree->whole_from);
+        for (guint j = 0; j < resumed->len && tree->nodes->len <= MAX_NODES; j++)
+            add_entry(&builder, process_node, g_array_index(resumed, uint32_t, j), false);
+        g_array_set_size(resumed, 0);
     }
+    for (guint i = 0; i < profile->entries->len; i++)
+        call_tree_node(tree, tree->entry_nodes[i])->total = 0;
+    for (guint i = 0; i < profile->entries->len; i++)
+        call_tree_node(tree, tree->entry_nodes[i])->total +=
+            profile_weight(profile, &g_array_index(profile->entries, ProfileEntry, i));
     pair_table_clear(&builder.later_children);
     g_free(builder.stack_nodes);
     return tree->nodes->len <= MAX_NODES;
@@ -136,7 +169,7 @@ CallTree *call_tree_new_empty(const Recording *recording, FunctionIdentity ident
 {
     CallTree *tree = g_new(CallTree, 1);
     *tree = (CallTree){functions_new(recording, identity),
-                       g_array_new(FALSE, FALSE, sizeof(CallNode)), NULL};
+                       g_array_new(FALSE, FALSE, sizeof(CallNode)), NULL, 0};
     CallNode root = {.function_id = functions_marker(tree->functions, "all")};
     g_array_append_val(tree->nodes, root);
     return tree;
@@ -153,9 +186,11 @@ void call_tree_finish(CallTree *tree)
     }
 }
 
-CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error)
+static CallTree *build(const Profile *profile, FunctionIdentity identity, int64_t whole_from,
+                       GError **error)
 {
     g_autoptr(CallTree) tree = call_tree_new_empty(profile->recording, identity);
+    tree->whole_from = whole_from;
     tree->entry_nodes = g_new0(uint32_t, profile->entries->len);
     if (!add_stacks(tree, profile)) {
         error_set(error, ERROR_INPUT,
@@ -165,6 +200,38 @@ CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GErro
     }
     call_tree_finish(tree);
     return g_steal_pointer(&tree);
+}
+
+CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error)
+{
+    return build(profile, identity, 0, error);
+}
+
+/* The least power of two from which the entries have few enough frames. */
+static int64_t outline_threshold(const Profile *profile)
+{
+    if (profile->recording->stacks->len <= OUTLINE_NODES)
+        return 0;
+    size_t frames_by_bits[65] = {0}, frames = 0;
+    int64_t total = 0;
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
+        int64_t weight = profile_weight(profile, entry);
+        frames_by_bits[g_bit_storage(weight)] +=
+            recording_stack(profile->recording, entry->stack_id)->depth;
+        total += weight;
+    }
+    for (unsigned bits = 62; bits > 0; bits--) {
+        frames += frames_by_bits[bits];
+        if (frames > OUTLINE_NODES)
+            return MIN(INT64_C(1) << bits, total / 10000);
+    }
+    return 0;
+}
+
+CallTree *call_tree_new_outline(const Profile *profile, FunctionIdentity identity, GError **error)
+{
+    return build(profile, identity, outline_threshold(profile), error);
 }
 
 int64_t call_tree_lightest_kept(const CallTree *tree, size_t node_limit)

@@ -18,9 +18,14 @@ typedef struct {
     Functions *functions;
     GArray *nodes;
     uint32_t *entry_nodes; /* where each of the profile's entries ends */
+    int64_t whole_from;    /* 0 except in an outline */
 } CallTree;
 
 CallTree *call_tree_new(const Profile *profile, FunctionIdentity identity, GError **error);
+
+/* For a picture of a huge profile. A node that is lighter than the tree's `whole_from` may lack its
+ * children, and its entry then ends there. That is never a ten-thousandth of the profile. */
+CallTree *call_tree_new_outline(const Profile *profile, FunctionIdentity identity, GError **error);
 
 /* For a tree that is built by hand: it starts with the root alone. Finishing orders children, and
  * adds to each node's total those of its children, which come after it. */

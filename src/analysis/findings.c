@@ -97,7 +97,9 @@ static void check_losses(GArray *findings, const Profile *profile)
             findings, "lost-records",
             "%s records were lost, so busy moments are under-counted. Lower the rate with %s.",
             units_count(lost_by_others).text,
-            profile->recording->events->len ? "--filter, -c or -F" : "-F");
+            recording_is_imported(profile->recording) ? "'perf record -F'"
+            : profile->recording->events->len         ? "--filter, -c or -F"
+                                                      : "-F");
     }
 }
 
@@ -105,7 +107,8 @@ void findings_add_profile(GArray *findings, const Profile *profile, const Qualit
                           bool has_probes)
 {
     bool is_cpu = profile->type == PROFILE_CPU;
-    if (is_cpu && quality->samples == 0 && !has_probes &&
+    bool is_imported = recording_is_imported(profile->recording);
+    if (is_cpu && quality->samples == 0 && !has_probes && !is_imported &&
         !recording_property(profile->recording, "heap_method") &&
         !recording_property(profile->recording, "min_block_ns")) {
         findings_add(
@@ -116,8 +119,8 @@ void findings_add_profile(GArray *findings, const Profile *profile, const Qualit
         findings_add(
             findings, "few-samples",
             "With fewer than %d samples, shares may be off by ten points or more. Record for "
-            "longer, or raise the rate with -F.",
-            FEW_SAMPLES);
+            "longer, or raise the rate%s.",
+            FEW_SAMPLES, is_imported ? "" : " with -F");
     }
     check_losses(findings, profile);
     check_truncation(findings, quality);

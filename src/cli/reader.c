@@ -98,6 +98,8 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
     }
     const char *path = file_count ? files[0] : reader->input ? reader->input : DEFAULT_RECORDING;
     reader->recording = recording_open(path, error);
+    if (reader->recording && !reader->type_name)
+        reader->type_name = g_strdup(recording_property(reader->recording, DEFAULT_TYPE_PROPERTY));
     if (reader->recording &&
         reader_find_type(reader->recording, reader->type_name, &reader->type, error))
         reader->filter = filter_new(reader->recording, &reader->filter_text, error);

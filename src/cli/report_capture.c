@@ -49,7 +49,8 @@ static void print_run(const Report *report, const Page *page)
     }
     g_string_truncate(text, 0);
     append_property(text, report, "", "backend", "");
-    append_property(text, report, " at ", "frequency_hz", " Hz");
+    if (text->len)
+        append_property(text, report, " at ", "frequency_hz", " Hz");
     append_property(text, report, " (", "backend_reason", ")");
     if (text->len)
         page_item(page, STYLE_FAINT, "Back end", "%s", text->str);
@@ -118,7 +119,6 @@ static void print_probes(const Report *report, const Page *page)
 static void print_samples(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
-    bool lacks_time = profile->count && !profile->value;
     if (profile_type_is_memory(profile->type))
         page_item(page, STYLE_FAINT, "Blocks", "%s (%s %s), %s records lost",
                   units_count(profile->count).text, units_size(profile->value).text,
@@ -126,22 +126,41 @@ static void print_samples(const Report *report, const Page *page)
     else
         page_item(page, STYLE_FAINT, "Samples", "%s (%s %s, %.1f%% in the kernel), %s records lost",
                   units_count(profile->count).text,
-                  lacks_time ? "an unknown time"
-                             : profile_format(profile_value_unit(profile), profile->value).text,
+                  profile_format(profile_value_unit(profile), profile->value).text,
                   profile->type == PROFILE_CPU ? "of CPU" : profile_name(profile),
                   percent_of_samples(report, report->quality.in_kernel),
                   units_count(profile->lost - profile->lost_by_probes).text);
-    /* Other tools do not say which stacks are whole. */
-    if (profile->count && !recording_is_imported(profile->recording))
+    if (profile->count)
         print_stacks(report, page);
     print_scripts(report, page);
+}
+
+/* Other tools do not say which stacks are whole, and may leave out the kernel and their losses. */
+static void print_imported_samples(const Report *report, const Page *page)
+{
+    const Profile *profile = report->profile;
+    UnitsText amount = profile_format(profile_value_unit(profile), profile->value);
+    if (profile->type != PROFILE_CPU) {
+        page_item(page, STYLE_FAINT, "Total", "%s (%s)", amount.text, profile_name(profile));
+    } else if (profile->count) {
+        g_autofree char *kernel =
+            report->quality.in_kernel
+                ? g_strdup_printf(", %.1f%% in the kernel",
+                                  percent_of_samples(report, report->quality.in_kernel))
+                : g_strdup("");
+        page_item(page, STYLE_FAINT, "Samples", "%s (%s of CPU%s)",
+                  units_count(profile->count).text,
+                  profile->value ? amount.text : "an unknown time", kernel);
+    }
 }
 
 static void print_capture(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)
 {
     print_run(report, page);
-    if (report->profile->count ||
-        !(report->memory || report_has_probes(report) || report_has_events(report)))
+    if (recording_is_imported(report->profile->recording))
+        print_imported_samples(report, page);
+    else if (report->profile->count ||
+             !(report->memory || report_has_probes(report) || report_has_events(report)))
         print_samples(report, page);
     if (report->spans->recorded)
         print_probes(report, page);
@@ -155,9 +174,10 @@ static json_t *recording_json(const Recording *recording)
                                          [RECORDING_IN_PROGRESS] = "in-progress",
                                          [RECORDING_CUT_SHORT] = "cut-short"};
     g_autofree char *start = recording_wall_time(recording, recording->start_ns);
-    json_t *object =
-        json_pack("{ss ss sI}", "state", states[recording->state], "started", start, "duration_ns",
-                  (json_int_t)(recording->end_ns - recording->start_ns));
+    int64_t duration_ns = recording->end_ns - recording->start_ns;
+    json_t *object = json_pack(
+        "{ss ss so}", "state", states[recording->state], "started", start, "duration_ns",
+        duration_ns || !recording_is_imported(recording) ? json_integer(duration_ns) : json_null());
     static const char *const keys[] = {
         "target",        "command",        "host",          "kernel",     "machine",
         "sonde_version", "exit_status",    "sonde_command", "cpu_model",  "cpus",
@@ -165,6 +185,23 @@ static json_t *recording_json(const Recording *recording)
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         json_object_set_new(object, keys[i], json_text(recording_property(recording, keys[i])));
     return object;
+}
+
+/* An imported file that marks none of these may still have had some. */
+static void clear_unknown(const Report *report, json_t *capture)
+{
+    static const char *const keys[] = {"kernel_only", "truncated", "in_kernel", "unnamed", "lost"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (!json_integer_value(json_object_get(capture, keys[i])))
+            json_object_set_new(capture, keys[i], json_null());
+    }
+    json_object_set_new(capture, "complete_stacks", json_null());
+    if (report->profile->type != PROFILE_CPU &&
+        g_str_equal(property(report, IMPORT_FORMAT_PROPERTY), "folded")) {
+        json_object_set_new(capture, "samples", json_null());
+        json_object_set_new(capture, "in_kernel", json_null());
+        json_object_set_new(capture, "truncated", json_null());
+    }
 }
 
 static void add_capture(const Report *report, json_t *root)
@@ -196,6 +233,8 @@ static void add_capture(const Report *report, json_t *root)
                         json_integer(samples_before_runtime(report)));
     json_object_set_new(capture, "lost", json_integer(profile->lost));
     json_object_set_new(capture, "warnings", warnings);
+    if (recording_is_imported(profile->recording))
+        clear_unknown(report, capture);
     json_object_set_new(root, "recording", recording_json(profile->recording));
     json_object_set_new(root, "capture", capture);
     if (report->total) {

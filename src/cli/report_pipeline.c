@@ -100,7 +100,10 @@ static void print_level(const Pipelines *pipelines, const Page *page, const void
     print_share(page, queue_full_share(queue));
     print_share(page, queue_empty_share(queue));
     fprintf(page->stream, "%12.1f%11s%9s", levels->buffer_ns / levels->all_ns,
-            units_count(levels->most_buffers).text, units_count(levels->dropped).text);
+            units_count(levels->most_buffers).text,
+            recording_is_imported(pipelines->filter->recording)
+                ? "-"
+                : units_count(levels->dropped).text);
 }
 
 static int64_t weigh_level(const void *item)

@@ -181,6 +181,25 @@ static json_t *cores_json(const GArray *cores)
     return list;
 }
 
+/* What no log of another tracer tells. */
+static void clear_unlogged(json_t *pipeline)
+{
+    static const char *const keys[][2] = {{"elements", "factory"},
+                                          {"elements", "live"},
+                                          {"elements", "asynchronous"},
+                                          {"elements", "total_clock_wait_ns"},
+                                          {"elements", "total_blocked_ns"},
+                                          {"queues", "dropped"},
+                                          {"links", "buffers"},
+                                          {"links", "bytes"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        json_t *rows = json_object_get(pipeline, keys[i][0]);
+        for (size_t row = 0; row < json_array_size(rows); row++)
+            json_object_set_new(json_array_get(rows, row), keys[i][1], json_null());
+    }
+    json_array_clear(json_object_get(pipeline, "verdicts"));
+}
+
 void report_add_pipeline_json(const Report *report, json_t *root)
 {
     const Pipelines *pipelines = report->pipelines;
@@ -196,5 +215,7 @@ void report_add_pipeline_json(const Report *report, json_t *root)
     json_object_set_new(object, "streams", list_json(pipelines->streams, stream_json));
     json_object_set_new(object, "threads", list_json(pipelines->threads, thread_json));
     json_object_set_new(object, "cores", cores_json(pipelines->cores));
+    if (recording_is_imported(report->profile->recording))
+        clear_unlogged(object);
     json_object_set_new(root, "pipeline", object);
 }

@@ -42,7 +42,7 @@ static const DeviceLine lines[] = {
         {PRESSURE_CPU_SOME, "CPU", 0}, {PRESSURE_MEMORY_SOME, "memory", 0},
         {PRESSURE_IO_SOME, "I/O", 0}}},
     {"Memory", SUBJECT_MACHINE, {
-        {MEMORY_USED, "used", SHOWS_PEAK}, {MEMORY_TOTAL, "total", 0}, {MEMORY_CACHED, "cached", 0},
+        {MEMORY_USED, "used", SHOWS_PEAK}, {MEMORY_TOTAL, "total", 0}, {MEMORY_FREE, "free", 0}, {MEMORY_CACHED, "cached", 0},
         {MEMORY_FAULTS, "faults", 0}, {MEMORY_MAJOR_FAULTS, "major", UNLESS_ZERO},
         {SWAP_USED, "swap used", UNLESS_ZERO}, {SWAP_IN, "swap in", UNLESS_ZERO},
         {SWAP_OUT, "swap out", UNLESS_ZERO}, {MEMORY_CONTROLLER_LOAD, "controller", SHOWS_PEAK},

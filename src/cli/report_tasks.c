@@ -13,7 +13,7 @@ static void print_row(const Report *report, const Page *page, const TaskShare *t
     if (task->members > 1) {
         g_string_printf(ids, "  %s %s", units_count(task->members).text,
                         task->thread ? "threads" : "processes");
-    } else {
+    } else if (task->thread ? task->tid : task->pid) { /* an import may lack them */
         g_string_printf(ids, task->thread ? "  tid %d" : "  pid %d",
                         task->thread ? task->tid : task->pid);
     }
@@ -63,9 +63,10 @@ static json_t *tasks_json(const Report *report, const GArray *tasks)
                                 json_text(task->thread ? task->thread : task->process), "count",
                                 (int)task->members, "value", (json_int_t)task->weight, "share",
                                 report_share(task->weight, report->total), "pid",
-                                single ? json_integer(task->pid) : json_null());
+                                single && task->pid ? json_integer(task->pid) : json_null());
         if (task->thread) {
-            json_object_set_new(row, "tid", single ? json_integer(task->tid) : json_null());
+            json_object_set_new(row, "tid",
+                                single && task->tid ? json_integer(task->tid) : json_null());
             json_object_set_new(row, "process", json_text(task->process));
         }
         json_array_append_new(list, row);

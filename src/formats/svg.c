@@ -167,6 +167,7 @@ static void put_tree(FILE *stream, const Graph *graph)
 {
     const CallTree *tree = graph->tree;
     int64_t lightest = call_tree_lightest_kept(tree, MAX_FRAMES);
+    lightest = MAX(lightest, tree->whole_from);
     g_autofree uint32_t *numbers = g_new0(uint32_t, functions_count(tree->functions));
     g_autoptr(GArray) used = g_array_new(FALSE, FALSE, sizeof(CallNode *));
     fprintf(stream, "<metadata id=\"tree\" data-unit=\"%s\">", graph->unit);
@@ -213,7 +214,9 @@ static void put_header(FILE *stream, const Graph *graph, guint row_count)
             "</text>\n<text id=\"summary\" x=\"%d\" y=\"46\">%s in %s%s. Callers are above their "
             "callees. %s</text>\n",
             MARGIN_PX, describe_weight(graph->unit, call_tree_node(graph->tree, 0)->total).text,
-            units_duration(profile->to_ns - profile->from_ns).text,
+            profile->to_ns > profile->from_ns
+                ? units_duration(profile->to_ns - profile->from_ns).text
+                : "an unknown time",
             profile->recording->state == RECORDING_FINISHED ? "" : " of an unfinished recording",
             graph->before ? "Widths are those after. Red costs more than before, and blue less."
                           : "Blue is the kernel, yellow is inlined, brown has no symbol.");
@@ -232,7 +235,7 @@ static void put_graph(FILE *stream, const Graph *graph)
 
 static bool write_svg(const Profile *profile, FILE *stream, GError **error)
 {
-    g_autoptr(CallTree) tree = call_tree_new(profile, FUNCTIONS_BY_NAME, error);
+    g_autoptr(CallTree) tree = call_tree_new_outline(profile, FUNCTIONS_BY_NAME, error);
     if (tree)
         put_graph(stream, &(Graph){profile, tree, profile_weight_unit(profile), NULL});
     return tree != NULL;

@@ -1,5 +1,6 @@
 /* Folded stacks: "process;frame;frame value", root first. */
 #include "base/clock.h"
+#include "base/error.h"
 #include "import/importer.h"
 #include "store/labels.h"
 
@@ -55,13 +56,15 @@ static const char *read_line(void *state, Line *line)
 
     const char *process = import->options->process ? import->options->process : strsep(&rest, ";");
     Frame *end = reader->frames + RECORDING_MAX_STACK_DEPTH, *first = end;
-    for (const char *name; (name = strsep(&rest, ";"));) {
+    for (char *name = rest, *stop; name && name < value; name = stop + 1) {
+        stop = strchrnul(name, ';');
+        *stop = '\0';
         if (first == reader->frames)
             return "it has over 16,384 frames";
         if (first == end && g_str_equal(name, LABEL_TRUNCATED))
             sample.stack.end = STACK_IMPORTED_CUT;
         else if (*name)
-            *--first = imported_frame(import->stacks, NULL, name);
+            *--first = imported_frame(import->stacks, NULL, name, stop - name);
     }
     sample.stack.frames = first;
     sample.stack.frame_count = end - first;
@@ -70,8 +73,29 @@ static const char *read_line(void *state, Line *line)
     return imported_sample(import->stacks, &sample) ? NULL : "the values add up to too much";
 }
 
+/* difffolded.pl writes "stack before after". One such line may be a name that ends in a number. */
+static bool is_difference(const char *const *head)
+{
+    static GRegex *regex;
+    guint count = 0;
+    for (; head[count]; count++) {
+        g_auto(GStrv) match = import_match(&regex, " \\d++ \\d++$", head[count], 0);
+        if (!match)
+            return false;
+    }
+    return count > 1;
+}
+
 static bool read_folded(Import *import, GError **error)
 {
+    if (!import->options->format && is_difference(input_head(import->input))) {
+        return fail(error, ERROR_INPUT,
+                    "%s, line 1: its stacks end with two numbers. Import each side and run 'sonde "
+                    "diff', or give --format folded if the first number is part of a name.",
+                    import->name);
+    }
+    if (import->options->type != PROFILE_CPU)
+        import_prefer_type(import, profile_type_name(import->options->type));
     g_autofree Reader *reader = g_new(Reader, 1);
     reader->import = import;
     if (import->options->frequency_hz)

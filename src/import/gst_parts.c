@@ -51,12 +51,10 @@ LoggedElement *logged_element(LoggedParts *parts, int32_t pid, const char *name,
     return logged;
 }
 
-uint32_t logged_link(LoggedParts *parts, const LoggedElement *from, const char *from_pad,
-                     const LoggedElement *to, const char *to_pad)
+uint32_t logged_link(LoggedParts *parts, const LoggedElement *from, const char *pad)
 {
-    PadLink link = {0, from->element.id, to ? to->element.id : 0, from_pad, to ? to_pad : "", ""};
-    g_autofree char *key =
-        g_strdup_printf("%u %u %s %s", link.from_id, link.to_id, from_pad, link.to_pad);
+    PadLink link = {0, from->element.id, 0, pad, "", ""};
+    g_autofree char *key = g_strdup_printf("%u %s", link.from_id, pad);
     link.id = GPOINTER_TO_UINT(g_hash_table_lookup(parts->links, key));
     if (!link.id) {
         link.id = pipeline_new_id();

@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
     Sink *sink;
     GHashTable *elements; /* LoggedElement, by PID and name */
-    GHashTable *links;    /* ids, by their ends */
+    GHashTable *links;    /* ids, by element and pad */
 } LoggedParts;
 
 LoggedParts logged_parts_new(Sink *sink);
@@ -20,9 +20,8 @@ void logged_parts_clear(LoggedParts *parts);
 /* ELEMENT_FILTER says nothing of its kind; any other is noted. */
 LoggedElement *logged_element(LoggedParts *parts, int32_t pid, const char *name, ElementKind kind);
 
-/* `to` and its pad are NULL where unknown. Gives the link's id. */
-uint32_t logged_link(LoggedParts *parts, const LoggedElement *from, const char *from_pad,
-                     const LoggedElement *to, const char *to_pad);
+/* The id of the link at that pad, whose other end is unknown. */
+uint32_t logged_link(LoggedParts *parts, const LoggedElement *from, const char *pad);
 
 /* Cuts "queue0:src", or GstShark's "queue0_src", after the element, and gives the pad. */
 const char *logged_split_pad(char *text);

@@ -110,8 +110,7 @@ static uint32_t link_of(Reader *reader, Record *record, const char *key)
     char *element = text_of(record, key);
     const char *pad = logged_split_pad(element);
     return logged_link(&reader->parts,
-                       logged_element(&reader->parts, record->pid, element, ELEMENT_FILTER), pad,
-                       NULL, NULL);
+                       logged_element(&reader->parts, record->pid, element, ELEMENT_FILTER), pad);
 }
 
 static void read_element_time(Reader *reader, Record *record)
@@ -136,27 +135,25 @@ static void read_element_time(Reader *reader, Record *record)
                 element->id, amount_of(record, "time"));
 }
 
-/* The trip to a sink becomes a link from the source, since the log names nothing between. */
+/* It is kept at the pad where the trip ends, since the log names nothing on the way. */
 static void read_latency(Reader *reader, Record *record)
 {
     bool is_shark = g_str_equal(record->name, "interlatency");
     char *from = find_field(record, "src-element"), *to = find_field(record, "sink-element");
-    const char *from_pad, *to_pad;
+    const char *to_pad;
     if (from && to) {
-        from_pad = text_of(record, "src");
         to_pad = text_of(record, "sink");
     } else {
-        from_pad = logged_split_pad(from = text_of(record, is_shark ? "from_pad" : "src"));
+        logged_split_pad(from = text_of(record, is_shark ? "from_pad" : "src"));
         to_pad = logged_split_pad(to = text_of(record, is_shark ? "to_pad" : "sink"));
     }
     bool is_at_sink = !is_shark || strstr(to_pad, "sink");
     LoggedParts *parts = &reader->parts;
-    const LoggedElement *source = logged_element(parts, record->pid, from, ELEMENT_SOURCE);
+    logged_element(parts, record->pid, from, ELEMENT_SOURCE);
     const LoggedElement *end =
         logged_element(parts, record->pid, to, is_at_sink ? ELEMENT_SINK : ELEMENT_FILTER);
-    uint32_t link = is_at_sink ? logged_link(parts, source, from_pad, end, to_pad)
-                               : logged_link(parts, end, to_pad, NULL, NULL);
-    add_reading(reader, record, MEASURE_LATENCY, link, amount_of(record, "time"));
+    add_reading(reader, record, MEASURE_LATENCY, logged_link(parts, end, to_pad),
+                amount_of(record, "time"));
 }
 
 static void read_schedule_time(Reader *reader, Record *record)

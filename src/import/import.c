@@ -50,6 +50,8 @@ static bool check_options(const Importer *importer, const ImportOptions *options
         return fail(error, ERROR_USAGE,
                     "--type, --process and -F go with folded stacks, and this is %s.",
                     importer->name);
+    if (options->frequency_hz && options->type != PROFILE_CPU)
+        return fail(error, ERROR_USAGE, "-F goes with --type cpu.");
     return importer == &importer_vmstat ||
            (!options->cpu_count && (!options->interval_ns || importer == &importer_tegrastats)) ||
            fail(error, ERROR_USAGE,

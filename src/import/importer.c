@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "store/recording.h"
 
 bool import_lines(Import *import, LineReader read, void *state, GError **error)
 {
@@ -58,6 +59,11 @@ bool import_billionths(const char *text, int64_t *billionths)
     for (int64_t worth = NS_PER_S / 10; worth && *fraction; worth /= 10)
         *billionths += (*fraction++ - '0') * worth;
     return true;
+}
+
+void import_prefer_type(Import *import, const char *name)
+{
+    import->sink->property(import->sink, DEFAULT_TYPE_PROPERTY, name);
 }
 
 void import_reach(Import *import, int64_t time_ns)

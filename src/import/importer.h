@@ -65,4 +65,7 @@ bool import_number(const char *text, int64_t limit, int64_t *number);
 /* Reads "12.5", with up to nine digits on each side, as billionths. */
 bool import_billionths(const char *text, int64_t *billionths);
 
+/* Makes that profile type the one that readers show unasked. */
+void import_prefer_type(Import *import, const char *name);
+
 void import_reach(Import *import, int64_t time_ns);

@@ -25,10 +25,13 @@ typedef struct {
     Import *import;
     GHashTable *types; /* by event, plus one */
     bool has_cpu_event;
+    char *first_event;
     int64_t first_ns; /* -1 before any time */
     bool is_pending;  /* a sample that may get more frames */
     Sample sample;
     GArray *frames;
+    GString *inlined; /* the functions, each on a line, that wait for the one that holds them */
+    uint64_t inlined_address;
     char *own_frame; /* what its own line ends with, which stands in for a missing stack */
 } Reader;
 
@@ -46,6 +49,23 @@ static bool recognises(const char *const *head)
             return true;
     }
     return false;
+}
+
+static void push_frame(Reader *reader, const char *binary, const char *function)
+{
+    const GString *names = g_string_append(reader->inlined, function);
+    Frame frame = imported_frame(reader->import->stacks, binary, names->str, names->len);
+    g_array_append_val(reader->frames, frame);
+    g_string_truncate(reader->inlined, 0);
+}
+
+/* perf calls a function inlined, too, if its symbol has another name. Then it gives no binary. */
+static void end_inlined(Reader *reader)
+{
+    if (reader->inlined->len) {
+        g_string_truncate(reader->inlined, reader->inlined->len - 1);
+        push_frame(reader, "", "");
+    }
 }
 
 /* Reads "ADDRESS symbol+0x1f (binary)". */
@@ -70,9 +90,14 @@ static bool add_frame(Reader *reader, char *text)
     g_autofree char *file = is_known ? NULL : g_path_get_basename(binary);
     g_autofree char *label = file ? g_strdup_printf(*file == '[' ? "%s" : "[%s]", file) : NULL;
     bool is_kernel = g_str_has_prefix(text + strspn(text, " \t"), "ffff") && digits == 16;
-    Frame frame = imported_frame(reader->import->stacks, is_kernel ? "[kernel]" : binary,
-                                 label ? label : symbol);
-    g_array_append_val(reader->frames, frame);
+    uint64_t address = g_ascii_strtoull(text, NULL, 16);
+    if (address != reader->inlined_address)
+        end_inlined(reader);
+    reader->inlined_address = address;
+    if (g_str_equal(binary, "inlined") && !is_kernel)
+        g_string_append_printf(reader->inlined, "%s\n", label ? label : symbol);
+    else
+        push_frame(reader, is_kernel ? "[kernel]" : binary, label ? label : symbol);
     return true;
 }
 
@@ -80,8 +105,12 @@ static bool finish_sample(Reader *reader)
 {
     if (!reader->is_pending)
         return true;
-    if (!reader->frames->len && *reader->own_frame && add_frame(reader, reader->own_frame))
+    end_inlined(reader);
+    if (!reader->frames->len) {
         reader->sample.stack.end = STACK_NOT_TAKEN;
+        add_frame(reader, reader->own_frame);
+        end_inlined(reader);
+    }
     reader->sample.stack.frames = (const Frame *)reader->frames->data;
     reader->sample.stack.frame_count = reader->frames->len;
     bool fits = imported_sample(reader->import->stacks, &reader->sample);
@@ -116,6 +145,12 @@ static bool find_type(Reader *reader, const char *event, ProfileType *type)
         g_autofree char *property = event_property_key(*type, EVENT_NAME_KEY);
         reader->import->sink->property(reader->import->sink, property, key);
     }
+    if (!is_cpu && is_clock(event)) {
+        g_autofree char *property = event_property_key(*type, EVENT_UNIT_KEY);
+        reader->import->sink->property(reader->import->sink, property, "nanoseconds");
+    }
+    if (!count)
+        reader->first_event = g_strdup(key);
     return true;
 }
 
@@ -126,8 +161,10 @@ static const char *begin_sample(Reader *reader, char **groups)
     int64_t time_ns = MAX(reader->first_ns, 0), period = g_ascii_strtoll(groups[PERIOD], NULL, 10);
     if (import_billionths(groups[TIME], &time_ns) && reader->first_ns < 0)
         reader->first_ns = time_ns;
-    int32_t pid = (int32_t)g_ascii_strtoll(groups[FIRST_ID], NULL, 10);
-    int32_t tid = *groups[SECOND_ID] ? (int32_t)g_ascii_strtoll(groups[SECOND_ID], NULL, 10) : pid;
+    /* A lone id is the thread's. */
+    int32_t pid = *groups[SECOND_ID] ? (int32_t)g_ascii_strtoll(groups[FIRST_ID], NULL, 10) : 0;
+    int32_t tid =
+        (int32_t)g_ascii_strtoll(groups[*groups[SECOND_ID] ? SECOND_ID : FIRST_ID], NULL, 10);
     *sample = (Sample){
         .time_ns = IMPORT_START_NS + MAX(time_ns - MAX(reader->first_ns, 0), 0),
         .thread_id = imported_thread(import->stacks, groups[NAME], pid, groups[NAME], tid),
@@ -155,6 +192,14 @@ static void note_loss(Import *import, const char *record)
         import->sink->loss(import->sink, &(Loss){"cpu", import->end_ns, import->end_ns, count});
 }
 
+/* What -F +srcline adds below a frame: "  file.c:12" or "  library.so[1a2b]". */
+static bool is_source_line(const char *line)
+{
+    static GRegex *regex;
+    g_auto(GStrv) match = import_match(&regex, "^  \\S+(?::\\d+|\\[[[:xdigit:]]+\\])$", line, 0);
+    return match;
+}
+
 static const char *read_line(void *state, Line *line)
 {
     Reader *reader = state;
@@ -169,15 +214,19 @@ static const char *read_line(void *state, Line *line)
     if (groups)
         return finish_sample(reader) ? begin_sample(reader, groups)
                                      : "the periods add up to too much";
-    if (!reader->is_pending || !g_ascii_isspace(*line->text))
-        return "it is not a sample, which needs the fields comm, tid and event";
+    const char *not_sample = "it is not a sample, which needs the fields comm, tid and event";
+    if (!reader->is_pending)
+        return not_sample;
+    bool is_indented = *line->text == '\t' || (*line->text == ' ' && reader->frames->len);
     if (reader->frames->len == RECORDING_MAX_STACK_DEPTH)
         return "its stack has over 16,384 frames";
-    if (add_frame(reader, line->text))
+    if (add_frame(reader, line->text) || is_source_line(line->text))
         return NULL;
+    if (!is_indented)
+        return not_sample;
     /* Half of a stack would pass for a whole one. */
     reader->is_pending = false;
-    reader->import->count -= line->is_unended && reader->import->count > 1;
+    reader->import->count--;
     return "it is not a frame, which needs the fields ip, sym and dso";
 }
 
@@ -185,10 +234,15 @@ static bool read_perf(Import *import, GError **error)
 {
     g_autoptr(GHashTable) types = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
-    Reader reader = {.import = import, .types = types, .first_ns = -1, .frames = frames};
+    g_autoptr(GString) inlined = g_string_new(NULL);
+    Reader reader = {
+        .import = import, .types = types, .first_ns = -1, .frames = frames, .inlined = inlined};
     bool is_read = import_lines(import, read_line, &reader, error) &&
                    (finish_sample(&reader) ||
                     fail(error, ERROR_INPUT, "%s: the periods add up to too much.", import->name));
+    if (reader.first_event && !reader.has_cpu_event)
+        import_prefer_type(import, reader.first_event);
+    g_free(reader.first_event);
     g_free(reader.own_frame);
     return is_read;
 }

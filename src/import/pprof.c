@@ -6,7 +6,6 @@
 #include "store/labels.h"
 
 #define MAX_PROFILE_BYTES (128 << 20)
-#define MAX_NAMES_PER_FRAME 256
 #define MAX_NAME_BYTES 4096 /* since any number of frames may refer to one */
 #define NONE SIZE_MAX
 
@@ -115,7 +114,16 @@ static bool choose_columns(Reader *reader, GError **error)
     if (profile->n_measures == 1 && find_measure(reader, "samples") == 0)
         g_array_append_vals(reader->columns, &(Column){PROFILE_CPU, NONE, 0, cpu_period_ns(reader)},
                             1);
-    return reader->columns->len ||
+    GArray *columns = reader->columns;
+    /* As pprof does: the one that the profile names, or else the last. */
+    if (columns->len && g_array_index(columns, Column, 0).type != PROFILE_CPU) {
+        ProfileType last = g_array_index(columns, Column, columns->len - 1).type;
+        bool wants_allocations =
+            g_str_equal(text_of(reader, profile->default_measure), "alloc_space");
+        import_prefer_type(reader->import,
+                           profile_type_name(wants_allocations ? PROFILE_MEM_ALLOC : last));
+    }
+    return columns->len ||
            fail(error, ERROR_INPUT,
                 "%s measures '%.64s'. Sonde reads CPU, delay and heap profiles.",
                 reader->import->name,
@@ -128,9 +136,9 @@ static void add_location(Reader *reader, const Pprof__Location *location)
 {
     const Pprof__Mapping *mapping = g_hash_table_lookup(reader->mappings, &location->mapping_id);
     const char *path = mapping ? text_of(reader, mapping->path) : NULL;
-    FrameName names[MAX_NAMES_PER_FRAME];
+    FrameName names[RECORDING_MAX_NAMES_PER_FRAME];
     size_t count = 0;
-    for (size_t i = 0; i < MIN(location->n_lines, MAX_NAMES_PER_FRAME); i++) {
+    for (size_t i = 0; i < MIN(location->n_lines, RECORDING_MAX_NAMES_PER_FRAME); i++) {
         const Pprof__Line *line = location->lines[i];
         const Pprof__Function *function =
             g_hash_table_lookup(reader->functions, &line->function_id);
@@ -224,6 +232,9 @@ static bool read_profile(Reader *reader, GError **error)
     Import *import = reader->import;
     import->wall_ns = CLAMP(profile->realtime_ns, 0, 4 * IMPORT_MAX_NS);
     import_reach(import, IMPORT_START_NS + CLAMP(profile->duration_ns, 0, IMPORT_MAX_NS));
+    if (cpu_period_ns(reader))
+        sink_set_number(import->sink, "frequency_hz",
+                        MAX((NS_PER_S + cpu_period_ns(reader) / 2) / cpu_period_ns(reader), 1));
     for (size_t i = 0; i < profile->n_mappings; i++)
         g_hash_table_replace(reader->mappings, &profile->mappings[i]->id, profile->mappings[i]);
     for (size_t i = 0; i < profile->n_functions; i++)

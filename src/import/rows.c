@@ -3,25 +3,36 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "store/sorted_rows.h"
 
 #define MAX_INTERVAL_S 86400
 
+/* Dates have whole seconds, so it is the mean of the steps between them. A step that is over a
+ * second from the median is a gap in the log, or the clock being set. */
 static int64_t dated_interval_ns(const Import *import, DateFinder find_date)
 {
-    int64_t first = 0, last = 0, count = 0;
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    int64_t last = 0, sum = 0, count = 0;
     for (const char *const *line = input_head(import->input); *line; line++) {
-        int64_t date = find_date(*line);
-        if (count && date && (date < last || date > last + MAX_INTERVAL_S))
-            break; /* the clock was set */
-        first = first ? first : date;
+        int64_t date = find_date(*line), step = date - last;
+        if (last && step >= 0 && step <= MAX_INTERVAL_S)
+            g_array_append_val(steps, step);
         last = date ? date : last;
-        count += date != 0;
     }
-    if (last == first)
+    g_array_sort(steps, rows_compare_times);
+    for (guint i = 0; i < steps->len; i++) {
+        int64_t step = g_array_index(steps, int64_t, i);
+        if (ABS(step - g_array_index(steps, int64_t, (steps->len - 1) / 2)) <= 1) {
+            sum += step;
+            count++;
+        }
+    }
+    if (!sum)
         return 0;
-    double seconds = (double)(last - first) / (double)(count - 1);
-    return seconds > 0.75 ? llround(seconds) * NS_PER_S
-                          : MAX(llround(seconds * 100), 1) * 10 * NS_PER_MS;
+    double seconds = (double)sum / (double)count;
+    return seconds > 0.75 && fabs(seconds - round(seconds)) <= 0.05 + 1.0 / (double)count
+               ? llround(seconds) * NS_PER_S
+               : MAX(llround(seconds * 100), 1) * 10 * NS_PER_MS;
 }
 
 Rows rows_begin(Import *import, DateFinder find_date)
@@ -31,8 +42,9 @@ Rows rows_begin(Import *import, DateFinder find_date)
         interval_ns = dated_interval_ns(import, find_date);
     if (!interval_ns) {
         interval_ns = NS_PER_S;
-        sink_warn(import->sink, "the log has no dates, so its rows are taken to be a second apart; "
-                                "'sonde import --interval' sets that");
+        sink_warn(import->sink,
+                  "no dates give the time between rows, so it is taken to be a second; "
+                  "'sonde import --interval' sets that");
     }
     return (Rows){import, interval_ns, 0, g_array_new(FALSE, FALSE, sizeof(Reading)), false};
 }

@@ -2,9 +2,16 @@
 
 #include "import/importer.h"
 #include "model/script.h"
+#include "store/pair_table.h"
+#include "store/recording.h"
 
 #define KERNEL_SUFFIX "_[k]"
 #define FRAMES_PER_COMMIT (1 << 20)
+
+typedef struct {
+    Frame frame;
+    char key[];
+} KnownFrame;
 
 struct ImportedStacks {
     Sink *sink;
@@ -12,7 +19,8 @@ struct ImportedStacks {
     GStringChunk *texts;
     GHashTable *binaries; /* by path */
     Binary *scripts[LANGUAGE_COUNT];
-    GHashTable *frames;    /* Frame, by function and binary */
+    GArray *frames;        /* KnownFrame, each over as many elements as its key needs */
+    PairTable positions;   /* in `frames`, plus one, by their keys' lengths and hashes */
     GArray *names;         /* FrameName: those of each frame, and then an empty one */
     GHashTable *processes; /* ids, by PID and name */
     GHashTable *threads;   /* likewise, by TID and name too */
@@ -23,20 +31,19 @@ struct ImportedStacks {
 };
 
 /* Names are long, and there is one for each frame of each stack. */
-static guint hash_text(const void *text)
+static uint64_t hash_text(const char *text, size_t length)
 {
-    size_t length = strlen(text);
     uint64_t hash = length;
     for (size_t i = 0; i < length; i += sizeof hash) {
         uint64_t word = 0;
         if (length >= sizeof word)
-            memcpy(&word, (const char *)text + MIN(i, length - sizeof word), sizeof word);
+            memcpy(&word, text + MIN(i, length - sizeof word), sizeof word);
         else
             memcpy(&word, text, length);
         hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
-    return (guint)hash;
+    return hash;
 }
 
 ImportedStacks *imported_stacks_new(Sink *sink, StoreWriter *writer)
@@ -48,7 +55,7 @@ ImportedStacks *imported_stacks_new(Sink *sink, StoreWriter *writer)
         .texts = g_string_chunk_new(1 << 16),
         .binaries =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)binary_unref),
-        .frames = g_hash_table_new_full(hash_text, g_str_equal, NULL, g_free),
+        .frames = g_array_new(FALSE, FALSE, sizeof(KnownFrame)),
         .names = g_array_new(FALSE, TRUE, sizeof(FrameName)),
         .processes = g_hash_table_new(g_str_hash, g_str_equal),
         .threads = g_hash_table_new(g_str_hash, g_str_equal),
@@ -62,7 +69,8 @@ void imported_stacks_free(ImportedStacks *stacks)
     g_hash_table_unref(stacks->binaries);
     for (Language language = 0; language < LANGUAGE_COUNT; language++)
         g_clear_pointer(&stacks->scripts[language], binary_unref);
-    g_hash_table_unref(stacks->frames);
+    g_array_unref(stacks->frames);
+    pair_table_clear(&stacks->positions);
     g_hash_table_unref(stacks->processes);
     g_hash_table_unref(stacks->threads);
     g_array_unref(stacks->names);
@@ -131,21 +139,39 @@ static bool make_script_frame(ImportedStacks *stacks, const char *label, Frame *
     return false;
 }
 
-Frame imported_frame(ImportedStacks *stacks, const char *binary, const char *function)
+static Frame make_native_frame(ImportedStacks *stacks, const char *binary, const char *lines)
+{
+    g_autofree char *copy = g_strdup(lines);
+    FrameName names[RECORDING_MAX_NAMES_PER_FRAME];
+    size_t count = 0;
+    for (char *rest = copy; rest; count++) /* of too many, the outermost is still kept */
+        names[MIN(count, G_N_ELEMENTS(names) - 1)] = (FrameName){.function = strsep(&rest, "\n")};
+    return imported_frame_new(stacks, binary, names, MIN(count, G_N_ELEMENTS(names)));
+}
+
+Frame imported_frame(ImportedStacks *stacks, const char *binary, const char *function,
+                     size_t length)
 {
     const char *key = function;
-    if (binary)
-        key =
-            g_string_append(g_string_append_c(g_string_assign(stacks->key, function), '\n'), binary)
-                ->str;
-    Frame *frame = g_hash_table_lookup(stacks->frames, key);
-    if (!frame) {
-        frame = g_new(Frame, 1);
-        if (binary || !make_script_frame(stacks, function, frame))
-            *frame = imported_frame_new(stacks, binary, &(FrameName){.function = function}, 1);
-        g_hash_table_insert(stacks->frames, g_string_chunk_insert_const(stacks->texts, key), frame);
+    if (binary) {
+        g_string_append(g_string_append_c(g_string_assign(stacks->key, function), '\n'), binary);
+        key = stacks->key->str;
+        length = stacks->key->len;
     }
-    return *frame;
+    uint32_t *position;
+    for (uint64_t hash = hash_text(key, length);
+         *(position = pair_table_claim(&stacks->positions, length, hash)); hash++) {
+        const KnownFrame *known = &g_array_index(stacks->frames, KnownFrame, *position - 1);
+        if (memcmp(known->key, key, length) == 0)
+            return known->frame;
+    }
+    *position = stacks->frames->len + 1;
+    g_array_set_size(stacks->frames, *position + length / sizeof(KnownFrame) + 1);
+    KnownFrame *known = &g_array_index(stacks->frames, KnownFrame, *position - 1);
+    memcpy(known->key, key, length);
+    if (binary || !make_script_frame(stacks, function, &known->frame))
+        known->frame = make_native_frame(stacks, binary, function);
+    return known->frame;
 }
 
 /* Of the current key. Returns true if it is new. */

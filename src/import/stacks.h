@@ -16,9 +16,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ImportedStacks, imported_stacks_free)
 Frame imported_frame_new(ImportedStacks *stacks, const char *binary, const FrameName *names,
                          size_t count);
 
-/* The one frame of that function in that binary. Without a binary, "NAME (FILE.py)" and its kin are
- * script frames. */
-Frame imported_frame(ImportedStacks *stacks, const char *binary, const char *function);
+/* The one frame of that function in that binary. Functions that are inlined into it come first,
+ * innermost first, each on a line. Without a binary, "NAME (FILE.py)" and its kin are script
+ * frames. */
+Frame imported_frame(ImportedStacks *stacks, const char *binary, const char *function,
+                     size_t length);
 
 /* The id of that thread. A PID or TID of 0 is unknown. */
 uint32_t imported_thread(ImportedStacks *stacks, const char *process, int32_t pid,

@@ -6,6 +6,7 @@
 #define MB (1 << 20)
 #define KHZ_PER_MHZ 1000
 #define OFFLINE_MILLICELSIUS (-256000)
+#define FIXED_PMIC_MILLICELSIUS 100000 /* what older boards print, however cool they are */
 #define MAX_CPUS 256
 
 static int64_t number_of(const char *digits)
@@ -95,16 +96,18 @@ static bool read_cpus(Rows *rows, const char *value)
     return list;
 }
 
-/* "CPU@23.5C" */
+/* "CPU@23.5C", or with a second value that is not the present one, "cpu@44.5C/46C". */
 static void read_temperature(Rows *rows, const char *word)
 {
     static GRegex *regex;
-    g_auto(GStrv) parts = import_match(&regex, "^([\\w-]{1,64})@(-?)([\\d.]+)[Cc]$", word, 3);
+    g_auto(GStrv) parts =
+        import_match(&regex, "^([\\w-]{1,64})@(-?)([\\d.]+)[Cc](?:/\\S+)?$", word, 3);
     int64_t billionths;
     if (!parts || !import_billionths(parts[2], &billionths))
         return;
     int64_t millicelsius = billionths / NS_PER_MS * (*parts[1] ? -1 : 1);
-    if (millicelsius > OFFLINE_MILLICELSIUS)
+    bool is_fixed = g_str_equal(parts[0], "PMIC") && millicelsius == FIXED_PMIC_MILLICELSIUS;
+    if (millicelsius > OFFLINE_MILLICELSIUS && !is_fixed)
         rows_add(rows, SENSOR_TEMPERATURE, SUBJECT_SENSOR, parts[0], millicelsius);
 }
 

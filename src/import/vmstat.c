@@ -94,8 +94,10 @@ static const char *read_line(void *state, Line *line)
         read_header(reader, text);
         return NULL;
     }
-    if (!reader->column_count || strcasestr(text, "-memory-") || g_str_equal(text, "^C"))
+    if (strcasestr(text, "-memory-") || g_str_equal(text, "^C"))
         return NULL;
+    if (!reader->column_count)
+        return "it comes before vmstat's header";
     int64_t values[MAX_COLUMNS], date = find_date(text);
     char *rest, *word = strtok_r(text, " \t", &rest);
     for (guint column = 0; column < reader->column_count;

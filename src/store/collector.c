@@ -9,9 +9,10 @@
 #include "store/series_block.h"
 #include "store/span_columns.h"
 
-/* Past this many, known stacks are forgotten and get new ids when seen again. That bounds the
- * table at 8 MB however long the recording. */
-#define MAX_REMEMBERED_STACKS 380000
+/* Past either, known stacks are forgotten and get new ids when seen again. That bounds the table
+ * at 8 MB and the sequels at 4 MB, however long the recording. */
+#define MAX_REMEMBERED_BRANCHES 380000
+#define MAX_REMEMBERED_STACKS 1000000
 #define MAX_REMEMBERED_TEXTS 10000 /* likewise, for tracepoints' fields */
 #define RECENT_DEPTH 128
 
@@ -34,6 +35,10 @@ struct Collector {
     PairTable frames;        /* (binary, offset) */
     PairTable stacks;        /* (caller, frame), or (0, end) for a root */
     uint32_t last_stack_id;
+    /* For each stack since `first_stack_id`: the frame that the next id adds to it, or 0. A new
+     * stack's frames mostly get consecutive ids, and those need no place in `stacks`. */
+    uint32_t *sequels;
+    uint32_t first_stack_id;
     RecentNode recent[RECENT_DEPTH]; /* by depth from the root; stacks mostly share their callers */
     GArray *new_frames;
     GHashTable *series_ids;
@@ -109,22 +114,40 @@ static uint32_t intern_frame(Collector *collector, const Frame *frame)
     return *id;
 }
 
+static uint32_t add_node(Collector *collector, uint32_t caller_id, uint32_t frame_id, StackEnd end)
+{
+    uint32_t id = ++collector->last_stack_id;
+    collector->sequels[id - collector->first_stack_id] = 0;
+    append_row(collector, TIMELINE_STACKS,
+               (int64_t[TIMELINE_MAX_COLUMNS]){id, caller_id, frame_id, caller_id ? 0 : end});
+    return id;
+}
+
 static uint32_t intern_node(Collector *collector, uint32_t caller_id, uint32_t frame_id,
                             StackEnd end)
 {
-    uint32_t *id = pair_table_claim(&collector->stacks, caller_id, caller_id ? frame_id : end);
-    if (!*id) {
-        *id = ++collector->last_stack_id;
-        append_row(collector, TIMELINE_STACKS,
-                   (int64_t[TIMELINE_MAX_COLUMNS]){*id, caller_id, frame_id, caller_id ? 0 : end});
+    if (caller_id) {
+        uint32_t *sequel = &collector->sequels[caller_id - collector->first_stack_id];
+        if (*sequel == frame_id)
+            return caller_id + 1;
+        if (caller_id == collector->last_stack_id) {
+            *sequel = frame_id;
+            return add_node(collector, caller_id, frame_id, end);
+        }
     }
+    uint32_t *id = pair_table_claim(&collector->stacks, caller_id, caller_id ? frame_id : end);
+    if (!*id)
+        *id = add_node(collector, caller_id, frame_id, end);
     return *id;
 }
 
 static uint32_t intern_stack(Collector *collector, const Stack *stack)
 {
-    if (collector->stacks.count > MAX_REMEMBERED_STACKS)
+    if (collector->stacks.count > MAX_REMEMBERED_BRANCHES ||
+        collector->last_stack_id + 1 - collector->first_stack_id > MAX_REMEMBERED_STACKS) {
         pair_table_clear(&collector->stacks);
+        collector->first_stack_id = collector->last_stack_id + 1;
+    }
     size_t depth = MIN(stack->frame_count, RECORDING_MAX_STACK_DEPTH);
     StackEnd end = depth < stack->frame_count ? STACK_TOO_DEEP : stack->end;
     uint32_t id = intern_node(collector, 0, 0, end);
@@ -477,6 +500,8 @@ Collector *collector_new(void)
                  .system_calls = on_system_calls,
                  .readings = on_readings,
                  .cpu_frequency = on_cpu_frequency},
+        .sequels = g_new(uint32_t, MAX_REMEMBERED_STACKS + RECORDING_MAX_STACK_DEPTH + 1),
+        .first_stack_id = 1,
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
         .warnings = g_ptr_array_new_with_free_func(g_free),
@@ -504,6 +529,7 @@ void collector_free(Collector *collector)
     g_ptr_array_unref(collector->warnings);
     pair_table_clear(&collector->frames);
     pair_table_clear(&collector->stacks);
+    g_free(collector->sequels);
     g_array_unref(collector->new_frames);
     g_hash_table_unref(collector->series_ids);
     g_byte_array_unref(collector->series_block);

@@ -8,7 +8,9 @@
 #include "store/timeline.h"
 
 #define RECORDING_MAX_STACK_DEPTH 16384
+#define RECORDING_MAX_NAMES_PER_FRAME 256
 #define IMPORT_FORMAT_PROPERTY "imported_from"
+#define DEFAULT_TYPE_PROPERTY "default_type" /* what readers show unasked, in place of "cpu" */
 
 typedef struct {
     uint32_t id;

@@ -26,7 +26,7 @@ function qualityCard({ capture, recording, probes }) {
     ["Truncated", Object.entries(capture.truncated_by_reason).map(([reason, number]) => `${count(number)} ${reason}`).join(", ")],
     ["Without a name", capture.unnamed > 0 && percent(capture.unnamed / capture.samples)],
     ["Spans", probes && `${count(probes.recorded)}, costing a thread at most ${percent(Math.ceil(1000 * probes.overhead_share) / 1000)}`],
-    ["Records lost", count(capture.lost)],
+    ["Records lost", capture.lost !== null && count(capture.lost)],
     ["Back end", capture.backend && `${capture.backend}: ${capture.backend_reason}`],
     ["Recording", recording.state !== "finished" && recording.state],
   ]));

@@ -230,8 +230,29 @@ static void check_core(GArray *findings, const Pipelines *pipelines, const CoreF
     }
 }
 
+/* A log has no threads, caps or links, and a verdict needs them. */
+static void add_slowest_logged(GArray *findings, const Pipelines *pipelines)
+{
+    const ElementFigures *slowest = NULL;
+    for (guint i = 0; i < pipelines->elements->len; i++) {
+        const ElementFigures *figures = pipelines->elements->pdata[i];
+        if (figures->own.count && (!slowest || figures->own.mean_ns > slowest->own.mean_ns))
+            slowest = figures;
+    }
+    if (slowest) {
+        findings_add(findings, "slowest-element",
+                     "Of the elements that the log times, %s takes longest: %s a buffer. A log "
+                     "cannot show whether that limits the pipeline; 'sonde record --gst' can.",
+                     element_label(slowest), units_duration(slowest->own.mean_ns).text);
+    }
+}
+
 void findings_add_pipelines(GArray *findings, const Pipelines *pipelines)
 {
+    if (recording_is_imported(pipelines->filter->recording)) {
+        add_slowest_logged(findings, pipelines);
+        return;
+    }
     for (guint i = 0; i < MIN(pipelines->verdicts->len, MAX_VERDICTS); i++)
         add_verdict(findings, pipelines, &g_array_index(pipelines->verdicts, Verdict, i));
     check_elements(findings, pipelines);
