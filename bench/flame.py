@@ -36,7 +36,7 @@ def write_folded(path: Path, count: int = STACKS, shape: str = "shared", seed: i
     total = 0
     with path.open("w") as file:
         while len(seen) < count:
-            depth = choose.randint(LEAST_DEPTH, MOST_DEPTH) + 2
+            depth = choose.randint(LEAST_DEPTH, MOST_DEPTH)
             own = choose.randint(1, SHAPES[shape]) if shape == "shared" else depth
             callers = choose.choice(earlier)[:max(depth - own, 0)] if earlier else []
             for _ in range(8):  # a shallow stack would leave too much of this one unshared

@@ -276,7 +276,9 @@ static const char *read_line(void *state, Line *line)
     Reader *reader = state;
     g_auto(GStrv) groups = import_match(&regex, RECORD_PATTERN, line->text, 3);
     if (!groups)
-        return NULL;
+        return strcasestr(line->text, "GST_TRACER :0::")
+                   ? "it does not begin as a tracer record does"
+                   : NULL;
     Record record = {.pid = (int32_t)g_ascii_strtoll(groups[1], NULL, 10)};
     if (!parse_amount(groups[0], &record.time_ns) || record.time_ns < 0 ||
         !split_record(groups[2], &record))

@@ -72,8 +72,9 @@ static void keep_head(Input *input)
     const char *at = (const char *)input->buffer->data + input->position;
     const char *end = (const char *)input->buffer->data + input->buffer->len;
     while (at < end && input->head->len < HEAD_LINES) {
-        const char *newline = memchr(at, '\n', end - at);
-        size_t length = (newline ? newline : end) - at;
+        size_t length = 0;
+        while (at + length < end && at[length] != '\n' && at[length] != '\r')
+            length++;
         g_autofree char *text = g_strndup(at, length);
         if (clean(text, strlen(text)))
             g_ptr_array_add(input->head, g_steal_pointer(&text));
@@ -150,13 +151,26 @@ GBytes *input_read_all(Input *input, size_t limit_bytes, GError **error)
     return bytes;
 }
 
+/* A CR with text after it ends a line too, as after a progress counter. Gives the first end. */
+static const char *find_line_end(char *text, size_t left)
+{
+    char *newline = memchr(text, '\n', left), *end = newline ? newline : text + left;
+    for (char *at = text; (at = memchr(at, '\r', end - at)) && ++at < end;) {
+        if (*at != '\r') {
+            at[-1] = '\n';
+            newline = newline && newline < at ? newline : at - 1;
+        }
+    }
+    return newline;
+}
+
 bool input_next_line(Input *input, Line *line, GError **error)
 {
     *line = (Line){0};
     while (!input->has_ended || input->position < input->buffer->len) {
         char *text = (char *)input->buffer->data + input->position;
         size_t left = input->buffer->len - input->position;
-        const char *newline = memchr(text, '\n', left);
+        const char *newline = find_line_end(text, left);
         size_t length = newline ? (size_t)(newline - text) : left;
         if (length > INPUT_MAX_LINE_BYTES) {
             return fail(error, ERROR_INPUT, "%s, line %" G_GINT64_FORMAT ": it is over 4 MB long.",

@@ -202,8 +202,8 @@ def test_what_editors_and_terminals_add_changes_nothing(name):
     clean = content_of(imported(text))
     assert clean["recording"]["imported_from"] == name
     coloured = re.sub(r"\w{3,}", "\033[1;32m\\g<0>\033[00m", text)
-    for variant in (text.replace("\n", "\r\n"), "\ufeff" + text, "\n" + text.replace("\n", "\n\n"),
-                    coloured, text.rstrip(), gzip.compress(text.encode())):
+    for variant in (*(text.replace("\n", end) for end in ("\r\n", "\r", "\n\n")), "\n" + text,
+                    "\ufeff" + text, coloured, text.rstrip(), gzip.compress(text.encode())):
         assert content_of(imported(variant)) == clean, variant
     cut = imported(text + CUT_LINES[name])
     assert content_of(cut) == clean and "cut off" in cut.stderr
@@ -212,7 +212,7 @@ def test_what_editors_and_terminals_add_changes_nothing(name):
 @pytest.mark.parametrize("name, line", [
     ("folded", "app;main 1.5"), ("folded", "app;main -1"), ("folded", "app;\0 1"),
     ("folded", f"app;main {2 ** 63 - 1}"), ("perf", "Segmentation fault"), ("vmstat", " 1 2 3"),
-    ("tegrastats", "RAM 1/2MB CPU [5%@x]"), ("gstreamer", GSTSHARK.split(", time")[0] + ";")])
+    ("tegrastats", "RAM 1/2MB CPU [5%@x]"), ("gstreamer", GSTSHARK.splitlines()[0][5:]), ("gstreamer", GSTSHARK.split(", time")[0] + ";")])
 def test_an_unreadable_line_is_named_and_the_output_is_spared(name, line):
     Path("imported.sonde").write_text("earlier")
     number = TEXTS[name].count("\n") + 1
@@ -244,15 +244,19 @@ def test_depth_and_line_length_are_limited():
     assert "line 2: it is over 4 MB" in imported("a;b 1\n" + "x" * (5 << 20), status=2).stderr
 
 
-@pytest.mark.parametrize("start, filler, message", [
-    (b"\x0a\x00", b"\0", "128 MB"), (b"a;b 1\n", b" " * 1023 + b"\n", "times its size")])
-def test_a_bomb_is_refused_early(start, filler, message):
-    bomb = gzip.compress(start) + gzip.compress(filler * ((4 << 20) // len(filler))) * 1000
+@pytest.mark.parametrize("start", [b"\x0a\x00", b"a;b 1\n"], ids=["pprof", "text"])
+def test_a_bomb_is_refused_early(start):
+    bomb = gzip.compress(start) + gzip.compress((b"# " + b"x" * 100_000 + b"\n") * 40) * 1000
     Path("bomb").write_bytes(bomb)
     with Path("bomb").open("rb") as file:
-        stderr = sonde("import", "-", stdin=file, status=2).stderr
-        assert message in stderr or "times its size" in stderr
+        assert re.search("times its size|128 MB", sonde("import", "-", stdin=file, status=2).stderr)
         assert file.tell() < len(bomb) / 5
+
+
+def test_a_huge_profile_is_refused():
+    with Path("huge").open("wb") as file:
+        file.truncate(1 << 40)
+    assert "128 MB" in imported(Path("huge"), status=2).stderr
 
 
 def test_a_flame_graph_of_millions_of_frames_has_true_totals():
