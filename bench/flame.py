@@ -72,15 +72,25 @@ def measure(folder: Path, *command: str) -> Cost:
     return Cost(user_s + system_s, peak_kb * 1024 / 1e6)
 
 
+def input_path(folder: Path, count: int, shape: str) -> Path:
+    path = folder / f"{shape}-{count}.folded"
+    if not path.exists():
+        write_folded(folder / "draft", count, shape)
+        (folder / "draft").rename(path)
+    return path
+
+
 def measure_sonde(folder: Path, count: int, shape: str, rounds: int) -> Cost:
-    total = write_folded(folder / "stacks.folded", count, shape)
-    runs = [(measure(folder, SONDE, "import", "stacks.folded"),
+    path = input_path(folder, count, shape)
+    with path.open("rb") as file:
+        total = sum(int(line.rpartition(b" ")[2]) for line in file)
+    runs = [(measure(folder, SONDE, "import", path.name),
              measure(folder, SONDE, "export", "--format", "svg")) for _ in range(rounds)]
     if f"{total:,} samples" not in (folder / "output.svg").read_text():
         sys.exit(f"the graph does not have the input's {total:,} samples")
     import_s, export_s = (statistics.median(run[i].cpu_s for run in runs) for i in (0, 1))
     cost = Cost(import_s + export_s, max(step.peak_mb for run in runs for step in run))
-    size_mb = (folder / "stacks.folded").stat().st_size / 1e6
+    size_mb = path.stat().st_size / 1e6
     print(f"{count:,} {shape} stacks, {size_mb:.0f} MB: {cost.cpu_s:.2f} s (import {import_s:.2f}, "
           f"export {export_s:.2f}), {cost.peak_mb:.0f} MB", flush=True)
     return cost
@@ -91,11 +101,11 @@ def compare(folder: Path, shape: str, options: argparse.Namespace) -> bool:
     holds = cost.cpu_s <= MOST_S and cost.peak_mb <= MOST_MB
     if options.flamegraph:
         peer = measure(folder, "perl", str(options.flamegraph.resolve() / "flamegraph.pl"),
-                       "stacks.folded")
+                       input_path(folder, STACKS, shape).name)
         print(f"  flamegraph.pl: {peer.cpu_s:.1f} s ({peer.cpu_s / cost.cpu_s:.1f} times), "
               f"{peer.peak_mb:.0f} MB ({peer.peak_mb / cost.peak_mb:.1f} times)", flush=True)
     if not options.no_growth:
-        larger = measure_sonde(folder, 10 * STACKS, shape, 1)
+        larger = measure_sonde(folder, 10 * STACKS, shape, options.rounds)
         growth = larger.cpu_s / cost.cpu_s, larger.peak_mb / cost.peak_mb
         print(f"  ten times the input: {growth[0]:.1f} times the time, {growth[1]:.1f} the memory")
         holds = holds and max(growth) <= MOST_GROWTH
@@ -108,10 +118,11 @@ def main() -> int:
     parser.add_argument("--flamegraph", type=Path, metavar="DIR", help="where flamegraph.pl is")
     parser.add_argument("--rounds", type=int, default=3, help="of which the median counts")
     parser.add_argument("--no-growth", action="store_true", help="leave out the 1.6 GB input")
+    parser.add_argument("--folder", type=Path, help="keep the inputs here, for the next run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         missed = [shape for shape in options.shape or SHAPES
-                  if not compare(Path(folder), shape, options)]
+                  if not compare(options.folder or Path(folder), shape, options)]
     print(f"missed for: {', '.join(missed)}" if missed else "every target holds")
     return bool(missed)
 

@@ -160,8 +160,12 @@ static int run(const Command *command, int argc, char **argv)
         error_set(&error, ERROR_USAGE, "--limit takes 1 to %d.", MAX_LIMIT);
     else if (reader.type != PROFILE_CPU)
         error_set(&error, ERROR_USAGE, "suggest reads CPU samples only. Leave out --type.");
-    bool done = !error && reader_open(&reader, argc - 1, argv + 1, &error) &&
-                suggest(&reader, percent, limit, &error);
+    bool done =
+        !error && reader_open(&reader, argc - 1, argv + 1, &error) &&
+        (g_strcmp0(recording_property(reader.recording, IMPORT_FORMAT_PROPERTY), "folded") != 0 ||
+         fail(&error, ERROR_INPUT,
+              "folded stacks name no binaries to trace. Use a profile of 'sonde record'.")) &&
+        suggest(&reader, percent, limit, &error);
     return done ? 0 : command_fail(error);
 }
 

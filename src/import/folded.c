@@ -9,19 +9,20 @@ typedef struct {
     Frame frames[RECORDING_MAX_STACK_DEPTH]; /* a stack fills them from the end */
 } Reader;
 
+/* The last word; but if it is the only one, the empty text at the end. */
 static char *find_value(const char *line, size_t length)
 {
     const char *value = line + length;
     while (value > line && !g_ascii_isspace(value[-1]))
         value--;
-    return value > line ? (char *)value : NULL;
+    return (char *)(value > line ? value : line + length);
 }
 
 static bool recognises(const char *const *head)
 {
     for (; *head; head++) {
         const char *value = find_value(*head, strlen(*head));
-        if (**head != '#' && value && g_ascii_isdigit(*value))
+        if (**head != '#' && g_ascii_isdigit(*value))
             return true;
     }
     return false;
@@ -44,9 +45,9 @@ static const char *read_line(void *state, Line *line)
 {
     Reader *reader = state;
     Import *import = reader->import;
-    char *value = find_value(line->text, line->length), *rest = line->text;
+    char *rest = line->text, *value = find_value(rest, line->length);
     Sample sample = {.type = import->options->type, .time_ns = IMPORT_START_NS, .cpu = -1};
-    const char *problem = read_value(import->options, value ? value : "", &sample);
+    const char *problem = read_value(import->options, value, &sample);
     if (*rest == '#' && (problem || g_ascii_isspace(rest[1])))
         return NULL;
     if (problem || !sample.count)

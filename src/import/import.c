@@ -9,6 +9,9 @@
 #include "base/error.h"
 #include "store/recording.h"
 
+/* An import disturbs no target, and a stack that the writer forgets is stored and read twice. */
+#define STACK_MEMORY_FACTOR 32
+
 /* The least particular is the last to be asked. */
 static const Importer *const importers[] = {
     &importer_pprof,      &importer_gstreamer, &importer_vmstat,
@@ -122,6 +125,7 @@ bool import_file(const char *input_path, const char *path, const ImportOptions *
         input ? store_writer_create(draft, IMPORT_START_NS, error) : NULL;
     if (!writer)
         return false;
+    store_writer_scale_memory(writer, STACK_MEMORY_FACTOR);
     Sink *sink = store_writer_sink(writer);
     g_autoptr(ImportedStacks) stacks = imported_stacks_new(sink, writer);
     Import import = {

@@ -150,7 +150,7 @@ static void add_location(Reader *reader, const Pprof__Location *location)
     }
     g_autofree char *address =
         count ? NULL : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", location->address);
-    if (address)
+    if (!count)
         names[count++] = (FrameName){.function = address};
     Frame *frame = g_new0(Frame, 1); /* one without a binary marks a truncated stack */
     if (count > 1 || !g_str_equal(names->function, LABEL_TRUNCATED))

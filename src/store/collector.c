@@ -39,6 +39,7 @@ struct Collector {
      * stack's frames mostly get consecutive ids, and those need no place in `stacks`. */
     uint32_t *sequels;
     uint32_t first_stack_id;
+    size_t memory_factor;            /* on what is remembered */
     RecentNode recent[RECENT_DEPTH]; /* by depth from the root; stacks mostly share their callers */
     GArray *new_frames;
     GHashTable *series_ids;
@@ -143,8 +144,9 @@ static uint32_t intern_node(Collector *collector, uint32_t caller_id, uint32_t f
 
 static uint32_t intern_stack(Collector *collector, const Stack *stack)
 {
-    if (collector->stacks.count > MAX_REMEMBERED_BRANCHES ||
-        collector->last_stack_id + 1 - collector->first_stack_id > MAX_REMEMBERED_STACKS) {
+    if (collector->stacks.count > MAX_REMEMBERED_BRANCHES * collector->memory_factor ||
+        collector->last_stack_id + 1 - collector->first_stack_id >
+            MAX_REMEMBERED_STACKS * collector->memory_factor) {
         pair_table_clear(&collector->stacks);
         collector->first_stack_id = collector->last_stack_id + 1;
     }
@@ -476,6 +478,13 @@ static void on_system_calls(Sink *sink, const SystemCalls *calls)
     g_mutex_unlock(&collector->lock);
 }
 
+void collector_scale_memory(Collector *collector, size_t factor)
+{
+    collector->memory_factor = factor;
+    collector->sequels = g_renew(uint32_t, collector->sequels,
+                                 MAX_REMEMBERED_STACKS * factor + RECORDING_MAX_STACK_DEPTH + 1);
+}
+
 Collector *collector_new(void)
 {
     Collector *collector = g_new(Collector, 1);
@@ -500,7 +509,6 @@ Collector *collector_new(void)
                  .system_calls = on_system_calls,
                  .readings = on_readings,
                  .cpu_frequency = on_cpu_frequency},
-        .sequels = g_new(uint32_t, MAX_REMEMBERED_STACKS + RECORDING_MAX_STACK_DEPTH + 1),
         .first_stack_id = 1,
         .changes = g_byte_array_new(),
         .binaries = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)binary_unref, NULL),
@@ -513,6 +521,7 @@ Collector *collector_new(void)
         .new_frames = g_array_new(FALSE, FALSE, sizeof(StoredFrame)),
     };
     g_mutex_init(&collector->lock);
+    collector_scale_memory(collector, 1);
     for (size_t i = 0; i < TIMELINE_COUNT; i++)
         collector->batches[i] = batch_new(&timelines[i]);
     return collector;

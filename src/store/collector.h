@@ -10,6 +10,9 @@ Collector *collector_new(void);
 void collector_free(Collector *collector);
 
 Sink *collector_sink(Collector *collector);
+
+/* Before any stack: remembers that many times more of them, in up to 12 MB for each time. */
+void collector_scale_memory(Collector *collector, size_t factor);
 void collector_append(Collector *collector, TimelineId timeline, const Batch *batch);
 StoreTotals collector_totals(Collector *collector);
 

@@ -92,6 +92,11 @@ StoreWriter *store_writer_reopen(const char *path, GError **error)
     return writer->file ? g_steal_pointer(&writer) : NULL;
 }
 
+void store_writer_scale_memory(StoreWriter *writer, size_t factor)
+{
+    collector_scale_memory(writer->collector, factor);
+}
+
 Sink *store_writer_sink(StoreWriter *writer)
 {
     return collector_sink(writer->collector);

@@ -17,6 +17,9 @@ StoreWriter *store_writer_reopen(const char *path, GError **error);
 
 Sink *store_writer_sink(StoreWriter *writer);
 
+/* See collector_scale_memory(). */
+void store_writer_scale_memory(StoreWriter *writer, size_t factor);
+
 /* For a recording of another time: says what the wall clock read at its start, in place of ours. */
 void store_writer_set_wall_clock(StoreWriter *writer, int64_t start_ns, int64_t realtime_ns);
 

@@ -46,16 +46,16 @@ TEGRASTATS = {
              {("swap.used", None): 29 << 20, ("cpu.online", None): 2, ("gpu.frequency", "0"): None,
               ("sensor.temperature", "CPU"): 31.5, ("sensor.temperature", "PMIC"): None,
               ("sensor.power", "POM_5V_IN"): 1.388}),
-    "xavier": ("RAM 1000/15823MB (lfb 2x4MB) CPU [1%@1190,3%@1190] EMC_FREQ 0%@665 GR3D_FREQ 7%@318 "
-               "APE 150 MTS fg 0% bg 0% GPU@-4.5C GPU 933/900 CPU 311/300",
+    "xavier": ("RAM 1000/15823MB (lfb 2x4MB) CPU [1%@1190,3%@1190] EMC_FREQ 0%@665 "
+               "GR3D_FREQ 7%@318 APE 150 MTS fg 0% bg 0% GPU@-4.5C GPU 933/900 CPU 311/300",
                {("cpu.busy", None): 2, ("sensor.power", "CPU"): 0.311,
                 ("sensor.temperature", "GPU"): -4.5, ("memory.frequency", None): 665e6}),
     "orin": ("01-04-2025 16:02:59 RAM 1000/30536MB (lfb 1x4MB) CPU [0%@729,100%@2201] "
              "GR3D_FREQ 12%@[624,624] NVENC off CV0@-256C cpu@44.5C VDD_GPU_SOC 2390mW/2000mW",
              {("gpu.frequency", "0"): 624e6, ("sensor.temperature", "CV0"): None,
               ("sensor.power", "VDD_GPU_SOC"): 2.39}),
-    "thor": ("08-08-2026 20:58:23 RAM 1000/125749MB (lfb 12x4MB) CPU [2%,4%,off]@2601 EMC_FREQ @4266 "
-             "GR3D_FREQ @[314,314,314] cpu@49.75C/51C VIN 28906mW/14453mW/30000mW",
+    "thor": ("08-08-2026 20:58:23 RAM 1000/125749MB (lfb 12x4MB) CPU [2%,4%,off]@2601 "
+             "EMC_FREQ @4266 GR3D_FREQ @[314,314,314] cpu@49.75C/51C VIN 28906mW/14453mW/30000mW",
              {("gpu.load", "0"): None, ("gpu.frequency", "0"): 314e6,
               ("sensor.temperature", "cpu"): 49.75, ("sensor.power", "VIN"): 28.906}),
 }
@@ -69,7 +69,8 @@ def tracer_log(*records):
 GSTSHARK = tracer_log(
     "proctime, element=(string)encoder, time=(string)0:00:00.010000000",
     "queuelevel, queue=(string)queue0, size_bytes=(uint)300, max_size_bytes=(uint)0, "
-    "size_buffers=(uint)3, max_size_buffers=(uint)4, size_time=(guint64)0, max_size_time=(guint64)0",
+    "size_buffers=(uint)3, max_size_buffers=(uint)4, size_time=(guint64)0, "
+    "max_size_time=(guint64)0",
     "proctime, element=(string)scaler, time=(string)0:00:00.001000000",
     "framerate, pad=(string)encoder_src, fps=(uint)25",
     "bitrate, pad=(string)encoder_src, bitrate=(guint64)800000",

@@ -35,7 +35,8 @@ def test_folded_stacks_come_back_unchanged_and_claim_nothing_unknown():
     report = recording.report()
     capture = report["capture"]
     assert (capture["samples"], capture["in_kernel"], capture["truncated"]) == (149, 12, 7)
-    assert capture["lost"] is capture["complete_stacks"] is report["recording"]["duration_ns"] is None
+    assert capture["lost"] is capture["complete_stacks"] is None
+    assert report["recording"]["duration_ns"] is None
     assert report["processes"][0]["pid"] is None
     assert not re.search(r"\b0 ns|pid 0|records lost", sonde("report", recording).stdout)
 
@@ -58,7 +59,8 @@ def test_perf_script_keeps_names_inlines_ids_and_times():
     recording = imported(PERF)
     assert folded(recording) == [
         "Web Content;main 1", "Web Content;main;[libz.so.1];outer(int, char);inner;vfs_read_[k] 1"]
-    assert folded(recording, "--cpu", 0) == folded(recording, "--from", "0.2s") == ["Web Content;main 1"]
+    for flags in (("--cpu", 0), ("--from", "0.2s")):
+        assert folded(recording, *flags) == ["Web Content;main 1"]
     thread, = recording.report()["threads"]
     assert (thread["pid"], thread["tid"]) == (41, 42)
     text = sonde("report", recording).stdout
@@ -67,12 +69,14 @@ def test_perf_script_keeps_names_inlines_ids_and_times():
 
 @pytest.mark.needs_root
 @pytest.mark.parametrize("record_flags, script_flags", [
-    ((), ()), (("-g",), ("--header", "-F", "+pid,+srcline")), (("--call-graph", "dwarf"), ("--no-inline",)),
+    ((), ()), (("-g",), ("--header", "-F", "+pid,+srcline")),
+    (("--call-graph", "dwarf"), ("--no-inline",)),
     (("-g", "-e", "page-faults", "-c", 1), ()), (("-g", "-e", "syscalls:sys_enter_mmap"), ())])
 def test_perf_script_agrees_with_perf_report(record_flags, script_flags):
     program = compile_program("chain.c", "-O1", "-g", "-fno-omit-frame-pointer")
     rate = () if "-e" in record_flags else ("-e", "cpu-clock", "-F", 99)
-    run("perf", "record", "-N", "--no-bpf-event", "-o", "perf.data", *rate, *record_flags, "--", program)
+    run("perf", "record", "-N", "--no-bpf-event", "-o", "perf.data", *rate, *record_flags,
+        "--", program)
     recording = imported(run("perf", "script", "-i", "perf.data", *script_flags).stdout)
     table = run("perf", "report", "-i", "perf.data", "--stdio", "--no-children", "--no-inline",
                 "-g", "none", "-F", "sample,sym").stdout
@@ -140,7 +144,8 @@ def test_gstshark_gives_times_rates_and_levels_but_no_verdict():
     encoder, = (row for row in pipeline["elements"] if row["name"] == "encoder")
     assert (encoder["buffers"], encoder["mean_ns"]) == (2, 20_000_000)
     link, = (row for row in pipeline["links"] if row["from"] == "encoder")
-    assert (link["fps"], link["bits_per_s"], link["latency"]["mean_ns"]) == (25, 800_000, 40_000_000)
+    assert (link["fps"], link["bits_per_s"]) == (25, 800_000)
+    assert link["latency"]["mean_ns"] == 40_000_000
     queue, = pipeline["queues"]
     assert (queue["max_buffers"], queue["full_share"], queue["dropped"]) == (3, 1, None)
     assert pipeline["bottleneck"] is None
@@ -151,7 +156,8 @@ def test_gstshark_gives_times_rates_and_levels_but_no_verdict():
 
 def test_latency_is_shown_where_the_trip_ends():
     pipeline = imported(LATENCY).report()["pipeline"]
-    assert [(row["from"], row["latency"]["mean_ns"]) for row in pipeline["links"]] == [("screen", 9_000_000)]
+    link, = pipeline["links"]
+    assert (link["from"], link["latency"]["mean_ns"]) == ("screen", 9_000_000)
     assert {row["name"]: row["mean_ns"] for row in pipeline["elements"]}["encoder"] == 4_000_000
 
 
@@ -212,11 +218,13 @@ def test_what_editors_and_terminals_add_changes_nothing(name):
 @pytest.mark.parametrize("name, line", [
     ("folded", "app;main 1.5"), ("folded", "app;main -1"), ("folded", "app;\0 1"),
     ("folded", f"app;main {2 ** 63 - 1}"), ("perf", "Segmentation fault"), ("vmstat", " 1 2 3"),
-    ("tegrastats", "RAM 1/2MB CPU [5%@x]"), ("gstreamer", GSTSHARK.splitlines()[0][5:]), ("gstreamer", GSTSHARK.split(", time")[0] + ";")])
+    ("tegrastats", "RAM 1/2MB CPU [5%@x]"), ("gstreamer", GSTSHARK.splitlines()[0][5:]),
+    ("gstreamer", GSTSHARK.split(", time")[0] + ";")])
 def test_an_unreadable_line_is_named_and_the_output_is_spared(name, line):
     Path("imported.sonde").write_text("earlier")
     number = TEXTS[name].count("\n") + 1
-    assert f"input, line {number}:" in imported(f"{TEXTS[name]}{line}\n{TEXTS[name]}", status=2).stderr
+    refusal = imported(f"{TEXTS[name]}{line}\n{TEXTS[name]}", status=2).stderr
+    assert f"input, line {number}:" in refusal
     assert Path("imported.sonde").read_text() == "earlier"
     assert sorted(path.name for path in Path().iterdir()) == ["imported.sonde", "input"]
 
@@ -268,7 +276,7 @@ def test_a_flame_graph_of_millions_of_frames_has_true_totals():
              for number in range(45000)]
     recording = imported("".join(f"{stack} {value}\n" for stack, value in lines))
     graph = xml.etree.ElementTree.fromstring(sonde("export", recording, "--format", "svg").stdout)
-    data = {element.get("id"): element.text for element in graph if element.tag.endswith("metadata")}
+    data = {element.get("id"): element.text for element in graph}
     names = [line[len("#rrggbb"):] for line in data["names"].splitlines()]
     found, path = {}, []
     for depth, name, weight in (map(int, line.split()) for line in data["tree"].splitlines()):
