@@ -151,7 +151,7 @@ static int run(const Command *command, int argc, char **argv)
         !load_side(&reader, second, flags.ranges[1], after, &error))
         return command_fail(error);
     g_autoptr(Diff) diff = diff_new(before, after, flags.per, &error);
-    if (diff && flags.fail_above && !has_gate(diff))
+    if (diff && flags.fail_above && !has_gate(diff) && !diff->is_untrusted)
         error_set(&error, ERROR_INPUT,
                   "the sides have no CPU time, span, frame rate or peak of memory in common for "
                   "--fail-above to test.");

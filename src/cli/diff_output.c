@@ -123,7 +123,10 @@ static void print_gate(const Diff *diff, double limit_percent, const Page *page)
         page_line(page, STYLE_ALERT, text);
         failures++;
     }
-    if (!failures)
+    if (diff->is_untrusted)
+        page_line(page, STYLE_ALERT,
+                  "FAIL  a recording is incomplete or its run went wrong; see the warnings");
+    else if (!failures)
         fprintf(page->stream, "ok    nothing is worse by more than %g%% and its noise\n",
                 limit_percent);
 }

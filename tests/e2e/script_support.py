@@ -17,6 +17,10 @@ def script_path(stack, file):
     return ";".join(match[1] for match in matches if match and match[2].endswith(file))
 
 
+def unknown_frames(stacks):
+    return UNKNOWN & {frame for stack in stacks for frame in stack.user}
+
+
 def query(recording, statement):
     return json.loads(sonde("sql", recording, "--json", statement).stdout)
 

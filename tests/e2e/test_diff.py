@@ -171,3 +171,37 @@ def test_spans_have_limits_and_a_misspelt_one_gets_the_right_names():
     check("span:turn.count==20", "span:turn.max>400ms", "span:turn.p50<300ms", status=0)
     check("span:turn.late==0", status=1)
     assert "span:turn.mean" in check("span:trun.mean<1s", status=1)[0]["problem"]
+
+
+def test_two_runs_a_side_do_not_excuse_a_regression():
+    runs("a", 100, 160)
+    runs("b", 1000, 1600)
+    assert diff("a?.sonde", "b?.sonde", "--fail-above", 5, status=1)[1]["cpu"]["fails"]
+
+
+@pytest.mark.parametrize("damage", [
+    "INSERT INTO losses SELECT 1, 'cpu', start_ns, end_ns, 3 FROM recording",
+    "INSERT INTO properties VALUES('exit_status', '134')"])
+def test_a_crash_or_lost_records_are_no_improvement(damage):
+    before, after = runs("a", 3000) + runs("b", 30)
+    change_file(after, damage)
+    sonde("diff", before, after)
+    assert "b0.sonde" in diff(before, after, "--fail-above", 5, status=1)[0]["warnings"][0]
+
+
+@pytest.mark.needs_root
+def test_a_program_without_samples_still_has_a_cpu_time():
+    idle = record("true", frequency_hz=1, output="a.sonde")
+    assert "cpu" in sonde("check", idle, "--list").stdout.split()
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("elements, flags, words", [
+    ("identity drop-probability=1", (), "no buffer reached"),
+    ("tee name=t ! queue ! fakesink async=false t. ! queue ! identity sleep-time=3000000",
+     ("-d", "2500ms"), "stuck")])
+def test_a_pipeline_that_delivers_nothing_or_hangs_has_no_frame_rate(elements, flags, words):
+    source = frames(100, 50, "is-live=true")
+    launch(f"{source} ! {elements} ! fakesink async=false", flags=("--gst", "--no-cpu", *flags),
+           status=None)
+    assert words in check("fps>=1", status=1)[0]["problem"]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from checks import describe
-from script_support import (UNKNOWN, assert_in_order, assert_planted_split, hottest_lines,
-                            script_path, steady_state)
+from script_support import (assert_in_order, assert_planted_split, hottest_lines, script_path,
+                            steady_state, unknown_frames)
 from support import PROGRAMS, compile_program, record, run, total
 
 pytestmark = pytest.mark.needs_root
@@ -99,7 +99,7 @@ def test_a_script_that_is_gone_before_the_host_looks_has_named_frames():
     recording = record("sh", "-c", "for i in 1 2 3; do lua5.4 größe.lua brief 0.05; done",
                        backend="bpf")
     stacks = recording.stacks()
-    assert total(stacks, "kinds.brief (größe.lua)") >= 20 and not total(stacks, UNKNOWN)
+    assert total(stacks, "kinds.brief (größe.lua)") >= 20 and not unknown_frames(stacks)
 
 
 @pytest.mark.parametrize("lua, compiler, path", [

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from checks import describe
 from script_support import (UNKNOWN, assert_in_order, assert_planted_split, hottest_lines, query,
-                            script_path, steady_state)
+                            script_path, steady_state, unknown_frames)
 from support import PROGRAMS, SONDE, compile_program, record, run, sonde, started, total, wait_until
 
 pytestmark = pytest.mark.needs_root
@@ -73,7 +73,7 @@ def test_every_kind_of_frame_has_its_true_callers(python):
     frames = {frame for stack in stacks for frame in stack.user}
     assert sum(bool(re.match(r"b\d+ ", frame)) for frame in frames) > 70
     assert total(stack for stack in stacks if stack.truncated) <= total(stacks) / 50
-    assert not frames & {UNKNOWN, "__init__ (__init__)"}
+    assert not frames & {*UNKNOWN, "__init__ (__init__)"}
     assert hottest_lines(recording, "far")[0] == 5000
     assert hottest_lines(recording, "with_gil") == [64]
 
@@ -103,7 +103,7 @@ def test_a_script_that_is_gone_before_the_host_looks_has_named_frames():
                        backend="bpf")
     stacks = recording.stacks("--process", DEBIAN.name)
     early = recording.report()["capture"]["samples_before_runtime"]
-    assert total(stacks, "brief (<string>)") >= 20 and not total(stacks, UNKNOWN)
+    assert total(stacks, "brief (<string>)") >= 20 and not unknown_frames(stacks)
     assert early <= total(stacks) - script_samples(recording)
 
 

@@ -80,3 +80,9 @@ def test_the_flight_recorder_keeps_them():
 ])
 def test_what_cannot_work_is_refused(flags, status, words):
     assert words in sonde("record", *flags.split(), "true", status=status).stderr
+
+
+def test_a_file_goes_by_its_folders_new_name():
+    script = "mkdir a; printf 1234 >a/f; mv a b; printf 123456 >>b/f"
+    syscalls = record("sh", "-c", script, flags=FLAGS).report()["syscalls"]
+    assert [file_row(syscalls, name)["bytes"] for name in ("/a/f", "/b/f")] == [4, 6]

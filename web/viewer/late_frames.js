@@ -36,7 +36,8 @@ export function explainMiss(miss) {
 function spanSummary(why, span) {
   const limit = span.deadline_ns ? `deadline ${duration(span.deadline_ns)}` : `no deadline; outliers are above ${duration(span.outlier_above_ns)}`;
   /** @type {(group: Json) => Json | undefined} */
-  const worstOf = (group) => why.late.find((/** @type {Json} */ miss) => miss.span === span.name && miss.cause === group.cause);
+  const worstOf = (group) => why.late.find((/** @type {Json} */ miss) => miss.span === span.name && miss.cause === group.cause
+    && miss.kind === group.kind && miss.culprit.startsWith(group.culprit.split(" (tid")[0]));
   return [
     html("h3", {}, `${span.name}: ${count(span.late)} of ${count(span.total)} late (${limit})`),
     table([">count", "cause", "culprit", ">worst", "next step", ""], span.groups.slice(0, FRAMES_SHOWN).map((/** @type {Json} */ group) => {

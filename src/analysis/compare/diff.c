@@ -208,23 +208,70 @@ static bool add_changes(Diff *diff, GError **error)
 static void give_verdicts(Diff *diff)
 {
     Change *changes = (Change *)diff->changes->data;
+    /* The spread of two runs says so little that the test finds almost nothing. */
+    bool can_tell_noise = MAX(diff->sides[0]->len, diff->sides[1]->len) != 2;
     guint gate_count = 0;
     for (guint i = 0; i < diff->changes->len; i++)
         gate_count += changes[i].gates;
     for (guint i = 0; i < diff->changes->len; i++) {
         double level = SIGNIFICANCE / (changes[i].gates ? gate_count : 1);
-        if (!isnan(changes[i].p_value))
-            changes[i].verdict = changes[i].p_value < level ? DIFF_REAL : DIFF_NOISE;
+        if (changes[i].p_value < level)
+            changes[i].verdict = DIFF_REAL;
+        else if (!isnan(changes[i].p_value) && (can_tell_noise || changes[i].p_value == 1))
+            changes[i].verdict = DIFF_NOISE;
     }
+}
+
+/* Why a run's figures cannot pass a gate, as a new phrase; or NULL. A program that crashes early
+ * costs very little. What is wrong with the figures before is no fault of the change. */
+static char *find_obstacle(const Diff *diff, guint position)
+{
+    const Run *run = run_at(diff, position);
+    char *doubt = run_doubt(run);
+    if (doubt || position < diff->sides[0]->len)
+        return doubt;
+    const char *status = recording_property(run->recording, "exit_status");
+    const char *usual = recording_property(run_at(diff, 0)->recording, "exit_status");
+    if (status && !g_str_equal(status, "0") && g_strcmp0(status, usual) != 0)
+        return g_strdup_printf("the command ended with status %s", status);
+    const GArray *earlier = run_at(diff, 0)->figures->all;
+    for (guint i = 0; i < earlier->len; i++) {
+        const Figure *before = &g_array_index(earlier, Figure, i);
+        const Figure *after = figures_find(run->figures, before->key);
+        /* A span may be renamed, and a traced function inlined. */
+        if (!(before->traits & FIGURE_GATES) || before->doubt || (!after && *before->name))
+            continue;
+        if (!after || after->doubt)
+            return g_strdup_printf("%s is unknown: %s", before->key,
+                                   after ? after->doubt : "it is missing");
+    }
+    return NULL;
+}
+
+static bool spans_differ_in_number(const Diff *diff)
+{
+    double first = diff_work(diff, run_at(diff, 0)),
+           last = diff_work(diff, run_at(diff, run_count(diff) - 1));
+    return diff->basis == PER_SPAN && all_runs(diff, is_whole_job) &&
+           fabs(last - first) > first / 10;
 }
 
 static void add_warnings(Diff *diff)
 {
     for (guint i = 0; i < run_count(diff); i++) {
-        g_autofree char *doubt = run_doubt(run_at(diff, i));
-        g_autofree char *path = text_printable(run_at(diff, i)->recording->path);
-        if (doubt)
-            g_ptr_array_add(diff->warnings, g_strdup_printf("In %s, %s.", path, doubt));
+        g_autofree char *obstacle = find_obstacle(diff, i);
+        g_autofree char *text =
+            obstacle ? g_strdup_printf("In %s, %s.", run_at(diff, i)->recording->path, obstacle)
+                     : NULL;
+        if (text)
+            g_ptr_array_add(diff->warnings, text_printable(text));
+        diff->is_untrusted |= text != NULL;
+    }
+    if (spans_differ_in_number(diff)) {
+        g_ptr_array_add(diff->warnings,
+                        g_strdup_printf("Costs are for one %s, and the sides differ in how many "
+                                        "they have. '--per run' compares whole runs.",
+                                        diff->span));
     }
     for (guint i = 0; i < diff->environment->len; i++) {
         const SettingChange *change = &g_array_index(diff->environment, SettingChange, i);
@@ -233,13 +280,12 @@ static void add_warnings(Diff *diff)
                                         change->name, change->before ? change->before : "not set",
                                         change->after ? change->after : "not set"));
     }
-    if (run_count(diff) == 2) {
+    if (MAX(diff->sides[0]->len, diff->sides[1]->len) <= 2) {
         g_ptr_array_add(
             diff->warnings,
-            g_strdup_printf(
-                "With one recording a side, only the noise within a run is known. Runs also "
-                "differ from each other: for a sure answer, record %d of each in turn.",
-                ENOUGH_RUNS));
+            g_strdup_printf("With so few recordings, how much runs differ by chance is not known. "
+                            "For a sure answer, record %d of each side in turn.",
+                            ENOUGH_RUNS));
     }
 }
 
@@ -282,5 +328,5 @@ bool diff_fails(const Diff *diff, double limit_percent)
         if (change_fails(&g_array_index(diff->changes, Change, i), limit_percent))
             return true;
     }
-    return false;
+    return diff->is_untrusted && !isnan(limit_percent);
 }

@@ -36,6 +36,7 @@ typedef struct {
     GArray *environment; /* SettingChange, as is the next */
     GArray *properties;
     GPtrArray *warnings; /* printable */
+    bool is_untrusted;   /* a warning says why; it fails any gate */
 } Diff;
 
 /* `per` is "run", "second" or a span's name; NULL chooses. */
@@ -49,7 +50,7 @@ double diff_work(const Diff *diff, const Run *run);
 /* "run", "second" or the span's name. */
 const char *diff_basis_name(const Diff *diff);
 
-/* Whether any change fails; none does at a limit of NAN. */
+/* Whether it fails a gate. A limit of NAN is none. */
 bool diff_fails(const Diff *diff, double limit_percent);
 
 /* "worse", "better", "changed", "noise", "unsure", "added" or "removed". */

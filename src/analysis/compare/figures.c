@@ -32,11 +32,23 @@ static Figure *add(Figures *figures, const char *kind, const char *name, const c
     return &g_array_index(figures->all, Figure, count - 1);
 }
 
+/* With no sample at all, less than about one period was used. */
+static void add_idleness(Figures *figures, const Profile *profile)
+{
+    const char *frequency = recording_property(profile->recording, "frequency_hz");
+    if (frequency && profile->type == PROFILE_CPU) {
+        add(figures, "cpu", "", "", "ns", FIGURE_ADDS_UP | FIGURE_GATES, 0)->error =
+            NS_PER_S / fmax(g_ascii_strtod(frequency, NULL), 1);
+    }
+}
+
 static void add_profile(Figures *figures, const Report *report, const CallTree *tree)
 {
     const Profile *profile = report->profile;
-    if (!report->total)
+    if (!report->total) {
+        add_idleness(figures, profile);
         return;
+    }
     /* Samples become time, since two recordings may have different rates. */
     bool is_cpu = profile->type == PROFILE_CPU;
     const char *unit = is_cpu && !profile->value ? "samples" : profile_value_unit(profile);
@@ -68,7 +80,7 @@ static const char *span_doubt(const SpanSummary *span, bool needs_every_call)
 {
     if (span->governed && span->governed->governed == GOVERNED_OFF)
         return "its probe was switched off for its cost";
-    if (span->longest_open.duration_ns > span->longest.duration_ns)
+    if (!span->count || span->longest_open.duration_ns > span->longest.duration_ns)
         return "its longest call never ended";
     return needs_every_call && span_summary_is_estimated(span)
                ? "only a sample of its calls was timed"
@@ -77,8 +89,6 @@ static const char *span_doubt(const SpanSummary *span, bool needs_every_call)
 
 static void add_span(Figures *figures, const SpanSummary *span)
 {
-    if (!span->count)
-        return;
     const struct {
         const char *statistic;
         const char *unit;
@@ -125,6 +135,8 @@ static void add_pace(Figures *figures, const char *name, const Crossing *slowest
 
 static void add_pipelines(Figures *figures, const Pipelines *pipelines)
 {
+    guint first = figures->all->len;
+    const char *doubt = pipelines_deliver_nothing(pipelines) ? "no buffer reached a sink" : NULL;
     for (guint i = 0; i < pipelines->verdicts->len; i++)
         add_pace(figures, "", g_array_index(pipelines->verdicts, Verdict, i).slowest, FIGURE_GATES);
     for (guint i = 0; i < pipelines->streams->len; i++) {
@@ -136,6 +148,7 @@ static void add_pipelines(Figures *figures, const Pipelines *pipelines)
     for (guint i = 0; i < pipelines->elements->len; i++) {
         const ElementFigures *element = pipelines->elements->pdata[i];
         add_times(figures, "element", element_label(element), &element->own);
+        doubt = element_is_stuck(element) ? "an element was stuck at the end" : doubt;
     }
     for (guint i = 0; i < pipelines->queues->len; i++) {
         const ElementFigures *queue = pipelines->queues->pdata[i];
@@ -147,6 +160,8 @@ static void add_pipelines(Figures *figures, const Pipelines *pipelines)
         add(figures, "queue", element_label(queue), "dropped", "", FIGURE_MINOR,
             (double)queue->levels.dropped);
     }
+    for (guint i = first; i < figures->all->len; i++)
+        g_array_index(figures->all, Figure, i).doubt = doubt;
 }
 
 /* Each figure is that of the worst CPU. */

@@ -6,7 +6,6 @@
 
 #define MAX_VERDICTS 8
 #define MAX_OF_A_KIND 4
-#define STUCK_NS NS_PER_S
 #define BUSY_THREAD_SHARE 0.1
 #define WORKERS_SHARE 0.25
 #define BUSY_CORE_SHARE 0.8
@@ -187,8 +186,7 @@ static void check_elements(GArray *findings, const Pipelines *pipelines)
                          element_label(figures), units_count(figures->levels.dropped).text,
                          units_count(figures->calls.count).text);
         }
-        if (figures->unfinished_ns >= STUCK_NS && figures->element->kind != ELEMENT_QUEUE &&
-            stalls++ < MAX_OF_A_KIND) {
+        if (element_is_stuck(figures) && stalls++ < MAX_OF_A_KIND) {
             findings_add(findings, "stuck-element",
                          "%s had been inside one call for %s when the recording or the program "
                          "ended. Record with --off-cpu to see what it waits for.",
@@ -255,6 +253,11 @@ void findings_add_pipelines(GArray *findings, const Pipelines *pipelines)
     }
     for (guint i = 0; i < MIN(pipelines->verdicts->len, MAX_VERDICTS); i++)
         add_verdict(findings, pipelines, &g_array_index(pipelines->verdicts, Verdict, i));
+    if (pipelines_deliver_nothing(pipelines)) {
+        findings_add(findings, "no-output",
+                     "No buffer reached a sink, so the rates are only those of the way there. The "
+                     "last element with buffers drops or holds them all.");
+    }
     check_elements(findings, pipelines);
     for (guint i = 0; pipelines->cores->len > 1 && i < pipelines->cores->len; i++)
         check_core(findings, pipelines, &g_array_index(pipelines->cores, CoreFigures, i));

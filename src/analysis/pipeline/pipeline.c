@@ -226,3 +226,18 @@ const ElementFigures *pipelines_bottleneck(const Pipelines *pipelines)
     }
     return NULL;
 }
+
+bool pipelines_deliver_nothing(const Pipelines *pipelines)
+{
+    const Filter *filter = pipelines->filter;
+    bool has_sink = false;
+    for (guint i = 0; i < filter->recording->links->len; i++) {
+        const LinkFigures *link = &pipelines->all_links[i];
+        bool ends_in_sink = link->to && link->to->element->kind == ELEMENT_SINK;
+        if (ends_in_sink && (link->buffers || link->to->element->flags & ELEMENT_HIDDEN))
+            return false;
+        has_sink |= ends_in_sink;
+    }
+    return has_sink && pipelines->links->len && !filter->streams && !filter->pids &&
+           !recording_is_imported(filter->recording);
+}

@@ -5,6 +5,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/pipeline/times.h"
+#include "base/clock.h"
 #include "store/pipeline.h"
 
 #define UNKNOWN (-1.0)
@@ -156,6 +157,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipelines, pipelines_free)
 /* The worst pipeline's; or NULL. */
 const ElementFigures *pipelines_bottleneck(const Pipelines *pipelines);
 
+/* Buffers were traced, and there is a sink, but none of them reached one. */
+bool pipelines_deliver_nothing(const Pipelines *pipelines);
+
 void findings_add_pipelines(GArray *findings, const Pipelines *pipelines);
 
 static inline double share_of(double part, double all)
@@ -184,6 +188,12 @@ static inline const char *element_label(const ElementFigures *figures)
 static inline double element_cpu_share(const ElementFigures *figures)
 {
     return figures->manner == WORKS_ON_THREAD ? figures->work_cpu_share : figures->calls_cpu_share;
+}
+
+/* It had been inside one call for a second or more at the end. */
+static inline bool element_is_stuck(const ElementFigures *figures)
+{
+    return figures->unfinished_ns >= NS_PER_S && figures->element->kind != ELEMENT_QUEUE;
 }
 
 static inline double queue_full_share(const ElementFigures *queue)

@@ -7,6 +7,7 @@
 #include "wire/syscalls.h"
 
 #define MAX_PATH_COMPONENTS 32
+#define HASHED_FOLDERS 3
 #define MAX_COMPONENT_BYTES 256
 #define GIVEN_PATH_BYTES 256
 
@@ -184,8 +185,14 @@ __noinline uint64_t identify_descriptor(uint32_t fd)
                              BPF_CORE_READ(dentry, d_sb, s_magic));
     }
 
-    /* The name's hash covers its parent too, so a rename or a reused address gives a new id. */
+    /* A name's hash covers its parent too, so a rename or a reused address gives a new id. */
     uint64_t hash = mix_in(mix_in(0, (uint64_t)dentry), (uint64_t)mount);
+    const struct dentry *folder = dentry;
+#pragma unroll
+    for (int i = 0; i < HASHED_FOLDERS; i++) {
+        folder = BPF_CORE_READ(folder, d_parent);
+        hash = mix_in(hash, BPF_CORE_READ(folder, d_name.hash_len));
+    }
     uint64_t id = file_id_of(mix_in(mix_in(hash, BPF_CORE_READ(dentry, d_name.hash_len)),
                                     BPF_CORE_READ(dentry, d_inode, i_ino)));
     if (bpf_map_lookup_elem(&named_files, &id))

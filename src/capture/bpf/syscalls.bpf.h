@@ -100,15 +100,14 @@ int end_syscall(struct bpf_raw_tracepoint_args *context)
     uint64_t end_ns = bpf_ktime_get_ns();
     SyscallCall *call = &open->call;
     call->result = (int64_t)context->args[1];
+    bool is_same_program = call->exec_count == (uint16_t)BPF_CORE_READ(task, self_exec_id);
     /* A path is read only now, when the call has paged it in. */
     if (syscall_traits[call->number % SYSCALL_NUMBER_LIMIT] & SYSCALL_OPENS && call->result >= 0)
         call->record.file_id = identify_descriptor(call->result);
-    else if (open->path_address)
+    else if (open->path_address && is_same_program)
         call->record.file_id = identify_text(open->path_address, 0) ?: call->record.file_id;
     send_call(call, end_ns);
-    /* After exec, the stack is another program's. */
-    if (end_ns - call->start_ns >= slow_syscall_ns &&
-        call->exec_count == (uint16_t)BPF_CORE_READ(task, self_exec_id))
+    if (end_ns - call->start_ns >= slow_syscall_ns && is_same_program)
         send_slow_stack(task, call, (const void *)context->args[0]);
     bpf_map_delete_elem(&open_calls, &task);
     return 0;

@@ -10,13 +10,15 @@ static const struct {
      " read write pread64 pwrite64 readv writev preadv pwritev preadv2 pwritev2 sendto recvfrom "
      "sendmsg recvmsg sendfile splice copy_file_range "},
     {SYSCALL_DESCRIPTOR_0,
-     " close fstat fstatfs lseek fsync fdatasync syncfs sync_file_range ftruncate fallocate "
+     " dup dup2 dup3 close fstat fstatfs lseek fsync fdatasync syncfs sync_file_range ftruncate "
+     "fallocate "
      "fadvise64 readahead flock fcntl fchmod fchown fchdir getdents getdents64 fgetxattr fsetxattr "
      "flistxattr connect accept accept4 bind listen shutdown sendmmsg recvmmsg getsockopt "
      "setsockopt getsockname getpeername "},
     {SYSCALL_DESCRIPTOR_0 | SYSCALL_CONTROLS, " ioctl "},
     {SYSCALL_DESCRIPTOR_4, " mmap "},
-    {SYSCALL_PATH_0, " stat lstat statfs access readlink unlink rename mkdir rmdir chdir chmod "
+    {SYSCALL_PATH_0, " execve symlink mknod stat lstat statfs access readlink unlink rename mkdir "
+                     "rmdir chdir chmod "
                      "chown lchown truncate "
                      "link getxattr lgetxattr setxattr lsetxattr listxattr llistxattr "},
     {SYSCALL_PATH_0 | SYSCALL_OPENS, " open creat "},
