@@ -12,7 +12,7 @@ bool secret_is_name(const char *name)
     static const char *const anywhere[] = {"password",      "passwd",     "passphrase",
                                            "secret",        "credential", "cookie",
                                            "authorization", "signature",  "conn-str"};
-    static const char *const endings[] = {"pw", "pwd", "token", "key", "auth", "sig"};
+    static const char *const endings[] = {"pw", "pwd", "token", "key", "auth", "sig", "pem"};
     g_autofree char *lower = g_ascii_strdown(name, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(anywhere); i++) {
         if (strstr(lower, anywhere[i]))
@@ -42,20 +42,54 @@ static const char *hide_user_password(GString *result, const char *start)
     return at;
 }
 
-/* "pass" is a password in a URI's query, but elsewhere an encoder's mode. */
-static bool follows_secret_name(const char *text, const char *equals, bool *is_whole)
+static const char *start_of_name(const char *text, const char *end)
 {
-    const char *end = equals;
-    while (end > text && end[-1] == ' ')
-        end--;
     const char *start = end;
     while (start > text && end - start < MAX_NAME_LENGTH &&
            (g_ascii_isalnum(start[-1]) || strchr("-_", start[-1])))
         start--;
+    return start;
+}
+
+/* "pass" is a password in a URI's query, but elsewhere an encoder's mode. */
+static bool follows_secret_name(const char *text, const char *equals, bool *is_whole,
+                                bool *is_in_query)
+{
+    const char *end = equals;
+    while (end > text && strchr(" \\", end[-1]))
+        end--;
+    const char *start = start_of_name(text, end);
     g_autofree char *name = g_strndup(start, end - start);
     *is_whole = start == text;
-    return secret_is_name(name) ||
-           (!*is_whole && strchr("?&", start[-1]) && g_ascii_strcasecmp(name, "pass") == 0);
+    *is_in_query = !*is_whole && strchr("?&", start[-1]);
+    return secret_is_name(name) || (*is_in_query && g_ascii_strcasecmp(name, "pass") == 0);
+}
+
+/* Whether an option such as --password ends at `end`, and `next` is not another option. */
+static bool is_secret_argument(const char *text, const char *end, const char *next)
+{
+    const char *start = start_of_name(text, end);
+    if (*start != '-' || (start > text && start[-1] != ' ') || !*next ||
+        g_str_has_prefix(next, "--"))
+        return false;
+    g_autofree char *name = g_strndup(start, end - start);
+    return secret_is_name(name);
+}
+
+static bool starts_private_key(const char *at)
+{
+    if (strncmp(at, "PRIVATE", strlen("PRIVATE")) != 0)
+        return false;
+    at += strlen("PRIVATE");
+    return strncmp(at + strspn(at, "\\"), " KEY", strlen(" KEY")) == 0;
+}
+
+/* Within a quoted string of GStreamer's, where all punctuation has a backslash before it. */
+static const char *skip_escaped_value(const char *at, bool is_in_query)
+{
+    while (*at && *at != '"' && !(is_in_query && at[0] == '\\' && at[1] == '&'))
+        at += *at == '\\' && at[1] ? 2 : 1;
+    return at;
 }
 
 /* It may have a type before it, as in GStreamer's (string)"two words". */
@@ -78,13 +112,22 @@ char *secrets_hide(const char *text)
 {
     GString *result = g_string_new(NULL);
     for (const char *at = text; *at;) {
-        bool is_whole;
+        bool is_whole, is_in_query;
         if (strncmp(at, "://", 3) == 0) {
             g_string_append(result, "://");
             at = hide_user_password(result, at + 3);
-        } else if (*at == '=' && follows_secret_name(text, at, &is_whole)) {
+        } else if (*at == '=' && follows_secret_name(text, at, &is_whole, &is_in_query)) {
             g_string_append(result, "=" SECRET_MARK);
-            at = is_whole ? at + strlen(at) : skip_value(at + 1);
+            at = is_whole         ? at + strlen(at)
+                 : at[-1] == '\\' ? skip_escaped_value(at + 1, is_in_query)
+                                  : skip_value(at + 1);
+        } else if (*at == ' ' && at > text && at[-1] != ' ' &&
+                   is_secret_argument(text, at, at + strspn(at, " "))) {
+            g_string_append(result, " " SECRET_MARK);
+            at = skip_value(at);
+        } else if (starts_private_key(at)) {
+            g_string_append(result, "PRIVATE KEY" SECRET_MARK);
+            break;
         } else {
             g_string_append_c(result, *at++);
         }
@@ -92,11 +135,18 @@ char *secrets_hide(const char *text)
     return g_string_free(result, FALSE);
 }
 
+char *secrets_hide_word(const char *previous, const char *word)
+{
+    return previous && is_secret_argument(previous, previous + strlen(previous), word)
+               ? g_strdup(SECRET_MARK)
+               : secrets_hide(word);
+}
+
 char *secrets_hide_command(const char *const *words)
 {
     g_autoptr(GPtrArray) shown = g_ptr_array_new_with_free_func(g_free);
-    for (; *words; words++)
-        g_ptr_array_add(shown, secrets_hide(*words));
+    for (const char *previous = NULL; *words; previous = *words++)
+        g_ptr_array_add(shown, secrets_hide_word(previous, *words));
     g_ptr_array_add(shown, NULL);
     return text_shell_words((const char *const *)shown->pdata);
 }

@@ -187,8 +187,10 @@ char *procfs_command_line(int32_t tid)
     if (length <= 0)
         return NULL;
     GString *line = g_string_new(NULL);
+    const char *previous = NULL;
     for (const char *word = text; word < text + length; word += strlen(word) + 1) {
-        g_autofree char *shown = secrets_hide(word);
+        g_autofree char *shown = secrets_hide_word(previous, word);
+        previous = word;
         g_string_append_printf(line, "%s ", shown);
     }
     return g_strchomp(g_string_free(line, FALSE));

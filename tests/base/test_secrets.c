@@ -13,6 +13,16 @@ TEST(secrets, hides_passwords_and_keeps_the_rest)
         {"src user-pw = 'a b' ! sink", "src user-pw =*** ! sink"},
         {"h, Authorization=(string)\"Bearer\\ x\", a=(int)1;", "h, Authorization=***, a=(int)1;"},
         {"--db-password=x", "--db-password=***"},
+        {"pem=abc", "pem=***"},
+        {"-----BEGIN RSA PRIVATE KEY-----\nabc", "-----BEGIN RSA PRIVATE KEY***"},
+        {"s, a=(string)\"BEGIN\\ PRIVATE\\ KEY-----abc\";",
+         "s, a=(string)\"BEGIN\\ PRIVATE KEY***"},
+        {"s, u=\"http://c/\\?password\\=x\\&w\\=3\", a=1",
+         "s, u=\"http://c/\\?password\\=***\\&w\\=3\", a=1"},
+        {"s, u=\"http://c/\\?pass\\=x\", a=1", "s, u=\"http://c/\\?pass\\=***\", a=1"},
+        {"s, u=\"rtsp://me:x\\@cam\"", "s, u=\"rtsp://me:***@cam\""},
+        {"app --password 'a b' -v", "app --password *** -v"},
+        {"app --no-auth --port 80 key value", NULL},
         {"http://host:80/me@example", NULL},
         {"ssh://me@host:22", NULL},
         {"x264enc pass=quant key-int-max=30", NULL},
@@ -22,4 +32,12 @@ TEST(secrets, hides_passwords_and_keeps_the_rest)
         g_autofree char *shown = secrets_hide(cases[i][0]);
         g_assert_cmpstr(shown, ==, cases[i][1] ? cases[i][1] : cases[i][0]);
     }
+}
+
+TEST(secrets, hides_the_word_after_an_option_with_a_secret_name)
+{
+    g_autofree char *shown = secrets_hide_command((const char *const[]){
+        "app", "--password", "hunter2", "--token=x", "file", "--no-auth", "--port", "80", NULL});
+    g_assert_null(strstr(shown, "hunter2"));
+    g_assert_true(g_str_has_suffix(shown, " file --no-auth --port 80"));
 }
