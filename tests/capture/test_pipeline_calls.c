@@ -27,6 +27,20 @@ TEST(pad_lane, counts_what_is_pending_whatever_the_order_of_leaving)
     pad_lane_free(lane);
 }
 
+TEST(pad_lane, keeps_a_list_until_its_last_buffer_has_left)
+{
+    PadLane *lane = pad_lane_new("sink_0", 2, 64);
+    for (int i = 0; i < 2; i++)
+        pad_lane_add(lane, &(Arrival){.cargo = {.size_bytes = 300, .count = 3}});
+    for (int left = 1; left <= 6; left++) {
+        pad_lane_take_part(lane, lane->first, &(Cargo){.size_bytes = 100, .count = 1});
+        g_assert_cmpint(lane->buffers, ==, 6 - left);
+        g_assert_cmpint(lane->size_bytes, ==, 600 - 100 * left);
+        g_assert_cmpuint(lane->first, ==, left / 3);
+    }
+    pad_lane_free(lane);
+}
+
 /* Mostly small, so that it names something, and at times anything at all. */
 static uint64_t random_word(void)
 {

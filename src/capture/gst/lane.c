@@ -68,6 +68,21 @@ void pad_lane_take(PadLane *lane, uint64_t position)
         lane->first++;
 }
 
+void pad_lane_take_part(PadLane *lane, uint64_t position, const Cargo *part)
+{
+    Arrival *arrival = pad_lane_at(lane, position);
+    if (position < lane->first || arrival->is_taken || part->count >= arrival->cargo.count) {
+        pad_lane_take(lane, position);
+    } else {
+        int64_t size_bytes = MIN(part->size_bytes, arrival->cargo.size_bytes);
+        arrival->cargo.count -= part->count;
+        arrival->cargo.size_bytes -= size_bytes;
+        lane->buffers -= part->count;
+        lane->size_bytes -= size_bytes;
+        lane->newest_out_ns = MAX(lane->newest_out_ns, arrival->cargo.running_ns);
+    }
+}
+
 int64_t pad_lane_take_before(PadLane *lane, uint64_t position)
 {
     int64_t buffers = lane->buffers;

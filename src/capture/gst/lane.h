@@ -74,5 +74,8 @@ int64_t pad_lane_add(PadLane *lane, const Arrival *arrival);
 /* Marks one as having come out, unless it has already or is no longer kept. */
 void pad_lane_take(PadLane *lane, uint64_t position);
 
+/* Takes a part of a pending list, or all of it if the part has as many buffers. */
+void pad_lane_take_part(PadLane *lane, uint64_t position, const Cargo *part);
+
 /* Takes all before a position. Returns how many buffers were pending there. */
 int64_t pad_lane_take_before(PadLane *lane, uint64_t position);

@@ -114,7 +114,8 @@ const Arrival *queue_take(Graph *graph, const Edge *edge, const Cargo *cargo, in
     uint64_t position =
         queue->limits.is_leaky ? find_survivor(lane, cargo) : find_next(lane, cargo);
     int64_t skipped = pad_lane_take_before(lane, position);
-    pad_lane_take(lane, position);
+    /* A list leaves a multiqueue as single buffers. */
+    pad_lane_take_part(lane, position, cargo);
     queue_note_level(graph, queue, lane, now_ns, queue->limits.is_leaky ? skipped : 0);
     return pad_lane_at(lane, position);
 }
