@@ -89,6 +89,12 @@ static char *value_text(const GValue *value)
     GType type = G_VALUE_TYPE(value);
     if (type == G_TYPE_STRING)
         return g_value_dup_string(value);
+    /* Older versions serialise an enum by its description, such as "Not Leaky". */
+    const GEnumValue *choice =
+        G_TYPE_IS_ENUM(type) ? g_enum_get_value(g_type_class_peek(type), g_value_get_enum(value))
+                             : NULL;
+    if (choice)
+        return g_strdup(choice->value_nick);
     if (type != GST_TYPE_CAPS && type != GST_TYPE_STRUCTURE)
         return gst_value_serialize(value);
     const void *boxed = g_value_get_boxed(value);
