@@ -17,7 +17,7 @@ typedef void *(*Operator)(size_t first, size_t second, size_t third);
  * first C++ library, which only it can see. */
 static Operator choose(const char *name, Operator by_malloc)
 {
-    if (!library_start())
+    if (!allocator_find())
         return by_malloc;
     /* A search that fails allocates its message, which is not the program's. */
     size_t countdown = sampling_countdown;
@@ -62,9 +62,37 @@ static void *release(size_t block)
     return NULL;
 }
 
+#define OR_RETRY(name, may_fail, attempt) (attempt) ?: retry(#name, may_fail, first, second, third)
+
 /* The names are the linker's. The expression does the operator's work by malloc or free. */
-#define OPERATOR(name, expression)                                                                 \
-    EXPORTED void *name(OPERATOR_PARAMETERS);                                                      \
+#define EACH_FORM(FORM)                                                                            \
+    FORM(_Znwm, OR_RETRY(_Znwm, false, malloc(first)))                                             \
+    FORM(_ZnwmRKSt9nothrow_t, OR_RETRY(_ZnwmRKSt9nothrow_t, true, malloc(first)))                  \
+    FORM(_ZnwmSt11align_val_t,                                                                     \
+         OR_RETRY(_ZnwmSt11align_val_t, false, allocate_aligned(first, second)))                   \
+    FORM(_ZnwmSt11align_val_tRKSt9nothrow_t,                                                       \
+         OR_RETRY(_ZnwmSt11align_val_tRKSt9nothrow_t, true, allocate_aligned(first, second)))      \
+    FORM(_Znam, _Znwm(first, 0, 0))                                                                \
+    FORM(_ZnamRKSt9nothrow_t, _ZnwmRKSt9nothrow_t(first, second, 0))                               \
+    FORM(_ZnamSt11align_val_t, _ZnwmSt11align_val_t(first, second, 0))                             \
+    FORM(_ZnamSt11align_val_tRKSt9nothrow_t,                                                       \
+         _ZnwmSt11align_val_tRKSt9nothrow_t(first, second, third))                                 \
+    FORM(_ZdlPv, release(first))                                                                   \
+    FORM(_ZdlPvm, _ZdlPv(first, 0, 0))                                                             \
+    FORM(_ZdlPvRKSt9nothrow_t, _ZdlPv(first, 0, 0))                                                \
+    FORM(_ZdaPv, _ZdlPv(first, 0, 0))                                                              \
+    FORM(_ZdaPvm, _ZdaPv(first, 0, 0))                                                             \
+    FORM(_ZdaPvRKSt9nothrow_t, _ZdaPv(first, 0, 0))                                                \
+    FORM(_ZdlPvSt11align_val_t, release(first))                                                    \
+    FORM(_ZdlPvmSt11align_val_t, _ZdlPvSt11align_val_t(first, third, 0))                           \
+    FORM(_ZdlPvSt11align_val_tRKSt9nothrow_t, _ZdlPvSt11align_val_t(first, second, 0))             \
+    FORM(_ZdaPvSt11align_val_t, _ZdlPvSt11align_val_t(first, second, 0))                           \
+    FORM(_ZdaPvmSt11align_val_t, _ZdaPvSt11align_val_t(first, third, 0))                           \
+    FORM(_ZdaPvSt11align_val_tRKSt9nothrow_t, _ZdaPvSt11align_val_t(first, second, 0))
+
+#define DECLARE(name, expression) EXPORTED void *name(OPERATOR_PARAMETERS);
+
+#define DEFINE(name, expression)                                                                   \
     static void *by_malloc##name(OPERATOR_PARAMETERS)                                              \
     {                                                                                              \
         (void)second, (void)third;                                                                 \
@@ -74,7 +102,7 @@ static void *release(size_t block)
     static Operator chosen##name = at_first##name;                                                 \
     static void *at_first##name(OPERATOR_PARAMETERS)                                               \
     {                                                                                              \
-        shared_store(chosen##name, choose(#name, by_malloc##name));                                \
+        choose_all();                                                                              \
         return shared_load(chosen##name)(first, second, third);                                    \
     }                                                                                              \
     void *name(OPERATOR_PARAMETERS)                                                                \
@@ -82,30 +110,21 @@ static void *release(size_t block)
         return shared_load(chosen##name)(first, second, third);                                    \
     }
 
-#define NEW(name, may_fail, attempt)                                                               \
-    OPERATOR(name, (attempt) ?: retry(#name, may_fail, first, second, third))
+#define CHOOSE(name, expression)                                                                   \
+    if (shared_load(chosen##name) == at_first##name)                                               \
+        shared_store(chosen##name, choose(#name, by_malloc##name));
+
+/* A lookup takes the lock that dlopen() holds while a plug-in's constructor may wait for a thread,
+ * and it frees dlerror()'s message. So all are made at start-up: here, or at the first call from a
+ * constructor that runs earlier. */
+__attribute__((constructor)) static void choose_all(void);
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
-NEW(_Znwm, false, malloc(first))
-NEW(_ZnwmRKSt9nothrow_t, true, malloc(first))
-NEW(_ZnwmSt11align_val_t, false, allocate_aligned(first, second))
-NEW(_ZnwmSt11align_val_tRKSt9nothrow_t, true, allocate_aligned(first, second))
-OPERATOR(_Znam, _Znwm(first, 0, 0))
-OPERATOR(_ZnamRKSt9nothrow_t, _ZnwmRKSt9nothrow_t(first, second, 0))
-OPERATOR(_ZnamSt11align_val_t, _ZnwmSt11align_val_t(first, second, 0))
-OPERATOR(_ZnamSt11align_val_tRKSt9nothrow_t,
-         _ZnwmSt11align_val_tRKSt9nothrow_t(first, second, third))
-
-OPERATOR(_ZdlPv, release(first))
-OPERATOR(_ZdlPvm, _ZdlPv(first, 0, 0))
-OPERATOR(_ZdlPvRKSt9nothrow_t, _ZdlPv(first, 0, 0))
-OPERATOR(_ZdaPv, _ZdlPv(first, 0, 0))
-OPERATOR(_ZdaPvm, _ZdaPv(first, 0, 0))
-OPERATOR(_ZdaPvRKSt9nothrow_t, _ZdaPv(first, 0, 0))
-OPERATOR(_ZdlPvSt11align_val_t, release(first))
-OPERATOR(_ZdlPvmSt11align_val_t, _ZdlPvSt11align_val_t(first, third, 0))
-OPERATOR(_ZdlPvSt11align_val_tRKSt9nothrow_t, _ZdlPvSt11align_val_t(first, second, 0))
-OPERATOR(_ZdaPvSt11align_val_t, _ZdlPvSt11align_val_t(first, second, 0))
-OPERATOR(_ZdaPvmSt11align_val_t, _ZdaPvSt11align_val_t(first, third, 0))
-OPERATOR(_ZdaPvSt11align_val_tRKSt9nothrow_t, _ZdaPvSt11align_val_t(first, second, 0))
+EACH_FORM(DECLARE)
+EACH_FORM(DEFINE)
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+
+static void choose_all(void)
+{
+    EACH_FORM(CHOOSE)
+}

@@ -5,7 +5,9 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "wire/heap_channel.h"
@@ -19,8 +21,16 @@
 typedef struct {
     uint64_t words[HEAP_MIRROR_WORDS];
     uintptr_t top;
-    uintptr_t readable_from; /* all from here to `top` is the thread's own stack */
+    uintptr_t readable_from;          /* all from here to `top` is the thread's own stack */
+    uint64_t copy[HEAP_MIRROR_WORDS]; /* of a stack that is not known to be that one */
 } Mirror;
+
+static uintptr_t main_descriptor;
+
+__attribute__((constructor)) static void note_main_thread(void)
+{
+    shared_store(main_descriptor, (uintptr_t)pthread_self());
+}
 
 /* The kernel reads the set of signals before it finds the operation invalid. */
 static bool is_readable(uintptr_t address)
@@ -33,7 +43,7 @@ static bool is_readable(uintptr_t address)
 static uintptr_t find_top(uintptr_t address)
 {
     uintptr_t top = (uintptr_t)pthread_self();
-    if (top - address > MAX_STACK_BYTES)
+    if (top == shared_load(main_descriptor) || top - address > MAX_STACK_BYTES)
         top = getauxval(AT_RANDOM);
     return top - address > MAX_STACK_BYTES ? 0 : top;
 }
@@ -60,11 +70,26 @@ static size_t count_readable_bytes(Mirror *mirror, uintptr_t start)
     }
 }
 
+/* What lies above a foreign stack may be unmapped at any moment, which only the kernel's copy
+ * survives. A seccomp filter may kill for that call. Gives where to read `*size_bytes` from. */
+static const uint64_t *copy_if_foreign(Mirror *mirror, const uint64_t *stack, size_t *size_bytes)
+{
+    uintptr_t start = (uintptr_t)stack;
+    if ((start >= mirror->readable_from && start < mirror->top) || prctl(PR_GET_SECCOMP) > 0)
+        return stack;
+    struct iovec to = {mirror->copy, *size_bytes}, from = {(void *)start, *size_bytes};
+    long copied_bytes = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L);
+    if (copied_bytes < 0 && errno != EFAULT)
+        return stack;
+    *size_bytes = copied_bytes < 0 ? 0 : (size_t)copied_bytes;
+    return mirror->copy;
+}
+
 /* Other threads may write to this stack meanwhile, so what is sent is read from the mirror. */
-static bool send_changes(RingWriter *writer, const uint64_t *stack, size_t count, uint64_t ticks)
+static bool send_changes(RingWriter *writer, const uint64_t *stack, size_t first, size_t count,
+                         uint64_t ticks)
 {
     uint64_t *words = ((Mirror *)writer->extension)->words;
-    size_t first = (uintptr_t)stack / sizeof *stack % HEAP_MIRROR_WORDS;
     for (size_t i = 0; i < count;) {
         if (stack[i] == words[first + i]) {
             i++;
@@ -91,11 +116,14 @@ int stack_mirror_send(RingWriter *writer, const uint64_t *stack, uint64_t ticks)
         writer->extension = channel_allocate(sizeof(Mirror));
     if (!writer->extension)
         return 0;
-    size_t count = count_readable_bytes(writer->extension, (uintptr_t)stack) / sizeof *stack;
-    size_t unwrapped = HEAP_MIRROR_WORDS - (uintptr_t)stack / sizeof *stack % HEAP_MIRROR_WORDS;
+    size_t size_bytes = count_readable_bytes(writer->extension, (uintptr_t)stack);
+    const uint64_t *source = copy_if_foreign(writer->extension, stack, &size_bytes);
+    size_t count = size_bytes / sizeof *stack;
+    size_t first = (uintptr_t)stack / sizeof *stack % HEAP_MIRROR_WORDS;
+    size_t unwrapped = HEAP_MIRROR_WORDS - first;
     unwrapped = unwrapped < count ? unwrapped : count;
-    return send_changes(writer, stack, unwrapped, ticks) &&
-                   send_changes(writer, stack + unwrapped, count - unwrapped, ticks)
+    return send_changes(writer, source, first, unwrapped, ticks) &&
+                   send_changes(writer, source + unwrapped, 0, count - unwrapped, ticks)
                ? (int)count
                : -1;
 }

@@ -79,6 +79,15 @@ def test_new_works_in_a_plugin_that_brings_the_first_cpp_library():
     assert_exact(recording, NEW)
 
 
+@pytest.mark.parametrize("preloaded", ["", "libstdc++.so.6"])
+def test_a_plugins_constructor_may_wait_for_a_thread_that_uses_new(preloaded):
+    plugin = compile_program("heap_plugin.cpp", "-std=c++17", "-shared", "-fPIC", "-pthread")
+    script = f"import ctypes, signal; signal.alarm(20); ctypes.CDLL('{plugin}')"
+    recording = record(PYTHON, "-c", script, backend="perf", flags=("--no-cpu", "--heap"),
+                       env={**os.environ, "LD_PRELOAD": preloaded})
+    assert recording.stdout == "joined\n"
+
+
 def test_rusts_default_allocator_is_seen():
     recording = record(compile_program("heap.rs", "-O", "-g"), flags=EXACT)
     assert_exact(recording, {"by_vector": ten_of(5000)})
@@ -150,6 +159,13 @@ def test_forks_handlers_coroutines_and_the_loader():
     assert figures(recording, ["forks"])["forks"][1] == 66660 + 9999
     [deep] = [each for each in recording.stacks("--type", "mem-inuse") if "keep_deep" in each.user]
     assert not deep.truncated and deep.user.count("descend") == 301
+
+
+@pytest.mark.skipif("Seccomp:\t0" not in Path("/proc/self/status").read_text(),
+                    reason="under a seccomp filter, a coroutine's stack is read directly")
+def test_memory_above_a_coroutines_stack_may_vanish():
+    recording = record(program(), "fickle-neighbour", backend="perf", flags=EXACT)
+    assert_exact(recording, {"churn_on_coroutine": (20000 * 50, 0)})
 
 
 @pytest.mark.parametrize("method", ["preload", "uprobes"])

@@ -119,6 +119,7 @@ REPEAT(churn_in_child, 10, 1111, 0)
 REPEAT(keep_in_child, 10, 2222, 1)
 REPEAT(keep_in_handler, 1, 77, 1)
 REPEAT(keep_on_coroutine, 1, 3333, 1)
+REPEAT(churn_on_coroutine, 20000, 50, 0)
 REPEAT(keep_deep, 1, 4444, 1)
 REPEAT(keep_at_start, 1, 5555, 1)
 REPEAT(leak_steadily, 1, 100 * KB, 1)
@@ -197,6 +198,29 @@ static void odd_stacks(void)
     dlclose(dlopen("libm.so.6", RTLD_NOW));
 }
 
+static void *flicker(void *pages)
+{
+    for (;;) {
+        mprotect(pages, UNIT, PROT_NONE);
+        mprotect(pages, UNIT, PROT_READ);
+    }
+    return NULL;
+}
+
+/* What lies above the coroutine's stack comes and goes. */
+static void fickle_neighbour(void)
+{
+    ucontext_t main_context, coroutine;
+    char *stack = map(2 * UNIT, PROT_READ | PROT_WRITE);
+    pthread_t thread;
+    pthread_create(&thread, NULL, flicker, stack + UNIT);
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = UNIT};
+    coroutine.uc_link = &main_context;
+    makecontext(&coroutine, churn_on_coroutine, 0);
+    swapcontext(&main_context, &coroutine);
+}
+
 static void forks(void)
 {
     void *inherited = use(malloc(9999));
@@ -260,9 +284,16 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {"forms", forms},   {"threads", threads},       {"sampled", sampled},
-        {"growth", growth}, {"odd-stacks", odd_stacks}, {"forks", forks},
-        {"later", later},   {"storm", storm},           {"interruptions", interruptions},
+        {"forms", forms},
+        {"threads", threads},
+        {"sampled", sampled},
+        {"growth", growth},
+        {"odd-stacks", odd_stacks},
+        {"forks", forks},
+        {"later", later},
+        {"storm", storm},
+        {"interruptions", interruptions},
+        {"fickle-neighbour", fickle_neighbour},
     };
     for (int i = 1; i < argc; i++) {
         for (size_t j = 0; j < sizeof scenarios / sizeof *scenarios; j++) {
