@@ -82,7 +82,7 @@ function stagesCard({ elements, queues, links, verdicts }) {
   const order = links.flatMap((/** @type {Json} */ link) => [link.from_path, link.to_path]);
   const rows = [...stages.values()].sort((a, b) => order.indexOf(a.path) - order.indexOf(b.path));
   const longest = Math.max(1, ...rows.map((row) => (row.passage ? row.passage.mean_ns : 0)));
-  return card("Latency by stage", table(["stage", "a frame's time from in to out", ">p95", ">own time", ">own p95"], rows.map((row) => [
+  return card("Latency by stage", table(["stage", "a frame's mean time from in to out", ">p95", ">own time", ">own p95"], rows.map((row) => [
     row.name, row.passage && bar(row.passage.mean_ns / longest, duration(row.passage.mean_ns)), row.passage && duration(row.passage.p95_ns),
     duration(row.mean_ns), duration(row.p95_ns),
   ]), (i) => (verdicts.some((/** @type {Json} */ verdict) => verdict.bottleneck_path === rows[i].path) ? "worse" : "")));
