@@ -12,7 +12,9 @@ int main(int argc, char **argv)
         pid_t child = fork();
         if (child < 0)
             return 1;
-        while (child == 0)
+        if (child > 0)
+            continue;
+        for (;;)
             sleep(i < strtol(argv[2], NULL, 10) ? 1 : 1000000);
     }
     puts("ready");

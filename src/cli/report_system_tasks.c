@@ -108,7 +108,8 @@ static void print_table(const SystemSummary *summary, const Page *page, SubjectK
     bool is_thread = kind == SUBJECT_THREAD;
     const Column *columns = is_thread ? thread_columns : process_columns;
     page_heading(page, is_thread ? "Thread counters" : "Process counters",
-                 is_thread ? "waiting is for a CPU; the rates are of context switches" : "PSS and files are read less often than the rest");
+                 is_thread ? "waiting is for a CPU; the rates are of context switches"
+                           : "PSS and files are read less often than the rest");
     g_autoptr(GString) titles = g_string_new(NULL);
     g_string_printf(titles, "  %*s %-*s", NUMBER_COLUMNS, is_thread ? "tid" : "pid", NAME_COLUMNS,
                     "name");

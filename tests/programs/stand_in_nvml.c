@@ -37,7 +37,8 @@ static const int devices[] = {0, 1};
 
 static unsigned setting(const char *name)
 {
-    return getenv(name) ? atoi(getenv(name)) : 0;
+    const char *value = getenv(name);
+    return value ? strtoul(value, NULL, 10) : 0;
 }
 
 static int answer(Device device, unsigned *out, unsigned value)

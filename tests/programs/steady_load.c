@@ -1,7 +1,7 @@
 /* Every 10 ms by the clock: 64 page faults, a write of 64 KB and a read of 16 KB that bypass the
  * cache, 1,000 bytes over TCP, and enough spinning to have used 30% of a core. It locks 1 MB, and
  * has a thread that only sleeps. Usage: steady_load DISK-OR-FILE. It prints a line once it runs. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <assert.h>
 #include <fcntl.h>
 #include <netinet/in.h>

@@ -1,9 +1,10 @@
 /* Preloaded, it sets the wall clock back by a day, half a second after it is first read. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     static _Atomic long first_ms;

@@ -9,7 +9,8 @@ static bool read_planted(ScriptMemory *memory, uint64_t address, void *bytes, si
     uint64_t position = address - PLANTED_BASE;
     if (position > PLANTED_BYTES || size > PLANTED_BYTES - position)
         return false;
-    memcpy(bytes, ((PlantedMemory *)memory)->bytes + position, size);
+    if (size)
+        memcpy(bytes, ((PlantedMemory *)memory)->bytes + position, size);
     return true;
 }
 

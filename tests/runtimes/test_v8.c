@@ -155,7 +155,7 @@ static V8 *plant_v8(bool has_positions)
     v8->instance = (RuntimeInstance){.facts = &v8->facts, .process.runtime = RUNTIME_V8};
     *(V8Process *)v8->instance.process.data = (V8Process){TEXT, 2 << 20, BUILTINS, 1 << 20, layout};
     planted_allocate(v8->memory, 16 * (DEBUG_INFO + 1));
-    for (uint16_t type = 0; type <= DEBUG_INFO; type++)
+    for (int type = 0; type <= DEBUG_INFO; type++)
         planted_put(v8->memory, map_of(type) - V8_TAG + V8_MAP_TYPE, uint16_t, type);
     uint64_t source = OBJECT(v8, TEXT_TYPE | V8_STRING_CONCATENATED, INTEGER(6),
                              plant_text(v8, "a\nb"), plant_text(v8, "\nc\n"));

@@ -57,7 +57,8 @@ static GArray *list_targets(const Capture *capture)
     return pids ? pids : g_array_copy(target->pids);
 }
 
-/* By the last round the command has ended, so the machine's levels would misstate the time before. */
+/* By the last round the command has ended, so the machine's levels would misstate the time before.
+ */
 static void drop_levels(GArray *readings)
 {
     Reading *all = (Reading *)readings->data;

@@ -53,9 +53,10 @@ static uint32_t next_difference(const Hotspot *hotspot, Cursor *stream)
 static void read_lines(const Hotspot *hotspot, uint64_t start, uint64_t end, GArray *lines)
 {
     uint8_t bytes[MAX_LINE_TABLE_BYTES];
-    Cursor stream = cursor_over(bytes, MIN(end - start, sizeof bytes));
-    if (!script_memory_read(hotspot->memory, start, bytes, stream.size))
+    size_t size = MIN(end - start, sizeof bytes);
+    if (!script_memory_read(hotspot->memory, start, bytes, size))
         return;
+    Cursor stream = cursor_over(bytes, size);
     JavaLine line = {0, 0};
     for (uint8_t byte; (byte = cursor_u8(&stream));) {
         bool is_long = byte == LONG_LINE_ENTRY;

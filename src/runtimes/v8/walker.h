@@ -101,12 +101,10 @@ WALK_INLINE ScriptEnd v8_pass_frame(ScriptWalk *walk, V8Walk *state)
 /* The interrupted code has no frame, so the frame is its caller's. */
 WALK_INLINE void v8_guess_return(ScriptWalk *walk, V8Walk *state, V8Role role)
 {
-    uint64_t address = walk->registers.registers[ARCH_LINK_REGISTER];
-    if (!ARCH_HAS_LINK_REGISTER) {
-        address = walk_word(walk, state->floor);
-        if (address == state->frame)
-            address = walk_word(walk, state->floor + 8);
-    }
+    uint64_t address = ARCH_HAS_LINK_REGISTER ? walk->registers.registers[ARCH_LINK_REGISTER]
+                                              : walk_word(walk, state->floor);
+    if (!ARCH_HAS_LINK_REGISTER && address == state->frame)
+        address = walk_word(walk, state->floor + 8);
     state->pc = (address << 16 >> 16) - 1;
     state->role = role;
 }
