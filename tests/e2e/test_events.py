@@ -114,6 +114,13 @@ def test_without_stacks_the_innermost_function_remains():
     assert "truncated-stacks" not in str(recording.report()["findings"])
 
 
+def test_equal_hits_all_count_when_threads_swap_their_events():
+    """The kernel swaps them when it switches straight from a thread to its sibling."""
+    recording = record("taskset", "-c", min(os.sched_getaffinity(0)), "chrt", "--batch", 0,
+                       program(), "turns", flags=("-e", WRITE))
+    assert event(recording, WRITE)["samples"] == 200
+
+
 def test_a_wake_up_counts_once_and_brings_in_no_outsider():
     """The kernel also tells the woken thread's events of it, whoever the waker is."""
     recording = record(program(), "wake", "nap", flags=("-e", "sched:sched_waking"))

@@ -1,6 +1,7 @@
 /* Does a known number of countable things. Usage: counted MODE... */
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -103,6 +104,27 @@ PLANTED static void wake(void)
     }
 }
 
+static void *stand_by(void *turns)
+{
+    while (sem_wait(turns) == 0)
+        STAY();
+    return NULL;
+}
+
+/* 200 equal writes. After each, a thread that never writes has a turn. */
+PLANTED static void take_turns(void)
+{
+    static sem_t turns;
+    pthread_t thread;
+    if (sem_init(&turns, 0, 0) < 0 || pthread_create(&thread, NULL, stand_by, &turns) != 0)
+        _exit(1);
+    for (int i = 0; i < 200; i++) {
+        SYSTEM_CALL(SYS_write, -1, block, 1);
+        sem_post(&turns);
+        usleep(200);
+    }
+}
+
 PLANTED static void run_loop(long turns)
 {
 #ifdef __x86_64__
@@ -147,8 +169,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"fault", fault}, {"write", write_all}, {"nap", take_naps},   {"wake", wake},
-                 {"spin", spin},   {"execute", execute}, {"pause", pause_here}};
+    } modes[] = {{"fault", fault},      {"write", write_all}, {"nap", take_naps},
+                 {"wake", wake},        {"spin", spin},       {"execute", execute},
+                 {"pause", pause_here}, {"turns", take_turns}};
     for (int i = 1; i < argc; i++) {
         for (size_t mode = 0; mode < sizeof modes / sizeof *modes; mode++) {
             if (strcmp(argv[i], modes[mode].name) == 0)

@@ -15,6 +15,7 @@
 #define LEAST_RING_BYTES (128 << 10) /* for a sample of the largest size */
 #define WAKE_UP_BYTES (1 << 20)
 #define LEAST_RUNNING_SHARE 0.95
+#define MAX_ECHO_DELAY_NS (200 * NS_PER_US)
 
 typedef struct Sampler Sampler;
 
@@ -35,7 +36,8 @@ struct Sampler {
     GHashTable *channels_by_id; /* this and the next belong to the drain thread */
     StackSample *last;          /* the latest of a ring, without its stack */
     GByteArray *last_raw;
-    GByteArray *fields; /* this and the next belong to the sequencer's thread */
+    uint64_t echo_stream_id; /* of the latest echo of `last`, or 0 */
+    GByteArray *fields;      /* this and the next belong to the sequencer's thread */
     GHashTable *attachments;
 };
 
@@ -101,6 +103,18 @@ static Channel *find_channel(Sampler *sampler, Cursor body)
     return channel;
 }
 
+/* A thread's own events differ in their attachment. Another thread's may not, and a stream id alone
+ * does not tell, since sibling threads swap their events when one follows the other on a CPU. */
+static bool is_from_other_event(const Sampler *sampler, const StackSample *sample)
+{
+    const StackSample *last = sampler->last;
+    const Channel *channel = sample->event.owner;
+    if (!channel->stream.hears_outsiders)
+        return sample->attachment != last->attachment;
+    return sample->stream_id != last->stream_id && sample->stream_id != sampler->echo_stream_id &&
+           sample->event.time_ns - last->event.time_ns <= MAX_ECHO_DELAY_NS;
+}
+
 /* One hit of a tracepoint comes twice, back to back and from two of our events, if its thread has
  * the event twice or if it is about another of our threads. */
 static bool is_echo(Sampler *sampler, const StackSample *sample)
@@ -108,10 +122,13 @@ static bool is_echo(Sampler *sampler, const StackSample *sample)
     const StackSample *last = sampler->last;
     Cursor raw = stack_sample_raw(sample);
     if (raw.size && last->event.owner == sample->event.owner && last->cpu == sample->cpu &&
-        last->task.tid == sample->task.tid && last->stream_id != sample->stream_id &&
+        last->task.tid == sample->task.tid && is_from_other_event(sampler, sample) &&
         sampler->last_raw->len == raw.size &&
-        memcmp(sampler->last_raw->data, raw.data, raw.size) == 0)
+        memcmp(sampler->last_raw->data, raw.data, raw.size) == 0) {
+        sampler->echo_stream_id = sample->stream_id;
         return true;
+    }
+    sampler->echo_stream_id = 0;
     *sampler->last = *sample;
     g_byte_array_append(g_byte_array_set_size(sampler->last_raw, 0), raw.data, raw.size);
     return false;
