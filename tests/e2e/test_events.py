@@ -158,6 +158,12 @@ def test_recording_a_namespace_leaves_out_the_rest_of_the_machine():
     assert set(groups(recording, WRITE, "process")) <= {"counted", "sonde"}
 
 
+def test_an_interpreter_is_said_once_to_have_no_script_frames_in_events():
+    recording = record("/usr/bin/python3", "-c", "import json, time; time.sleep(0.3)",
+                       backend="bpf", flags=("-e", "page-faults"))
+    assert recording.stderr.count("stacks of -e events have only native frames") == 1
+
+
 def test_a_plain_clock_is_the_usual_cpu_profile():
     report = record(program(), "spin", flags=("-e", "cpu-clock")).report()
     assert "events" not in report and report["capture"]["samples"] > 100

@@ -6,6 +6,7 @@
 #include "capture/events/stream.h"
 #include "capture/events/tracepoint.h"
 #include "capture/perf/stack_sample.h"
+#include "capture/scripts/interpreters.h"
 
 /* Events come in bursts, and each takes up its whole stack size, so rings are as large as is
  * decent. They are drained early, to leave room for the time that the drain takes to wake. */
@@ -37,8 +38,9 @@ struct Sampler {
     StackSample *last;          /* the latest of a ring, without its stack */
     GByteArray *last_raw;
     uint64_t echo_stream_id; /* of the latest echo of `last`, or 0 */
-    GByteArray *fields;      /* this and the next belong to the sequencer's thread */
+    GByteArray *fields;      /* this and the rest belong to the sequencer's thread */
     GHashTable *attachments;
+    bool has_warned_of_scripts;
 };
 
 /* A thread that starts while we attach may have an event twice; see perf_events_attachment(). */
@@ -56,6 +58,16 @@ static bool is_superseded(Sampler *sampler, const Channel *channel, const StackS
     return false;
 }
 
+static void warn_of_scripts(Sampler *sampler, int32_t pid)
+{
+    const Capture *capture = sampler->capture;
+    if (sampler->has_warned_of_scripts || !interpreters_is_walked(capture->interpreters, pid))
+        return;
+    sampler->has_warned_of_scripts = true;
+    sink_warn(capture->sink, "the stacks of -e events have only native frames, and none of the "
+                             "scripts that the target runs");
+}
+
 static void handle_sample(void *owner, const Event *event)
 {
     const Channel *channel = owner;
@@ -68,6 +80,8 @@ static void handle_sample(void *owner, const Event *event)
     TaskThread *thread = tasks_find(capture->tasks, &sample->task);
     if (thread->process->is_held || is_superseded(sampler, channel, sample))
         return;
+    if (stream->takes_stacks)
+        warn_of_scripts(sampler, thread->process->pid);
 
     Stack stack = stack_sample_unwind(sample, capture->stacks, thread->process);
     if (!stream->takes_stacks && stack.end != STACK_32_BIT_TASK)

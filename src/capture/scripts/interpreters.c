@@ -158,6 +158,12 @@ void interpreters_publish_to(Interpreters *interpreters, ScriptPublisher publish
     interpreters->publisher_data = data;
 }
 
+bool interpreters_is_walked(const Interpreters *interpreters, int32_t pid)
+{
+    const Interpreter *interpreter = find(interpreters, pid);
+    return interpreter && interpreter->is_walked;
+}
+
 bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
                        const UnwindState *registers, uint64_t thread_pointer, ScriptTrace *trace)
 {

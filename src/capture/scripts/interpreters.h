@@ -23,6 +23,9 @@ void interpreters_publish_to(Interpreters *interpreters, ScriptPublisher publish
 /* Says that code in the mapping has run, so that a runtime is found in a file of any name. */
 void interpreters_notice(Interpreters *interpreters, int32_t pid, const Mapping *mapping);
 
+/* True if the process has a runtime that the walkers follow. */
+bool interpreters_is_walked(const Interpreters *interpreters, int32_t pid);
+
 /* Walks a blocked thread in the host; false if its process is not walked. The trace is valid until
  * the next call. */
 bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
