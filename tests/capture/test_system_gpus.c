@@ -158,6 +158,25 @@ TEST(system_gpus, amd_counts_a_duplicated_client_once_and_is_not_woken)
     assert_absent(tree, "gpu gpu.temperature card1");
 }
 
+TEST(system_gpus, a_new_process_among_many_is_seen_soon_after_it_opens_a_gpu)
+{
+    g_autoptr(SystemTree) tree = tree_new();
+    plant_card(tree, "amdgpu");
+    for (int32_t pid = 1000; pid < 1200; pid++)
+        g_array_append_val(tree->pids, pid);
+    tree_read(tree);
+    g_array_prepend_vals(tree->pids, &(int32_t){200}, 1);
+    tree_write(tree, "proc/200/comm", "newcomer");
+    tree_link(tree, "proc/200/fd/0", "/dev/null");
+    for (int second = 0; second < 3; second++)
+        tree_read(tree);
+    tree_link(tree, "proc/200/fd/5", "/dev/dri/renderD128");
+    tree_write(tree, "proc/200/fdinfo/5", FDINFO "9\ndrm-memory-vram:\t1024 KiB");
+    for (int second = 3; second <= 4; second++)
+        tree_read(tree);
+    assert_reads(tree, "process task.gpu_memory card1 200", 1 << 20);
+}
+
 TEST(system_gpus, i915_has_no_load_and_an_engines_time_may_step_back)
 {
     g_autoptr(SystemTree) tree = tree_new();

@@ -9,6 +9,7 @@
 #define NVML_DELAY_NS (500 * NS_PER_MS)
 
 typedef struct {
+    int64_t born_ns; /* when it was first seen; 0 if it was there from the start */
     int64_t seen_ns;
     int64_t scan_due_ns;
     OpenFiles files;
@@ -65,11 +66,13 @@ static gboolean is_gone(G_GNUC_UNUSED void *pid, void *client, void *round)
 static void scan_clients(GpuCounters *counters, Round *round, const GArray *pids, GArray *uses)
 {
     Allowance allowance = allowance_new(round->end_ns, pids ? pids->len : 0);
+    bool is_first_scan = g_hash_table_size(counters->clients) == 0;
     for (guint i = 0; pids && i < pids->len; i++) {
         int32_t pid = g_array_index(pids, int32_t, i);
         GpuClient *client = g_hash_table_lookup(counters->clients, GINT_TO_POINTER(pid));
         if (!client) {
             client = g_new0(GpuClient, 1);
+            client->born_ns = is_first_scan ? 0 : round->end_ns;
             g_hash_table_insert(counters->clients, GINT_TO_POINTER(pid), client);
         }
         client->seen_ns = round->end_ns;
@@ -77,6 +80,9 @@ static void scan_clients(GpuCounters *counters, Round *round, const GArray *pids
         if (allowance_begin(&allowance, client->scan_due_ns)) {
             open_files_read(round->files, pid, &client->files);
             client->scan_due_ns = allowance_end(&allowance);
+            /* A program mostly opens its GPU early, so a new one is due when its age doubles. */
+            if (client->born_ns)
+                client->scan_due_ns = MIN(client->scan_due_ns, 2 * round->end_ns - client->born_ns);
         }
         if (client->files.drm_fds && client->files.drm_fds->len) {
             client->engines = client->engines ? client->engines : drm_engines_new();
