@@ -73,7 +73,7 @@ typedef struct {
      * binary, so what its memory will hold is for the walker to read. */
     void (*attach)(RuntimeInstance *instance);
 
-    /* Per function, that is per object and fingerprint: all that naming its frames takes.
+    /* Per function, that is per object, fingerprint and kind: all that naming its frames takes.
      * NULL if it cannot be read, or is no longer the one with that fingerprint. */
     GBytes *(*read_function)(const RuntimeInstance *instance, ScriptMemory *memory,
                              const ScriptFrame *frame);

@@ -1,5 +1,7 @@
+#include "capture/scripts/names.h"
 #include "planted_memory.h"
 #include "runtimes/v8/binary.h"
+#include "runtimes/v8/function.h"
 #include "unit.h"
 
 #define TEXT 0x400000
@@ -237,6 +239,22 @@ TEST(v8, ends_a_cyclic_or_corrupt_chain_as_broken)
     v8 = plant_v8(true); /* the collector is moving the caller's code */
     put_word(v8, v8->stream, 0x7f0000000000);
     g_assert_cmpint(walk_v8(v8, LEAF), ==, SCRIPT_BROKEN);
+}
+
+TEST(v8, keeps_one_object_apart_as_a_function_and_as_bytecode)
+{
+    g_autofree V8 *v8 = plant_v8(true);
+    g_autofree PlantedMemory *memory = v8->memory;
+    ScriptWalk walk = {.process = v8->instance.process, .memory = &memory->memory};
+    ScriptFrame frame = v8_function_key(&walk, plant_shared(v8, "both"));
+    ScriptNaming *naming = script_naming_new();
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
+    script_naming_append(naming, &v8->instance, walk.memory, &frame, frames);
+    frame.kind = V8_INTERPRETED;
+    script_naming_append(naming, &v8->instance, walk.memory, &frame, frames);
+    g_assert_cmpuint(frames->len, ==, 2);
+    g_assert_cmpstr(script_frame_name(&g_array_index(frames, Frame, 1)).function, ==, "both");
+    script_naming_free(naming);
 }
 
 TEST(v8, survives_any_damage_to_its_memory)

@@ -1,6 +1,7 @@
 #include "capture/scripts/names.h"
 
 #define MAX_REMEMBERED_BYTES (32 << 20) /* past that, it starts afresh */
+#define MAX_HELD_BYTES (64 << 20)       /* past that, the frame in hand gets no more objects */
 #define ENTRY_OVERHEAD_BYTES 96
 #define MAX_NAMES_PER_FRAME 64
 
@@ -8,7 +9,7 @@ typedef struct {
     uint64_t object;
     uint64_t fingerprint;
     uint32_t generation;
-    uint32_t position; /* these two are 0 in a function's key */
+    uint32_t position; /* 0 in a function's key */
     uint64_t kind;
 } Key;
 
@@ -81,10 +82,12 @@ void script_naming_free(ScriptNaming *naming)
 static GBytes *find_function(ScriptNaming *naming, const RuntimeInstance *instance,
                              ScriptMemory *memory, const ScriptFrame *frame)
 {
-    Key key = {frame->object, frame->fingerprint, instance->process.generation, 0, 0};
+    Key key = {frame->object, frame->fingerprint, instance->process.generation, 0, frame->kind};
     Function *function = g_hash_table_lookup(naming->functions, &key);
     if (function)
         return function->bytes;
+    if (naming->size_bytes > MAX_HELD_BYTES)
+        return NULL;
     GBytes *bytes = runtimes[instance->process.runtime]->read_function(instance, memory, frame);
     if (!bytes)
         return NULL;

@@ -92,8 +92,12 @@ void v8_name_frame(G_GNUC_UNUSED const RuntimeInstance *instance,
         return;
     }
     const Head *head = cursor_take(&code, sizeof *head);
+    if (!head)
+        return;
     const V8Row *rows = cursor_take(&code, head->row_count * sizeof *rows);
     const V8Inlining *inlinings = cursor_take(&code, head->inlining_count * sizeof *inlinings);
+    if (code.failed)
+        return;
     /* The memory that names them comes only with the code's first frame. */
     for (size_t i = 0; i < head->inlining_count; i++)
         v8_name_function(namer, &inlinings[i].function, V8_NO_POSITION);

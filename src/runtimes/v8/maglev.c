@@ -7,6 +7,7 @@
 #define MAX_OPERATIONS (4 << 20) /* for all translations of one code object */
 #define MAX_CODE_BYTES (1 << 20)
 #define MAX_BYTECODE_ARRAYS 256
+#define MAX_POSITION_ROWS (1 << 20) /* past that many in all, no more tables are read */
 
 /* The operations of a translation in V8 13.6, and how many operands each has. */
 enum {
@@ -32,6 +33,7 @@ typedef struct {
     size_t operations_left;
     GPtrArray *positions; /* of each bytecode array, once read */
     GArray *inlinings;
+    size_t row_count; /* in all of `positions` */
 } Reader;
 
 static Operation read_operation(Cursor *cursor)
@@ -62,9 +64,12 @@ static int32_t find_position(Reader *reader, uint32_t bytecode_index, int32_t of
     ScriptWalk *walk = reader->walk;
     GArray **rows = (GArray **)&reader->positions->pdata[bytecode_index];
     if (!*rows) {
+        if (reader->row_count > MAX_POSITION_ROWS)
+            return V8_NO_POSITION;
         uint64_t bytecode =
             v8_element(walk, v8_element(walk, reader->data, V8_DATA_BYTECODES), bytecode_index);
         *rows = v8_read_positions(walk, v8_table(walk, bytecode, V8_INTERPRETED));
+        reader->row_count += (*rows)->len;
     }
     return v8_find_place((const V8Row *)(void *)(*rows)->data, (*rows)->len, offset).position;
 }
@@ -216,8 +221,8 @@ void v8_read_maglev(ScriptWalk *walk, uint64_t code, const ScriptFrame *function
         v8_read_bytes(walk, v8_element(walk, data, V8_DATA_TRANSLATIONS), V8_ARRAY_DATA);
     g_autoptr(GPtrArray) positions = g_ptr_array_new_with_free_func(free_rows);
     g_ptr_array_set_size(positions, MAX_BYTECODE_ARRAYS);
-    Reader reader = {walk,           data,      function, cursor_over_bytes(translations),
-                     MAX_OPERATIONS, positions, inlinings};
+    Reader reader = {walk,           data,      function,  cursor_over_bytes(translations),
+                     MAX_OPERATIONS, positions, inlinings, 0};
     g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(V8Row));
     if (read_exits(&reader, exits) && exits->len)
         mark_code(walk, code, exits, rows);
