@@ -114,6 +114,13 @@ def test_without_stacks_the_innermost_function_remains():
     assert "truncated-stacks" not in str(recording.report()["findings"])
 
 
+def test_equal_hits_all_count_when_threads_swap_their_events():
+    """The kernel swaps them when it switches straight from a thread to its sibling."""
+    recording = record("taskset", "-c", min(os.sched_getaffinity(0)), "chrt", "--batch", 0,
+                       program(), "turns", flags=("-e", WRITE))
+    assert event(recording, WRITE)["samples"] == 200
+
+
 def test_a_wake_up_counts_once_and_brings_in_no_outsider():
     """The kernel also tells the woken thread's events of it, whoever the waker is."""
     recording = record(program(), "wake", "nap", flags=("-e", "sched:sched_waking"))
@@ -149,6 +156,12 @@ def test_recording_a_namespace_leaves_out_the_rest_of_the_machine():
     recording = Recording(Path("recording.sonde"))
     assert_writes(recording)
     assert set(groups(recording, WRITE, "process")) <= {"counted", "sonde"}
+
+
+def test_an_interpreter_is_said_once_to_have_no_script_frames_in_events():
+    recording = record("/usr/bin/python3", "-c", "import json, time; time.sleep(0.3)",
+                       backend="bpf", flags=("-e", "page-faults"))
+    assert recording.stderr.count("stacks of -e events have only native frames") == 1
 
 
 def test_a_plain_clock_is_the_usual_cpu_profile():

@@ -6,6 +6,7 @@
 #include "capture/events/stream.h"
 #include "capture/events/tracepoint.h"
 #include "capture/perf/stack_sample.h"
+#include "capture/scripts/interpreters.h"
 
 /* Events come in bursts, and each takes up its whole stack size, so rings are as large as is
  * decent. They are drained early, to leave room for the time that the drain takes to wake. */
@@ -15,6 +16,7 @@
 #define LEAST_RING_BYTES (128 << 10) /* for a sample of the largest size */
 #define WAKE_UP_BYTES (1 << 20)
 #define LEAST_RUNNING_SHARE 0.95
+#define MAX_ECHO_DELAY_NS (200 * NS_PER_US)
 
 typedef struct Sampler Sampler;
 
@@ -35,8 +37,10 @@ struct Sampler {
     GHashTable *channels_by_id; /* this and the next belong to the drain thread */
     StackSample *last;          /* the latest of a ring, without its stack */
     GByteArray *last_raw;
-    GByteArray *fields; /* this and the next belong to the sequencer's thread */
+    uint64_t echo_stream_id; /* of the latest echo of `last`, or 0 */
+    GByteArray *fields;      /* this and the rest belong to the sequencer's thread */
     GHashTable *attachments;
+    bool has_warned_of_scripts;
 };
 
 /* A thread that starts while we attach may have an event twice; see perf_events_attachment(). */
@@ -54,6 +58,16 @@ static bool is_superseded(Sampler *sampler, const Channel *channel, const StackS
     return false;
 }
 
+static void warn_of_scripts(Sampler *sampler, int32_t pid)
+{
+    const Capture *capture = sampler->capture;
+    if (sampler->has_warned_of_scripts || !interpreters_is_walked(capture->interpreters, pid))
+        return;
+    sampler->has_warned_of_scripts = true;
+    sink_warn(capture->sink, "the stacks of -e events have only native frames, and none of the "
+                             "scripts that the target runs");
+}
+
 static void handle_sample(void *owner, const Event *event)
 {
     const Channel *channel = owner;
@@ -66,6 +80,8 @@ static void handle_sample(void *owner, const Event *event)
     TaskThread *thread = tasks_find(capture->tasks, &sample->task);
     if (thread->process->is_held || is_superseded(sampler, channel, sample))
         return;
+    if (stream->takes_stacks)
+        warn_of_scripts(sampler, thread->process->pid);
 
     Stack stack = stack_sample_unwind(sample, capture->stacks, thread->process);
     if (!stream->takes_stacks && stack.end != STACK_32_BIT_TASK)
@@ -101,6 +117,18 @@ static Channel *find_channel(Sampler *sampler, Cursor body)
     return channel;
 }
 
+/* A thread's own events differ in their attachment. Another thread's may not, and a stream id alone
+ * does not tell, since sibling threads swap their events when one follows the other on a CPU. */
+static bool is_from_other_event(const Sampler *sampler, const StackSample *sample)
+{
+    const StackSample *last = sampler->last;
+    const Channel *channel = sample->event.owner;
+    if (!channel->stream.hears_outsiders)
+        return sample->attachment != last->attachment;
+    return sample->stream_id != last->stream_id && sample->stream_id != sampler->echo_stream_id &&
+           sample->event.time_ns - last->event.time_ns <= MAX_ECHO_DELAY_NS;
+}
+
 /* One hit of a tracepoint comes twice, back to back and from two of our events, if its thread has
  * the event twice or if it is about another of our threads. */
 static bool is_echo(Sampler *sampler, const StackSample *sample)
@@ -108,10 +136,13 @@ static bool is_echo(Sampler *sampler, const StackSample *sample)
     const StackSample *last = sampler->last;
     Cursor raw = stack_sample_raw(sample);
     if (raw.size && last->event.owner == sample->event.owner && last->cpu == sample->cpu &&
-        last->task.tid == sample->task.tid && last->stream_id != sample->stream_id &&
+        last->task.tid == sample->task.tid && is_from_other_event(sampler, sample) &&
         sampler->last_raw->len == raw.size &&
-        memcmp(sampler->last_raw->data, raw.data, raw.size) == 0)
+        memcmp(sampler->last_raw->data, raw.data, raw.size) == 0) {
+        sampler->echo_stream_id = sample->stream_id;
         return true;
+    }
+    sampler->echo_stream_id = 0;
     *sampler->last = *sample;
     g_byte_array_append(g_byte_array_set_size(sampler->last_raw, 0), raw.data, raw.size);
     return false;
