@@ -57,7 +57,7 @@ def test_a_planted_split_is_found_with_no_flag_in_the_target(node):
 def test_every_tier_gives_callers_and_lines_also_when_inlined(node):
     """Where Node.js is built without Maglev, that turn is one more of baseline code."""
     program = PROGRAMS / "planted.js"
-    script = "".join(f"{node} {flags} {program} 0.15 & " for flags in TIERS.values())
+    script = "".join(f"{node} {flags} {program} 0.4 & " for flags in TIERS.values())
     if run(node, "-p", "process.versions.v8").stdout.startswith("10."):
         script = re.sub("--(no-)?maglev", "", script)
     recording = record("sh", "-c", f"{script} wait", backend="bpf")
