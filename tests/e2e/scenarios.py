@@ -117,7 +117,7 @@ SHAPES = [
       for depth in (600, 1500)),  # the kernel leaves all past 1,024 frames to the host
     Scenario("deep-9000", Program("recursion.c"), {f"<main>;{'descend;' * 9000}leaf": 1},
              End.TRUNCATED, check=keeps_the_innermost_frames,
-             script="$RECORD -F 199 -- $PROGRAM 9000"),  # an emulated host cannot unwind more
+             script="$RECORD -F 199 -- $PROGRAM 9000 400"),  # an emulated host cannot unwind more
     Scenario("signals", Program("signals.c"), SIGNALS),
     Scenario("sigaltstack", Program("signals.c"), SIGNALS, End.WHOLE, End.TRUNCATED,
              command="$PROGRAM alternate"),

@@ -1,7 +1,9 @@
-/* Spins under DEPTH calls of descend(). Usage: recursion DEPTH */
+/* Spins under DEPTH calls of descend(). Usage: recursion DEPTH [MILLISECONDS] */
 #include <stdlib.h>
 
 #include "planted.h"
+
+static long spin_ms = 200;
 
 PLANTED void leaf(long duration_ms)
 {
@@ -13,12 +15,14 @@ PLANTED void descend(long depth)
     if (depth > 1)
         descend(depth - 1);
     else
-        leaf(200);
+        leaf(spin_ms);
     STAY();
 }
 
 int main(int argc, char **argv)
 {
+    if (argc > 2)
+        spin_ms = strtol(argv[2], NULL, 10);
     descend(argc > 1 ? strtol(argv[1], NULL, 10) : 1);
     return 0;
 }

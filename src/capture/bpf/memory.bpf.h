@@ -323,13 +323,26 @@ int leave_gpu(const Registers *registers)
     return 0;
 }
 
-SEC("kprobe")
-int enter_gpu_launch(const Registers *registers)
+/* Not inlined: a call and the script walkers do not fit in 512 bytes of stack together. */
+static __noinline int send_launch(const Registers *registers, uint64_t entered_ns)
 {
     MemoryCall open;
     if (!begin_memory_call(&open, registers, CALL_IS_GPU | CALL_HAS_STACK))
         return 0;
-    send_numbered_stack(registers, false, open.call.pid, call_stack_number(&open.call));
+    open.call.entered_ns = entered_ns;
     send_memory_call(&open.call);
     return 0;
+}
+
+SEC("kprobe")
+int enter_gpu_launch(const Registers *registers)
+{
+    uint32_t pid = note_hit(registers);
+    if (!pid)
+        return 0;
+    uint64_t entered_ns = bpf_ktime_get_ns();
+    uint32_t tid = visible_id((void *)bpf_get_current_task());
+    send_numbered_stack(registers, false, pid,
+                        call_stack_number(&(BpfCall){.tid = tid, .entered_ns = entered_ns}));
+    return send_launch(registers, entered_ns);
 }
