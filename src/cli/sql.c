@@ -182,7 +182,7 @@ const Command sql_command = {
         "  event_fields  event_id time_ns event field value pid process tid thread cpu stack_id\n"
         "                process_id thread_id\n"
         "  syscalls      time_ns duration_ns pid process tid thread name file errno error request\n"
-        "                count total_ns max_ns bytes\n"
+        "                count total_ns max_ns bytes thread_id\n"
         "  slow_syscalls time_ns duration_ns pid process tid thread name file errno error "
         "stack_id\n"
         "  actors        id kind name number policy priority thread_id\n"
