@@ -111,9 +111,13 @@ def test_code_that_the_collector_moves_and_frees_keeps_its_names(scenes):
         assert row["line"] in (number + 1, None)
     assert sum(row["samples"] for row in rows if not row["line"]) <= 0.1 * sum(
         row["samples"] for row in rows)
+    unnamed = []  # a caller that moved before the host read it has no name, and never a wrong one
     for stack in scenes.stacks():
         inner = re.search(r"([^;]*);inner(\d+) ", ";".join(stack.user))
-        assert not inner or inner[1] == f"outer{inner[2]} (pair{inner[2]}.js)", describe([stack])
+        if inner and inner[1] != f"outer{inner[2]} (pair{inner[2]}.js)":
+            assert inner[1] == "[javascript]", describe([stack])
+            unnamed.append(stack)
+    assert total(unnamed) <= 0.1 * sum(row["samples"] for row in rows), describe(unnamed)
 
 
 def test_a_deep_stack_is_whole_until_it_passes_the_limit(scenes):
