@@ -22,6 +22,7 @@ LIBRARY_PACKAGES=(
 )
 BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 BUILD_PACKAGES+=(libmicrohttpd-dev) # a static sonde does without it
+BUILD_PACKAGES+=(libcurl4-openssl-dev) # and without this
 BUILD_PACKAGES+=(default-jdk-headless) # the Java agent needs its headers
 BUILD_PACKAGES+=(libpfm4-dev)          # loaded at run time, so not for the static build
 BUILD_PACKAGES+=(libgstreamer1.0-dev)  # and the tracer of pipelines

@@ -87,9 +87,9 @@ void task_process_announce(const TaskProcess *process, Sink *sink)
 {
     if (!process->id)
         return;
-    sink->process(sink,
-                  &(Process){process->id, process->pid, process->parent_pid, process->start_ns,
-                             process->end_ns, process->name, process->command_line});
+    sink->process(sink, &(Process){process->id, process->pid, process->parent_pid,
+                                   process->start_ns, process->end_ns, process->name,
+                                   .command_line = process->command_line});
 }
 
 void task_thread_announce(const TaskThread *thread, Sink *sink)

@@ -11,3 +11,4 @@ system_names = custom_target('system_names.h',
          $2 ~ /^E[A-Z0-9]+$/ && $3 ~ /^[0-9]+$/ { print "SYSTEM_ERROR(" $2 ")" }' ''', 'sh', cc.cmd_array()])
 sources += [files('system_call.c'), system_names]
 sources += files('event.c', 'event_count.c')
+sources += files('digest.c')

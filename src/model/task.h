@@ -13,6 +13,10 @@ typedef struct {
     int64_t end_ns;   /* 0 while it runs */
     const char *name;
     const char *command_line; /* arguments joined by spaces; NULL where unknown */
+    /* Labels that only the agent gives; each is NULL where there is none. */
+    const char *host;
+    const char *container;
+    const char *pod;
 } Process;
 
 typedef struct {

@@ -17,7 +17,8 @@ Planted *planted_new(void)
     planted->labels = g_ptr_array_new_with_free_func(g_free);
     planted->now_ns = PLANTED_START_NS;
     Sink *sink = planted->sink = store_writer_sink(planted->writer);
-    sink->process(sink, &(Process){1, 100, 1, PLANTED_START_NS, 0, "app", "app --fast"});
+    sink->process(sink,
+                  &(Process){1, 100, 1, PLANTED_START_NS, 0, "app", .command_line = "app --fast"});
     sink->thread(sink, &(Thread){1, 1, 100, "main"});
     return planted;
 }

@@ -1,0 +1,2 @@
+sources += files('log.c')
+sources += files('settings.c')
