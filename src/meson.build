@@ -9,6 +9,7 @@ libraries = [
 ]
 
 subdir('base')
+subdir('net')
 subdir('model')
 subdir('elf')
 subdir('unwind')
@@ -40,6 +41,7 @@ features = {
   'Capstone': capstone.found(),
   'GStreamer': gstreamer.found(),
   'the Java agent': has_java_agent,
+  'libcurl': libcurl.found(),
   'libmicrohttpd': microhttpd.found(),
   'libpfm4': has_pfm,
   'ncurses': ncurses.found(),
