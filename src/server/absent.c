@@ -11,6 +11,15 @@ Server *server_start(G_GNUC_UNUSED const char *address, G_GNUC_UNUSED RequestHan
     return NULL;
 }
 
+Server *server_start_public(G_GNUC_UNUSED const char *address, G_GNUC_UNUSED const char *usual_port,
+                            G_GNUC_UNUSED RequestHandler handler, G_GNUC_UNUSED void *data,
+                            GError **error)
+{
+    error_set(error, ERROR_UNSUPPORTED,
+              "this sonde was built without libmicrohttpd, so it has no /metrics or /healthz.");
+    return NULL;
+}
+
 void server_stop(G_GNUC_UNUSED Server *server)
 {
 }

@@ -6,7 +6,6 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 
-#define USUAL_PORT "7663"
 #define BACKLOG 64
 
 /* Cuts "HOST:PORT" or "[HOST]:PORT" in place. The port is "" if there is none. */
@@ -56,7 +55,7 @@ static bool listen_at(const char *host, const char *port, Listener *listener, GE
     return true;
 }
 
-bool listener_open(const char *address, Listener *listener, GError **error)
+bool listener_open(const char *address, const char *usual_port, Listener *listener, GError **error)
 {
     g_autofree char *text = g_strdup(address ? address : "");
     const char *port = text, *host = text[strspn(text, "0123456789")] ? split(text, &port) : "";
@@ -64,7 +63,7 @@ bool listener_open(const char *address, Listener *listener, GError **error)
     if (*port && !g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL))
         return fail(error, ERROR_USAGE,
                     "'%s' is not an address, such as 127.0.0.1:8080 or [::1]:8080.", address);
-    return (!*port && listen_at(host, USUAL_PORT, listener, NULL)) ||
+    return (!*port && listen_at(host, usual_port, listener, NULL)) ||
            listen_at(host, *port ? port : "0", listener, error);
 }
 

@@ -12,7 +12,7 @@ typedef struct {
 } Listener;
 
 /* `address` is as for server_start(). The caller frees the host. */
-bool listener_open(const char *address, Listener *listener, GError **error);
+bool listener_open(const char *address, const char *usual_port, Listener *listener, GError **error);
 
 /* A page elsewhere can point a name of its own at us, but then its Host header has that name. So
  * only addresses and our own names pass. Any port does, for tunnels. */

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "server/address.h"
 
+#define USUAL_PORT "7663"
 #define TOKEN_BYTES 16
 #define IDLE_SECONDS 60
 #define MAX_CONNECTIONS 64
@@ -21,6 +22,8 @@ typedef enum MHD_Result Result;
 
 struct Server {
     Listener listener;
+    bool is_public;
+    GQueue connections; /* if public; the one with the latest request is last */
     char token[2 * TOKEN_BYTES + 1];
     char *url;
     RequestHandler handler;
@@ -95,7 +98,8 @@ static Result answer(const Server *server, struct MHD_Connection *connection, co
     if (type)
         return respond(connection, MHD_HTTP_OK, type, body, size);
     free(body);
-    return error ? refuse(connection, MHD_HTTP_BAD_REQUEST, error->message)
+    unsigned fault = server->is_public ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_BAD_REQUEST;
+    return error ? refuse(connection, fault, error->message)
                  : refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such path");
 }
 
@@ -105,12 +109,15 @@ static Result handle(void *data, struct MHD_Connection *connection, const char *
                      G_GNUC_UNUSED const char *upload, G_GNUC_UNUSED size_t *upload_size,
                      void **state)
 {
-    const Server *server = data;
-    if (!listener_is_named_by(&server->listener,
+    Server *server = data;
+    if (g_queue_remove(&server->connections, connection))
+        g_queue_push_tail(&server->connections, connection);
+    if (!server->is_public &&
+        !listener_is_named_by(&server->listener,
                               MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
                       "this server does not go by that host name; use its address");
-    if (!has_token(server, connection))
+    if (!server->is_public && !has_token(server, connection))
         return refuse(connection, MHD_HTTP_UNAUTHORIZED,
                       "the token is missing or wrong; use the URL that sonde printed");
     if (!g_str_equal(method, "GET") && !g_str_equal(method, "HEAD"))
@@ -123,34 +130,68 @@ static Result handle(void *data, struct MHD_Connection *connection, const char *
     return *upload_size ? MHD_NO : answer(server, connection, path);
 }
 
-Server *server_start(const char *address, RequestHandler handler, void *data, GError **error)
+/* Anybody can fill a public server with connections that say nothing, so the last place is kept
+ * free by ending the one that has gone longest without a request. */
+static void track_connection(void *data, struct MHD_Connection *connection,
+                             G_GNUC_UNUSED void **state, enum MHD_ConnectionNotificationCode code)
 {
-    g_autoptr(Server) server = g_new(Server, 1);
-    *server = (Server){.handler = handler, .data = data};
-    uint8_t secret[TOKEN_BYTES];
-    if (getrandom(secret, sizeof secret, 0) != sizeof secret) {
-        error_set_errno(error, "cannot make a token");
-        return NULL;
+    Server *server = data;
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED)
+        g_queue_remove(&server->connections, connection);
+    else if (server->is_public)
+        g_queue_push_tail(&server->connections, connection);
+    if (server->connections.length == MAX_CONNECTIONS) {
+        struct MHD_Connection *oldest = g_queue_pop_head(&server->connections);
+        shutdown(MHD_get_connection_info(oldest, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+                 SHUT_RDWR);
     }
-    for (size_t i = 0; i < sizeof secret; i++)
-        g_snprintf(server->token + 2 * i, 3, "%02x", secret[i]);
-    if (!listener_open(address, &server->listener, error))
+}
+
+/* Frees the server if it fails. */
+static Server *launch(Server *owned, const char *address, const char *usual_port, GError **error)
+{
+    g_autoptr(Server) server = owned;
+    if (!listener_open(address, usual_port, &server->listener, error))
         return NULL;
-    server->url = g_strdup_printf("http://%s:%u/?token=%s", server->listener.host,
-                                  server->listener.port, server->token);
-    server->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, handle, server,
-                                      MHD_OPTION_LISTEN_SOCKET, server->listener.fd,
-                                      MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
-                                      MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_END);
+    server->url = g_strdup_printf("http://%s:%u/%s%s", server->listener.host, server->listener.port,
+                                  server->is_public ? "" : "?token=", server->token);
+    server->daemon = MHD_start_daemon(
+        MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET,
+        server->listener.fd, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_NOTIFY_CONNECTION,
+        track_connection, server, MHD_OPTION_END);
     if (server->daemon)
         return g_steal_pointer(&server);
     error_set_errno(error, "cannot start the server");
     return NULL;
 }
 
+Server *server_start(const char *address, RequestHandler handler, void *data, GError **error)
+{
+    uint8_t secret[TOKEN_BYTES];
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret) {
+        error_set_errno(error, "cannot make a token");
+        return NULL;
+    }
+    Server *server = g_new(Server, 1);
+    *server = (Server){.handler = handler, .data = data};
+    for (size_t i = 0; i < sizeof secret; i++)
+        g_snprintf(server->token + 2 * i, 3, "%02x", secret[i]);
+    return launch(server, address, USUAL_PORT, error);
+}
+
+Server *server_start_public(const char *address, const char *usual_port, RequestHandler handler,
+                            void *data, GError **error)
+{
+    Server *server = g_new(Server, 1);
+    *server = (Server){.handler = handler, .data = data, .is_public = true};
+    return launch(server, address, usual_port, error);
+}
+
 void server_stop(Server *server)
 {
     g_clear_pointer(&server->daemon, MHD_stop_daemon);
+    g_queue_clear(&server->connections);
     g_free(server->listener.host);
     g_free(server->url);
     g_free(server);
