@@ -3,8 +3,8 @@
 #include <zstd.h>
 
 #include "base/cursor.h"
+#include "base/varint.h"
 
-#define VARINT_MAX_BYTES 10
 #define COMPRESSION_LEVEL 3
 #define HURRIED_LEVEL 1
 #define CODING_LOOKS 512 /* about how many of a column's rows decide its coding */
@@ -40,25 +40,6 @@ GBytes *chunk_decompress(const void *data, size_t size, size_t max_bytes)
     if (ZSTD_decompress(plain, plain_size, data, size) != plain_size)
         return NULL;
     return g_bytes_new_take(g_steal_pointer(&plain), plain_size);
-}
-
-/* Differences wrap around, so all arithmetic on values is unsigned. */
-static uint64_t zigzag(uint64_t value)
-{
-    return (value << 1) ^ -(value >> 63);
-}
-
-static uint64_t unzigzag(uint64_t code)
-{
-    return (code >> 1) ^ -(code & 1);
-}
-
-static uint8_t *put_varint(uint8_t *out, uint64_t value)
-{
-    for (; G_UNLIKELY(value >= 0x80); value >>= 7)
-        *out++ = value | 0x80;
-    *out++ = value;
-    return out;
 }
 
 /* Differences of unordered ids are about as long as the ids but repeat far less, which zstd would
