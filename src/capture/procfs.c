@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/secrets.h"
 
 #define MAX_COMMAND_LINE_BYTES 4096
+#define PF_KTHREAD 0x00200000
 
 bool procfs_check(GError **error)
 {
@@ -86,6 +88,11 @@ static char *read_text(const char *format, ...)
     return text;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    return (hash ^ hash >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 bool procfs_parse_status(const char *text, TaskStatus *status)
 {
     /* "TID (NAME) STATE PPID ...", where the name may hold anything, parentheses too. */
@@ -114,6 +121,8 @@ bool procfs_parse_status(const char *text, TaskStatus *status)
         .last_cpu = (int32_t)fields[39],
         .policy = (int32_t)fields[41],
         .priority = (int32_t)(fields[40] ? fields[40] : fields[19]),
+        .is_kernel = fields[9] & PF_KTHREAD,
+        .layout = fields[26] ? mix(mix(mix(0, fields[26]), fields[27]), fields[28]) | 1 : 0,
     };
     memcpy(status->name, name + 1, MIN((size_t)(rest - name - 1), sizeof status->name - 1));
     return true;
@@ -123,6 +132,26 @@ bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status)
 {
     g_autofree char *text = read_text("/proc/%d/task/%d/stat", pid, tid);
     return procfs_parse_status(text, status);
+}
+
+uint64_t procfs_program(int32_t pid, TaskStatus *status)
+{
+    if (!procfs_read_status(pid, pid, status))
+        return 0;
+    TaskStatus thread = *status;
+    g_autoptr(GArray) tids =
+        status->is_dead && status->thread_count > 1 ? procfs_list_threads(pid) : NULL;
+    for (guint i = 0; tids && i < tids->len && !thread.layout; i++)
+        procfs_read_status(pid, g_array_index(tids, int32_t, i), &thread);
+    return thread.layout ? mix(thread.layout, status->start_ticks) | 1 : 0;
+}
+
+int64_t procfs_cpu_ns(int32_t pid)
+{
+    /* What clock_getcpuclockid() gives, without its system call. */
+    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | 2);
+    struct timespec time;
+    return clock_gettime(clock, &time) == 0 ? time.tv_sec * NS_PER_S + time.tv_nsec : -1;
 }
 
 /* The last number on the line of /proc/PID/status that starts so. */
@@ -178,12 +207,26 @@ bool procfs_catches_signal(int32_t pid, int signal_number)
            g_ascii_strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (signal_number - 1) & 1;
 }
 
-char *procfs_command_line(int32_t tid)
+static ssize_t read_command_line(int32_t tid, char text[MAX_COMMAND_LINE_BYTES])
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", tid);
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -1 : read(fd, text, MAX_COMMAND_LINE_BYTES);
+}
+
+uint64_t procfs_title(int32_t pid)
+{
+    char text[MAX_COMMAND_LINE_BYTES];
+    uint64_t hash = 0;
+    for (ssize_t i = read_command_line(pid, text); i-- > 0;)
+        hash = mix(hash, (uint8_t)text[i] + 1);
+    return hash | 1;
+}
+
+char *procfs_command_line(int32_t tid)
+{
     char text[MAX_COMMAND_LINE_BYTES + 1] = {0};
-    ssize_t length = fd < 0 ? -1 : read(fd, text, MAX_COMMAND_LINE_BYTES);
+    ssize_t length = read_command_line(tid, text);
     if (length <= 0)
         return NULL;
     GString *line = g_string_new(NULL);

@@ -31,6 +31,8 @@ typedef struct {
     int32_t last_cpu;
     int32_t policy;
     int32_t priority; /* 1 to 99 under a real-time policy; otherwise the nice value */
+    bool is_kernel;
+    uint64_t layout; /* a hash of where its code and stack begin; 0 without them, as inside exec */
 } TaskStatus;
 
 bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status);
@@ -39,6 +41,16 @@ bool procfs_read_status(int32_t pid, int32_t tid, TaskStatus *status);
  * threads.
  */
 bool procfs_parse_status(const char *text, TaskStatus *status);
+
+/* A number that stands for one run of one program, and changes with exec and with the PID's reuse.
+ * 0 for a kernel thread, a zombie, and a process inside exec. `status` gets the main thread's. */
+uint64_t procfs_program(int32_t pid, TaskStatus *status);
+
+/* A hash of the first 4 KB of the command line, which is never 0. */
+uint64_t procfs_title(int32_t pid);
+
+/* The CPU time of all its threads, by one system call; -1 if there is no such process. */
+int64_t procfs_cpu_ns(int32_t pid);
 
 /* The process that a thread belongs to, and its PID as it sees it itself. -1 if it is gone. */
 int32_t procfs_process_of(int32_t tid);

@@ -90,19 +90,24 @@ void sequencer_post_tick(Sequencer *sequencer, int64_t *last_ns, int64_t interva
     sequencer_post(sequencer, event);
 }
 
+size_t sequencer_backlog_bytes(const Sequencer *sequencer)
+{
+    return __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED);
+}
+
 bool sequencer_is_full(const Sequencer *sequencer)
 {
-    return __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED) >= MAX_BACKLOG_BYTES;
+    return sequencer_backlog_bytes(sequencer) >= MAX_BACKLOG_BYTES;
 }
 
 bool sequencer_is_crowded(const Sequencer *sequencer)
 {
-    return __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED) >= MAX_BACKLOG_BYTES / 2;
+    return sequencer_backlog_bytes(sequencer) >= MAX_BACKLOG_BYTES / 2;
 }
 
 void sequencer_release(Sequencer *sequencer, int64_t time_ns)
 {
-    if (time_ns != INT64_MAX && __atomic_load_n(&sequencer->backlog_bytes, __ATOMIC_RELAXED) == 0)
+    if (time_ns != INT64_MAX && sequencer_backlog_bytes(sequencer) == 0)
         return;
     g_mutex_lock(&sequencer->lock);
     sequencer->release_ns = time_ns;

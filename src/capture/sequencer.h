@@ -28,6 +28,8 @@ void sequencer_post(Sequencer *sequencer, Event *event);
 void sequencer_post_tick(Sequencer *sequencer, int64_t *last_ns, int64_t interval_ns,
                          void (*handle)(void *owner, const Event *event), void *owner);
 
+size_t sequencer_backlog_bytes(const Sequencer *sequencer);
+
 /* True while the backlog is at its limit. Sources then drop what they can do without, and count it.
  */
 bool sequencer_is_full(const Sequencer *sequencer);

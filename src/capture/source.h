@@ -28,6 +28,9 @@ typedef struct {
     /* "NAME=VALUE" strings, which a constructor may add for a launched command. */
     GPtrArray *environment;
     int epoll_fd;
+    int64_t drain_ns;       /* the drain thread's: when the present drain began */
+    int frequency_hz;       /* atomic: what CPU sampling should run at */
+    int64_t kernel_time_ns; /* atomic: what the BPF sampler has taken so far */
 } Capture;
 
 /* Has the sources drained early whenever `fd` becomes readable, until it is closed. */
@@ -47,7 +50,8 @@ typedef struct Source Source;
 struct Source {
     /* Called before a launched command is let go. */
     bool (*start)(Source *source, GError **error);
-    /* Called on the drain thread, at least ten times a second; it must not block. May be NULL. */
+    /* Called on the drain thread, at least ten times a second, or four for a roster. It must not
+     * block. May be NULL. */
     void (*drain)(Source *source);
     /* Called on the drain thread. One more drain follows, then the sequencer runs dry. */
     void (*stop)(Source *source);

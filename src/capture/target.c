@@ -1,5 +1,6 @@
 #include "capture/target.h"
 
+#include <dirent.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -126,6 +127,14 @@ Target *target_new_all(GError **error)
     return target;
 }
 
+Target *target_new_roster(Roster *roster, const char *cgroup_path, GError **error)
+{
+    Target *target = cgroup_path ? target_new_cgroup(cgroup_path, error) : target_new_all(error);
+    if (target)
+        target->roster = roster;
+    return target;
+}
+
 static void add_cgroup_members(const char *path, GArray *pids)
 {
     g_autofree char *list_path = g_build_filename(path, "cgroup.procs", NULL);
@@ -139,12 +148,15 @@ static void add_cgroup_members(const char *path, GArray *pids)
             g_array_append_val(pids, pid);
     }
 
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        g_autofree char *child = g_build_filename(path, name, NULL);
-        if (g_file_test(child, G_FILE_TEST_IS_DIR))
-            add_cgroup_members(child, pids);
+    DIR *directory = opendir(path);
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || g_str_equal(entry->d_name, ".") ||
+            g_str_equal(entry->d_name, ".."))
+            continue;
+        g_autofree char *child = g_build_filename(path, entry->d_name, NULL);
+        add_cgroup_members(child, pids);
     }
+    g_clear_pointer(&directory, closedir);
 }
 
 GArray *target_list_processes(const Target *target)
@@ -157,6 +169,20 @@ GArray *target_list_processes(const Target *target)
     if (target->kind == TARGET_CGROUP)
         add_cgroup_members(target->cgroup_path, pids);
     return pids;
+}
+
+GArray *target_list_with(const Target *target, uint32_t features)
+{
+    return target->roster ? roster_list(target->roster, features) : target_list_processes(target);
+}
+
+bool target_admits(const Target *target, int32_t pid, uint32_t features)
+{
+    if (!target->roster)
+        return true;
+    g_autoptr(Member) member = roster_find(target->roster, pid);
+    TaskStatus status;
+    return member && member->features & features && procfs_program(pid, &status) == member->program;
 }
 
 bool target_has_ended(const Target *target)

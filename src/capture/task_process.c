@@ -10,6 +10,7 @@ TaskProcess *task_process_new(int32_t pid, const char *name, int64_t start_ns)
     TaskProcess *process = g_new0(TaskProcess, 1);
     process->pid = pid;
     process->start_ns = start_ns;
+    process->features = ALL_FEATURES;
     g_strlcpy(process->name, name, sizeof process->name);
     process->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     process->space = address_space_new();
@@ -21,6 +22,7 @@ void task_process_free(TaskProcess *process)
     while (process) {
         TaskProcess *previous = process->previous;
         g_free(process->command_line);
+        g_clear_pointer(&process->member, member_unref);
         g_hash_table_unref(process->threads);
         address_space_free(process->space);
         g_clear_pointer(&process->root, root_unref);
@@ -69,7 +71,7 @@ Binary *task_process_jit(TaskProcess *process, int32_t tid)
 
 bool task_process_learn_command_line(TaskProcess *process, int32_t tid)
 {
-    if (process->command_line || process->end_ns ||
+    if (process->command_line || process->member || process->end_ns ||
         process->command_line_attempts == MAX_COMMAND_LINE_ATTEMPTS)
         return false;
     process->command_line_attempts++;
@@ -87,13 +89,24 @@ void task_process_announce(const TaskProcess *process, Sink *sink)
 {
     if (!process->id)
         return;
-    sink->process(sink, &(Process){process->id, process->pid, process->parent_pid,
-                                   process->start_ns, process->end_ns, process->name,
-                                   .command_line = process->command_line});
+    const Member *member = process->member ?: &(Member){.command_line = process->command_line};
+    sink->process(sink,
+                  &(Process){process->id, process->pid, process->parent_pid, process->start_ns,
+                             process->end_ns, member->name ?: process->name, member->command_line,
+                             .container = member->container, .pod = member->pod});
 }
 
 void task_thread_announce(const TaskThread *thread, Sink *sink)
 {
     if (thread->id)
         sink->thread(sink, &(Thread){thread->id, thread->process->id, thread->tid, thread->name});
+}
+
+void task_thread_announce_end(TaskThread *thread, Sink *sink)
+{
+    int64_t end_ns = thread->end_ns ?: thread->process->end_ns;
+    if (!thread->id || !end_ns || thread->is_end_announced || !sink->thread_ended)
+        return;
+    thread->is_end_announced = true;
+    sink->thread_ended(sink, thread->id, end_ns);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/address_space.h"
+#include "capture/roster.h"
 #include "model/sink.h"
 
 #define TASK_NAME_SIZE 16
@@ -25,6 +26,8 @@ struct TaskProcess {
     char name[TASK_NAME_SIZE];
     char *command_line;
     int command_line_attempts;
+    uint32_t features;   /* what is recorded of it: all, unless there is a roster */
+    Member *member;      /* its entry there, or NULL */
     bool is_held;        /* our own code, before a launched command's exec: not to be recorded */
     bool is_loading;     /* after an exec record, until the new program is seen to run */
     GHashTable *threads; /* by TID */
@@ -44,12 +47,18 @@ typedef struct {
     TaskProcess *process;
     uint32_t attachment;        /* the perf back end's: which attachment's samples count */
     uint32_t switch_attachment; /* likewise, for context switches */
+    bool is_end_announced;
 } TaskThread;
 
 TaskProcess *task_process_new(int32_t pid, const char *name, int64_t start_ns);
 
 /* Also frees those before it. */
 void task_process_free(TaskProcess *process);
+
+static inline bool task_process_records(const TaskProcess *process, Feature feature)
+{
+    return !process->is_held && process->features & feature;
+}
 
 TaskThread *task_process_thread(const TaskProcess *process, int32_t tid); /* or NULL */
 
@@ -67,3 +76,6 @@ bool task_process_learn_command_line(TaskProcess *process, int32_t tid);
 /* These describe it to the sink, again, if it has an id. */
 void task_process_announce(const TaskProcess *process, Sink *sink);
 void task_thread_announce(const TaskThread *thread, Sink *sink);
+
+/* Tells the sink, once, that the thread has ended, if it or its process has. */
+void task_thread_announce_end(TaskThread *thread, Sink *sink);

@@ -64,3 +64,35 @@ void tasks_exited(Tasks *tasks, const TaskKey *key);
  * process is new, has ended or has run exec. */
 typedef void (*TasksObserver)(void *data, int32_t pid, const Mapping *mapping);
 void tasks_observe(Tasks *tasks, TasksObserver observer, void *data);
+
+/* With a roster, which this borrows, nothing is adopted: only members are known, and only those
+ * with FEATURES_OF_PROFILES have mappings. tasks_find() gives any other as an ended process without
+ * features. Call it before all else. */
+void tasks_use_roster(Tasks *tasks, Roster *roster);
+
+/* Brings one process in line with the roster, if there is one. Whoever found a process on the
+ * roster from another thread calls it first, since that event may come before the roster's own. */
+void tasks_follow_roster(Tasks *tasks, int32_t pid, int64_t time_ns);
+
+/* The roster is ahead of events. False if it shows that the process's memory is out of bounds by
+ * now, or is another program's. */
+bool tasks_may_read(const Tasks *tasks, const TaskProcess *process);
+
+/* A member that ends loses all its features. */
+typedef struct {
+    TaskProcess *process;
+    uint32_t gained;
+    uint32_t lost;
+    uint32_t features; /* from now on */
+    int64_t time_ns;
+} FeatureChange;
+
+typedef struct {
+    void (*change_features)(void *data, const FeatureChange *change);
+    /* A thread of a member has begun or ended, maybe not for the first time. May be NULL. */
+    void (*change_thread)(void *data, const TaskThread *thread);
+    void *data;
+} MemberObserver;
+
+/* Without a roster, it hears nothing. */
+void tasks_observe_members(Tasks *tasks, const MemberObserver *observer);

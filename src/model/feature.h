@@ -11,3 +11,4 @@ typedef enum {
 
 /* A process with any of these may be read, and has its spans and pipelines collected. */
 #define FEATURES_OF_PROFILES (FEATURE_ON_CPU | FEATURE_OFF_CPU | FEATURE_MEMORY | FEATURE_JAVA)
+#define ALL_FEATURES (FEATURES_OF_PROFILES | FEATURE_INFO)

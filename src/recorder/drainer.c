@@ -10,6 +10,9 @@
 #define LONGEST_INTERVAL_MS 100
 /* Starting a process makes a burst of records, each of which would wake us. */
 #define SHORTEST_INTERVAL_US 1000
+/* A roster is recorded for months, and a wake-up costs as much as several samples. */
+#define ROSTER_LONGEST_INTERVAL_MS 250
+#define ROSTER_SHORTEST_INTERVAL_US 5000
 
 struct Drainer {
     Capture *capture;
@@ -22,7 +25,7 @@ struct Drainer {
 static void drain(const Drainer *drainer)
 {
     /* Read before any buffer is, so that all that happened earlier is in what we drain. */
-    int64_t now_ns = clock_now_ns();
+    int64_t now_ns = drainer->capture->drain_ns = clock_now_ns();
     for (guint i = 0; i < drainer->sources->len; i++) {
         Source *source = drainer->sources->pdata[i];
         if (source->drain)
@@ -34,14 +37,15 @@ static void drain(const Drainer *drainer)
 static void *run(void *data)
 {
     Drainer *drainer = data;
+    bool has_roster = drainer->capture->target->roster;
     int ready_count = 0;
     while (!__atomic_load_n(&drainer->is_stopping, __ATOMIC_ACQUIRE)) {
         drain(drainer);
         if (ready_count)
-            g_usleep(SHORTEST_INTERVAL_US);
+            g_usleep(has_roster ? ROSTER_SHORTEST_INTERVAL_US : SHORTEST_INTERVAL_US);
         struct epoll_event ready[64];
-        ready_count =
-            epoll_wait(drainer->capture->epoll_fd, ready, G_N_ELEMENTS(ready), LONGEST_INTERVAL_MS);
+        ready_count = epoll_wait(drainer->capture->epoll_fd, ready, G_N_ELEMENTS(ready),
+                                 has_roster ? ROSTER_LONGEST_INTERVAL_MS : LONGEST_INTERVAL_MS);
     }
     for (guint i = drainer->sources->len; i-- > 0;) {
         Source *source = drainer->sources->pdata[i];

@@ -12,6 +12,7 @@
 #include "capture/gst/source.h"
 #include "capture/java/source.h"
 #include "capture/jitter/source.h"
+#include "capture/members.h"
 #include "capture/memory/shim_source.h"
 #include "capture/memory/sources.h"
 #include "capture/perf/open.h"
@@ -32,10 +33,10 @@ struct Recorder {
     const RecorderOptions *options;
     Capture capture;
     GPtrArray *sources;
-    Source *probes; /* one of the sources */
-    Source *tracer; /* likewise, or NULL */
-    Source *java;   /* likewise, or NULL */
-    Source *system; /* likewise, or NULL */
+    Source *probes; /* one of the sources, or NULL */
+    Source *tracer; /* likewise */
+    Source *java;   /* likewise */
+    Source *system; /* likewise */
     Jvms *jvms;
     MemorySources memory;
     BackendOptions programs; /* with those that the sources of memory choose */
@@ -49,15 +50,14 @@ struct Recorder {
     guint warnings_given;
 };
 
-/* Each of these adds its source if the options ask for it. */
-typedef bool (*SourceOpener)(Recorder *recorder, GError **error);
-
 static bool add_source(Recorder *recorder, Source *source)
 {
     if (source)
         g_ptr_array_add(recorder->sources, source);
     return source != NULL;
 }
+
+/* Each of these adds its source if the options ask for it. */
 
 static bool open_side_band(Recorder *recorder, GError **error)
 {
@@ -98,7 +98,7 @@ static bool open_events(Recorder *recorder, GError **error)
     const RecorderOptions *options = recorder->options;
     if (options->events.specs && options->events.specs->len)
         return add_source(recorder, event_sampler_new(&recorder->capture, &options->events, error));
-    if (options->counter_interval_ns && !options->meter)
+    if (options->counter_interval_ns && !options->meter && !recorder->capture.target->roster)
         add_source(recorder, ipc_source_new(&recorder->capture, options->counter_interval_ns));
     return true;
 }
@@ -151,6 +151,8 @@ static bool open_watcher(Recorder *recorder)
 static bool open_probes(Recorder *recorder, GError **error)
 {
     ProbeOptions options = recorder->options->probes;
+    if (recorder->capture.target->roster && !options.reads_members)
+        return true;
     options.has_uprobes = recorder->tracer != NULL;
     recorder->probes = probe_source_new(&recorder->capture, &options, error);
     return add_source(recorder, recorder->probes);
@@ -175,6 +177,12 @@ static bool open_system(Recorder *recorder)
     return !interval_ns || add_source(recorder, recorder->system);
 }
 
+static bool open_members(Recorder *recorder)
+{
+    return !recorder->capture.target->roster ||
+           add_source(recorder, members_source_new(&recorder->capture));
+}
+
 static bool open_pipelines(Recorder *recorder, GError **error)
 {
     const RecorderOptions *options = recorder->options;
@@ -184,13 +192,15 @@ static bool open_pipelines(Recorder *recorder, GError **error)
                                                     has_samples, error));
 }
 
-/* Those that need the kernel's leave, in the order in which they start. */
-static const SourceOpener kernel_openers[] = {
-    open_side_band,
-    open_backend,
-    open_scheduler,
-    open_sampling,
-};
+/* Those that need the kernel's leave, in the order in which they start. A roster's side band
+ * depends on the back end. */
+static bool open_each_kernel_source(Recorder *recorder, GError **error)
+{
+    return (recorder->capture.target->roster
+                ? open_backend(recorder, error) && open_side_band(recorder, error)
+                : open_side_band(recorder, error) && open_backend(recorder, error)) &&
+           open_scheduler(recorder, error) && open_sampling(recorder, error);
+}
 
 void recorder_set_property(Recorder *recorder, const char *key, const char *value)
 {
@@ -239,9 +249,7 @@ static void free_sources(Recorder *recorder)
 static bool open_kernel_sources(Recorder *recorder, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(kernel_openers) && !refusal; i++)
-        kernel_openers[i](recorder, &refusal);
-    if (!refusal)
+    if (open_each_kernel_source(recorder, &refusal))
         return true;
     if (recorder->options->backend.backend != BACKEND_AUTO ||
         (recorder->options->backend.sched.is_on && !recorder->options->meter) ||
@@ -270,6 +278,7 @@ static bool open_sources(Recorder *recorder, GError **error)
            open_syscalls(recorder, error) && open_tracer(recorder, error) &&
            open_memory(recorder, error) && open_watcher(recorder) && open_probes(recorder, error) &&
            open_java(recorder, error) && open_pipelines(recorder, error) && open_system(recorder) &&
+           open_members(recorder) &&
            (!meter || add_source(recorder, jitter_source_new(&recorder->capture, meter)));
 }
 
@@ -278,6 +287,7 @@ static bool start_sources(Recorder *recorder, GError **error)
     Capture *capture = &recorder->capture;
     capture->sink = recorder->destination->sink;
     capture->tasks = tasks_new(capture->sink);
+    tasks_use_roster(capture->tasks, capture->target->roster);
     capture->stacks = stack_builder_new(capture->sink);
     /* Without a back end there are no stacks, and so no script frames to miss. */
     capture->interpreters = interpreters_new(
@@ -307,13 +317,16 @@ Recorder *recorder_start(const Target *target, const RecorderOptions *options, G
         .sequencer = sequencer_new(),
         .environment = g_ptr_array_new_with_free_func(g_free),
         .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+        .frequency_hz = options->sampling.frequency_hz,
     };
-    if (options->backend.samples_cpu && !options->flight.window_ns && geteuid() == 0)
+    if (options->backend.samples_cpu && !options->flight.window_ns && !options->destination &&
+        geteuid() == 0)
         recorder->early_symbols = early_symbols_start();
     if (!open_sources(recorder, error))
         return NULL;
     recorder->destination =
-        options->flight.window_ns
+        options->destination ? options->destination
+        : options->flight.window_ns
             ? flight_start(options->output_path, &options->flight, error)
             : committer_start(options->output_path, &recorder->early_symbols, error);
     if (!recorder->destination || !start_sources(recorder, error))
@@ -362,8 +375,20 @@ Flight *recorder_flight(const Recorder *recorder)
 
 void recorder_set_level(Recorder *recorder, uint32_t level)
 {
-    if (recorder->drainer)
+    if (recorder->drainer && recorder->probes)
         probe_source_set_level(recorder->probes, level);
+}
+
+void recorder_set_frequency(Recorder *recorder, int frequency_hz)
+{
+    g_assert(recorder->capture.target->roster && frequency_hz > 0);
+    __atomic_store_n(&recorder->capture.frequency_hz, frequency_hz, __ATOMIC_RELAXED);
+}
+
+RecorderCosts recorder_costs(const Recorder *recorder)
+{
+    return (RecorderCosts){__atomic_load_n(&recorder->capture.kernel_time_ns, __ATOMIC_RELAXED),
+                           (int64_t)sequencer_backlog_bytes(recorder->capture.sequencer)};
 }
 
 void recorder_stop(Recorder *recorder)
@@ -371,7 +396,7 @@ void recorder_stop(Recorder *recorder)
     g_clear_pointer(&recorder->system, system_source_finish);
     g_clear_pointer(&recorder->drainer, drainer_stop);
     recorder->has_seen_probes =
-        probe_source_has_seen_probes(recorder->probes) ||
+        (recorder->probes && probe_source_has_seen_probes(recorder->probes)) ||
         (recorder->memory.shim && shim_source_has_seen_shim(recorder->memory.shim)) ||
         recorder->options->pipelines.is_on ||
         (recorder->java && java_source_has_seen_agent(recorder->java));
@@ -408,7 +433,7 @@ void recorder_free(Recorder *recorder)
     g_clear_pointer(&recorder->capture.stacks, stack_builder_free);
     g_clear_pointer(&recorder->jvms, jvms_free);
     g_clear_pointer(&recorder->capture.tasks, tasks_free);
-    if (recorder->destination)
+    if (recorder->destination && !recorder->options->destination)
         recorder->destination->free(recorder->destination);
     g_ptr_array_unref(recorder->capture.environment);
     descriptor_clear(&recorder->capture.epoll_fd);

@@ -13,6 +13,9 @@
 
 typedef struct {
     const char *output_path;
+    /* If set, it takes the place of a file. It is borrowed: the recorder stops it, but leaves
+     * finishing and freeing it to its owner. */
+    Destination *destination;
     BackendOptions backend;
     SamplingOptions sampling;
     EventOptions events;
@@ -57,6 +60,17 @@ Flight *recorder_flight(const Recorder *recorder);
 
 /* Sets the highest level of probes that is recorded from now on. */
 void recorder_set_level(Recorder *recorder, uint32_t level);
+
+/* Changes the rate of CPU samples within a second. Only for a roster; any thread may call it. */
+void recorder_set_frequency(Recorder *recorder, int frequency_hz);
+
+typedef struct {
+    int64_t kernel_time_ns; /* that the BPF sampler has taken since the start */
+    int64_t backlog_bytes;  /* of events that wait for the sequencer */
+} RecorderCosts;
+
+/* Any thread may call it. */
+RecorderCosts recorder_costs(const Recorder *recorder);
 
 /* The end, in three steps. Waiting returns true once all frames are named, and may be skipped.
  * If sampling was refused and no probes were found, finishing fails and leaves no recording. */

@@ -9,6 +9,7 @@
 /* The kernel's PID_MAX_LIMIT. Targets are a bitmap of PIDs, which is never full. */
 #define BPF_PID_LIMIT (4u << 20)
 
+#define BPF_MAX_MEMBERS 16384 /* of a roster */
 #define BPF_MAX_PROCESSES 1024
 #define BPF_MAX_MAPPINGS 64 /* a process's, counting only those whose code has run */
 #define BPF_MAX_CHUNKS 4096
@@ -26,7 +27,8 @@ typedef struct {
     uint32_t pid_namespace; /* the inode number of the recorder's, or 0 for the first */
     uint32_t page_bytes;
     uint32_t ring_bytes;
-    uint32_t has_target_bitmap; /* otherwise every process in the namespace is a target */
+    uint16_t has_roster;        /* only its members are targets */
+    uint16_t has_target_bitmap; /* without either, every process in the namespace is a target */
     uint64_t cgroup_id;         /* if not 0, only its members and those beneath it are */
 } BpfSettings;
 _Static_assert(sizeof(BpfSettings) == 32, "shared layout");

@@ -136,7 +136,7 @@ static __always_inline uint64_t read_word(uint64_t address)
 /* 0 if the hit is not to be recorded. */
 static __always_inline uint32_t note_hit(const Registers *registers)
 {
-    uint32_t pid = target_pid((void *)bpf_get_current_task());
+    uint32_t pid = target_pid_for((void *)bpf_get_current_task(), FEATURE_MEMORY);
     if (!pid || has_memory_ended)
         return 0;
     if (RETURN_ADDRESS_BYTES)

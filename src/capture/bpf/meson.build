@@ -39,7 +39,8 @@ bpf_skeleton = custom_target('sonde.skel.h',
 libraries += [libbpf, declare_dependency(sources: bpf_skeleton)]
 sources += files(
   'kernel_tables.c',
-  'memory_programs.c',
+  'members.c',
+    'memory_programs.c',
   'programs.c',
   'sampler.c',
   'scheduler.c',

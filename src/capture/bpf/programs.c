@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/bpf/members.h"
 #include "capture/bpf/memory_programs.h"
 #include "capture/bpf/scheduler_programs.h"
 #include "capture/bpf/script_programs.h"
@@ -16,6 +17,8 @@
 #define RING_BYTES_PER_CPU (512 << 10)
 #define LEAST_RING_BYTES (4 << 20)
 #define MOST_RING_BYTES (16 << 20)
+/* A ring counts twice as resident memory. A roster's samples alone need this much less of it. */
+#define ROSTER_RING_DIVISOR 4
 
 /* With G_MESSAGES_DEBUG=all this shows libbpf's account, the verifier's log included. */
 static int log_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -96,17 +99,32 @@ static bool mark_targets(BpfPrograms *programs, const Target *target, GError **e
     return true;
 }
 
-static BpfSettings choose_settings(const Target *target)
+static BpfSettings choose_settings(const Target *target, const BackendOptions *options)
 {
     size_t ring_bytes = (size_t)1 << g_bit_storage(g_get_num_processors() * RING_BYTES_PER_CPU - 1);
+    bool is_quiet =
+        target->roster && !options->sched.is_on && !options->probes_heap && !options->probes_gpu;
     return (BpfSettings){
         .address_mask = machine_address_mask(),
         .pid_namespace = target->pid_namespace,
         .page_bytes = getpagesize(),
-        .ring_bytes = CLAMP(ring_bytes, LEAST_RING_BYTES, MOST_RING_BYTES),
-        .cgroup_id = target->cgroup_id,
+        .ring_bytes = CLAMP(ring_bytes, LEAST_RING_BYTES, MOST_RING_BYTES) /
+                      (is_quiet ? ROSTER_RING_DIVISOR : 1),
+        .cgroup_id = target->roster ? 0 : target->cgroup_id,
+        .has_roster = target->roster != NULL,
         .has_target_bitmap = target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES,
     };
+}
+
+static void choose_target_programs(BpfPrograms *programs, const BpfSettings *settings)
+{
+    bpf_program__set_autoload(programs->progs.follow_fork, settings->has_target_bitmap);
+    bpf_program__set_autoload(programs->progs.dismiss_at_fork, settings->has_roster);
+    bpf_program__set_autoload(programs->progs.dismiss_at_exec, settings->has_roster);
+    if (!settings->has_target_bitmap)
+        bpf_map__set_max_entries(programs->maps.targets, 1);
+    if (!settings->has_roster)
+        bpf_map__set_max_entries(programs->maps.members, 1);
 }
 
 static void choose_trace_programs(BpfPrograms *programs, const BackendOptions *options)
@@ -144,9 +162,9 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
         error_set_errno(error, "cannot open the BPF programs");
         return NULL;
     }
-    BpfSettings settings = programs->rodata->settings = choose_settings(target);
+    BpfSettings settings = programs->rodata->settings = choose_settings(target, options);
     bpf_map__set_max_entries(programs->maps.ring, settings.ring_bytes);
-    bpf_program__set_autoload(programs->progs.follow_fork, settings.has_target_bitmap);
+    choose_target_programs(programs, &settings);
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
     choose_trace_programs(programs, options);
     choose_syscall_programs(programs, options->slow_syscall_ns);
@@ -158,7 +176,8 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
                         "the kernel refused the BPF programs (G_MESSAGES_DEBUG=all shows why)");
         return NULL;
     }
-    if (settings.has_target_bitmap && !mark_targets(programs, target, error))
+    if ((settings.has_target_bitmap && !mark_targets(programs, target, error)) ||
+        (settings.has_roster && !bpf_members_attach(programs, error)))
         return NULL;
     return g_steal_pointer(&programs);
 }

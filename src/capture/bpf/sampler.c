@@ -7,10 +7,9 @@
 typedef struct {
     Source source;
     Capture *capture;
-    int64_t period_ns;
+    SamplingPeriod period;
     PerfEvents *timers;
     int64_t finished_in_host;
-    int64_t kernel_time_ns;
     int64_t before_runtime;
 } Sampler;
 
@@ -24,7 +23,7 @@ static void handle_sample(void *owner, const Event *event)
         return;
 
     sampler->finished_in_host += stack->record.end == BPF_STACK_UNFINISHED;
-    sampler->kernel_time_ns += (int64_t)stack->record.payload[0];
+    __atomic_add_fetch(&capture->kernel_time_ns, stack->record.payload[0], __ATOMIC_RELAXED);
     java_cover_pass_sample(capture, thread->process,
                            &(Sample){
                                .type = PROFILE_CPU,
@@ -32,7 +31,7 @@ static void handle_sample(void *owner, const Event *event)
                                .thread_id = tasks_thread_id(capture->tasks, thread),
                                .cpu = (int32_t)stack->record.header.cpu,
                                .count = 1,
-                               .value = sampler->period_ns,
+                               .value = sampler->period.present_ns,
                                .stack = bpf_session_stack(capture->bpf, thread, stack),
                            });
     if (stack->record.end != STACK_KERNEL_ONLY &&
@@ -43,6 +42,13 @@ static void handle_sample(void *owner, const Event *event)
 static bool start(Source *source, GError **error)
 {
     return perf_events_control(((Sampler *)source)->timers, PERF_EVENT_IOC_ENABLE, 0, error);
+}
+
+static void drain(Source *source)
+{
+    Sampler *sampler = (Sampler *)source;
+    if (sampling_period_follow(&sampler->period, sampler->capture))
+        perf_events_set_period(sampler->timers, sampler->period.set_ns);
 }
 
 static void stop(Source *source)
@@ -56,7 +62,8 @@ static void free_source(Source *source)
     if (sampler->capture->sink) {
         sink_set_number(sampler->capture->sink, "samples_finished_in_host",
                         sampler->finished_in_host);
-        sink_set_number(sampler->capture->sink, "sampling_in_kernel_ns", sampler->kernel_time_ns);
+        sink_set_number(sampler->capture->sink, "sampling_in_kernel_ns",
+                        sampler->capture->kernel_time_ns);
     }
     perf_events_free(sampler->timers);
     g_free(sampler);
@@ -64,6 +71,7 @@ static void free_source(Source *source)
 
 Source *bpf_sampler_new(Capture *capture, const SamplingOptions *options, GError **error)
 {
+    int64_t period_ns = NS_PER_S / options->frequency_hz;
     /* A timer per CPU, unlike one per thread, gives a thread that runs for a tenth of a period its
      * one chance in ten, and costs nothing at a context switch. */
     PerfOptions timer = {
@@ -71,7 +79,7 @@ Source *bpf_sampler_new(Capture *capture, const SamplingOptions *options, GError
             {
                 .type = PERF_TYPE_SOFTWARE,
                 .config = PERF_COUNT_SW_CPU_CLOCK,
-                .sample_period = NS_PER_S / options->frequency_hz,
+                .sample_period = period_ns,
             },
         .is_on_every_cpu = true,
     };
@@ -82,9 +90,9 @@ Source *bpf_sampler_new(Capture *capture, const SamplingOptions *options, GError
 
     Sampler *sampler = g_new(Sampler, 1);
     *sampler = (Sampler){
-        .source = {.start = start, .stop = stop, .free = free_source},
+        .source = {start, drain, stop, free_source},
         .capture = capture,
-        .period_ns = (int64_t)timer.attributes.sample_period,
+        .period = {period_ns, period_ns},
         .timers = g_steal_pointer(&timers),
     };
     bpf_session_listen(capture->bpf, BPF_SLOT_SAMPLE,

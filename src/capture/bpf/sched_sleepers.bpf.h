@@ -37,7 +37,7 @@ int list_sleepers(struct bpf_iter__task___sched *context)
         return 0;
     /* The test for a cgroup takes a number, which is what a pointer becomes in a map. */
     scratch->address = (uint64_t)task;
-    if (!target_pid((struct task_struct *)scratch->address) || !task_state(PROBED, (Task *)task))
+    if (!task_target_pid(PROBED, (Task *)scratch->address) || !task_state(PROBED, (Task *)task))
         return 0;
     SchedSleeper *sleeper = &scratch->sleeper;
     sleeper->tid = visible_id(task);

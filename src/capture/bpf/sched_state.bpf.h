@@ -141,8 +141,9 @@ static __always_inline uint32_t task_target_pid(Access access, Task *task)
 {
     struct task_struct *plain = (struct task_struct *)task;
     if (access == PROBED)
-        return target_pid(plain);
-    return marked_pid(settings.pid_namespace ? visible_id(plain->group_leader) : plain->tgid);
+        return target_pid_for(plain, FEATURE_OFF_CPU);
+    return marked_pid(settings.pid_namespace ? visible_id(plain->group_leader) : plain->tgid,
+                      FEATURE_OFF_CPU);
 }
 
 static __always_inline uint32_t task_cpu(Access access, Task *task)

@@ -16,6 +16,7 @@ typedef struct {
     PerfEvents *faults[FAULT_EVENT_COUNT];
     GPtrArray *links;
     Tracker *tracker;
+    Census *census;
     SchedulerText text;
     LossCounter dropped; /* for want of room in the sequencer */
     uint64_t lost_in_kernel;
@@ -59,6 +60,11 @@ static void read_frequencies(Sink *sink)
     }
 }
 
+static GArray *list_sleepers(const void *programs)
+{
+    return scheduler_programs_list_sleepers(programs);
+}
+
 static bool start(Source *source, GError **error)
 {
     Scheduler *scheduler = (Scheduler *)source;
@@ -73,8 +79,8 @@ static bool start(Source *source, GError **error)
     }
     scheduler->tracker = tracker_new(capture, scheduler->options);
     scheduler->dropped = (LossCounter){TRACKER_LOSS_SOURCE, clock_now_ns(), 0};
-    g_autoptr(GArray) sleepers = scheduler_programs_list_sleepers(programs);
-    census_take(capture, scheduler->tracker, scheduler->options->takes_stacks, sleepers);
+    scheduler->census = census_start(capture, scheduler->tracker, scheduler->options->takes_stacks,
+                                     list_sleepers, programs);
     if (scheduler->options->has_timeline)
         read_frequencies(capture->sink);
     return true;
@@ -107,6 +113,7 @@ static void free_source(Source *source)
     g_clear_pointer(&scheduler->links, g_ptr_array_unref);
     for (size_t i = 0; i < FAULT_EVENT_COUNT; i++)
         g_clear_pointer(&scheduler->faults[i], perf_events_free);
+    g_clear_pointer(&scheduler->census, census_free);
     g_clear_pointer(&scheduler->tracker, tracker_free);
     g_free(scheduler);
 }

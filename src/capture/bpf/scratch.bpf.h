@@ -58,6 +58,7 @@ uint64_t lost_records[BPF_SLOT_COUNT];
 static __always_inline void ring_submit(BpfSlot slot, BpfRecordHeader *record, uint64_t size,
                                         bool needs_table)
 {
+    needs_table = needs_table && !settings.has_roster; /* a JVM would ask for ever */
     int64_t quiet_ns = record->time_ns - last_wake_up_ns;
     bool is_urgent =
         quiet_ns > LEAST_WAKE_UP_INTERVAL_NS && (ring_used_bytes() > settings.ring_bytes / 8 ||

@@ -1,6 +1,7 @@
 #include "capture/bpf/session.h"
 
 #include "base/clock.h"
+#include "capture/bpf/members.h"
 #include "capture/bpf/script_programs.h"
 #include "capture/bpf/sources.h"
 #include "capture/bpf/stack_finisher.h"
@@ -41,7 +42,11 @@ TaskThread *bpf_session_thread(BpfSession *session, const BpfStackEvent *event)
     Tasks *tasks = session->capture->tasks;
     uint64_t pc = event->record.user_count ? event->frames[0].address : event->state.pc;
     TaskThread *thread = pc ? tasks_find_running(tasks, &key, pc) : tasks_find(tasks, &key);
-    return thread->process->is_held ? NULL : thread;
+    BpfSlot slot = event->record.header.slot;
+    Feature feature = slot == BPF_SLOT_SAMPLE   ? FEATURE_ON_CPU
+                      : slot == BPF_SLOT_SWITCH ? FEATURE_OFF_CPU
+                                                : FEATURE_MEMORY;
+    return task_process_records(thread->process, feature) ? thread : NULL;
 }
 
 Stack bpf_session_stack(BpfSession *session, const TaskThread *thread, const BpfStackEvent *event)
@@ -77,12 +82,24 @@ static void pass_record(void *data, BpfSlot slot, Cursor record)
     listener->read_record(listener->owner, record);
 }
 
+static void change_features(void *data, const FeatureChange *change)
+{
+    const BpfSession *session = data;
+    if (!bpf_members_change(session->programs, change)) {
+        sink_warn(session->capture->sink,
+                  "some processes are not profiled: more than %d match at once. Narrow the rules",
+                  BPF_MAX_MEMBERS);
+    }
+}
+
 static bool start(Source *source, G_GNUC_UNUSED GError **error)
 {
     BpfSession *session = (BpfSession *)source;
     for (Slot *slot = session->slots; slot < session->slots + BPF_SLOT_COUNT; slot++)
         slot->lost = (LossCounter){slot->listener.loss_source, clock_now_ns(), 0};
     tasks_observe(session->capture->tasks, kernel_tables_observe, session->tables);
+    tasks_observe_members(session->capture->tasks,
+                          &(MemberObserver){change_features, NULL, session});
     script_programs_serve(session->programs, session->capture->interpreters);
     capture_wake_on(session->capture, bpf_map__fd(session->programs->maps.ring));
     return true;

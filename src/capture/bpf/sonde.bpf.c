@@ -16,7 +16,7 @@ SEC("perf_event")
 int sample_cpu(void *context)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
-    uint32_t pid = target_pid(task);
+    uint32_t pid = target_pid_for(task, FEATURE_ON_CPU);
     Scratch *scratch = pid ? scratch_in(BPF_SLOT_SAMPLE) : NULL;
     if (!scratch)
         return 0;

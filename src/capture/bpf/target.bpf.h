@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/bpf/cgroup.bpf.h"
+#include "model/feature.h"
 
 #define MAX_NAMESPACE_LEVEL 32
 
@@ -15,6 +16,13 @@ struct {
     __type(key, uint32_t);
     __type(value, uint64_t);
 } targets SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, BPF_MAX_MEMBERS);
+    __type(key, uint32_t);
+    __type(value, uint32_t); /* its features */
+} members SEC(".maps");
 
 uint32_t namespace_level; /* of the recorder's, once a task in it has been seen */
 
@@ -44,21 +52,36 @@ static __always_inline uint64_t *target_word(uint32_t pid)
     return bpf_map_lookup_elem(&targets, &index);
 }
 
-static __always_inline uint32_t marked_pid(uint32_t pid)
+static __always_inline uint32_t marked_pid(uint32_t pid, Feature feature)
 {
+    if (settings.has_roster) {
+        const uint32_t *features = bpf_map_lookup_elem(&members, &(uint32_t){pid});
+        return features && *features & feature ? pid : 0;
+    }
     if (!settings.has_target_bitmap)
         return pid;
     const uint64_t *word = target_word(pid);
     return word && *word >> pid % 64 & 1 ? pid : 0;
 }
 
-/* The task's process if that is a target, else 0. */
-static __always_inline uint32_t target_pid(struct task_struct *task)
+static __always_inline uint32_t visible_pid(struct task_struct *task)
+{
+    return settings.pid_namespace ? visible_id(BPF_CORE_READ(task, group_leader))
+                                  : BPF_CORE_READ(task, tgid);
+}
+
+/* The task's process if that is a target, and of a roster one with this feature; else 0. */
+static __always_inline uint32_t target_pid_for(struct task_struct *task, Feature feature)
 {
     if (settings.cgroup_id && !is_in_target_cgroup((uint64_t)task))
         return 0;
-    return marked_pid(settings.pid_namespace ? visible_id(BPF_CORE_READ(task, group_leader))
-                                             : BPF_CORE_READ(task, tgid));
+    return marked_pid(visible_pid(task), feature);
+}
+
+/* For what a roster cannot ask for. */
+static __always_inline uint32_t target_pid(struct task_struct *task)
+{
+    return target_pid_for(task, 0);
 }
 
 /* A new process is a target if its parent is. Deciding at each birth also covers reused PIDs, so a
@@ -80,4 +103,29 @@ int follow_fork(struct bpf_raw_tracepoint_args *context)
     if (is_target != (bool)(*word & bit))
         __sync_fetch_and_add(word, is_target ? bit : -bit);
     return 0;
+}
+
+static __always_inline int dismiss(struct task_struct *task)
+{
+    uint32_t pid = visible_pid(task);
+    if (pid && bpf_map_lookup_elem(&members, &pid))
+        bpf_map_delete_elem(&members, &pid);
+    return 0;
+}
+
+/* A new process is no member, though the last to have its PID may have been. */
+SEC("raw_tracepoint/sched_process_fork")
+int dismiss_at_fork(struct bpf_raw_tracepoint_args *context)
+{
+    struct task_struct *child = (void *)context->args[1];
+    return BPF_CORE_READ(child, group_leader) == child ? dismiss(child) : 0;
+}
+
+/* An exec renames the task before /proc shows the new program, so this cannot undo an entry that
+ * was made for that one. sched_process_exec comes too late for it. */
+SEC("raw_tracepoint/task_rename")
+int dismiss_at_exec(void)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ? dismiss(task) : 0;
 }

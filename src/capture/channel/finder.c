@@ -30,10 +30,11 @@ struct Finder {
     uint64_t token;
     int listener;
     GArray *callers;
+    Lookout *lookout;
     int64_t next_search_ns;
 };
 
-Finder *finder_new(const char *name, Invitation *invitation, GError **error)
+Finder *finder_new(const char *name, Lookout *lookout, Invitation *invitation, GError **error)
 {
     g_auto(Descriptor) listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     uint64_t random[2] = {0};
@@ -46,10 +47,12 @@ Finder *finder_new(const char *name, Invitation *invitation, GError **error)
     if (listener < 0 || !is_random || bind(listener, (struct sockaddr *)&address, size) != 0 ||
         listen(listener, MAX_ACCEPTS) != 0) {
         error_set_errno(error, "cannot open a socket for the target's probes");
+        lookout_free(lookout);
         return NULL;
     }
     Finder *finder = g_new(Finder, 1);
     *finder = (Finder){.link_text = g_strdup_printf("/memfd:%s (deleted)", name),
+                       .lookout = lookout,
                        .token = invitation->token,
                        .listener = descriptor_steal(&listener),
                        .callers = g_array_new(FALSE, FALSE, sizeof(Caller))};
@@ -62,6 +65,7 @@ void finder_free(Finder *finder)
         close(g_array_index(finder->callers, Caller, i).fd);
     g_array_unref(finder->callers);
     close(finder->listener);
+    lookout_free(finder->lookout);
     g_free(finder->link_text);
     g_free(finder);
 }
@@ -146,12 +150,12 @@ static void search_process(Finder *finder, int32_t pid, ChannelVisitor visit, vo
     }
 }
 
-void finder_search(Finder *finder, const Target *target, ChannelVisitor visit, void *data)
+void finder_search(Finder *finder, ChannelVisitor visit, void *data)
 {
     if (clock_now_ns() < finder->next_search_ns)
         return;
     int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    g_autoptr(GArray) pids = target_list_processes(target);
+    g_autoptr(GArray) pids = lookout_take_due(finder->lookout);
     for (guint i = 0; i < pids->len; i++)
         search_process(finder, g_array_index(pids, int32_t, i), visit, data);
     int64_t rest_ns = SEARCH_REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
@@ -162,4 +166,5 @@ void finder_search(Finder *finder, const Target *target, ChannelVisitor visit, v
 void finder_hurry(Finder *finder)
 {
     finder->next_search_ns = 0;
+    lookout_restart(finder->lookout);
 }

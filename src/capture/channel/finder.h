@@ -2,7 +2,7 @@
  * children of attached ones, and those of programs already running, under /proc/PID/fd. */
 #pragma once
 
-#include "capture/target.h"
+#include "capture/lookout.h"
 #include "wire/channel.h"
 
 typedef struct Finder Finder;
@@ -10,8 +10,8 @@ typedef struct Finder Finder;
 /* Borrows `fd`, which may be anything, and may have been offered before. */
 typedef void (*ChannelVisitor)(void *data, int32_t pid, int fd);
 
-/* `name` is the memfd's. Sets the invitation's address and token. */
-Finder *finder_new(const char *name, Invitation *invitation, GError **error);
+/* `name` is the memfd's. It takes the lookout, and sets the invitation's address and token. */
+Finder *finder_new(const char *name, Lookout *lookout, Invitation *invitation, GError **error);
 void finder_free(Finder *finder);
 
 /* "VARIABLE=VALUE", a new string, for a launched program's environment. */
@@ -24,7 +24,7 @@ int finder_descriptor(const Finder *finder);
 bool finder_accept(Finder *finder, ChannelVisitor visit, void *data);
 
 /* Visits the channels that the target's processes hold, if it is time to look again. */
-void finder_search(Finder *finder, const Target *target, ChannelVisitor visit, void *data);
+void finder_search(Finder *finder, ChannelVisitor visit, void *data);
 
 /* Makes it time. */
 void finder_hurry(Finder *finder);

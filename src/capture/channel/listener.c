@@ -42,7 +42,22 @@ typedef struct {
     void *data;
     TickClock *clock;
     GHashTable *processes; /* readers, by the inode of its channel */
+    GHashTable *pids;      /* likewise */
 } Listener;
+
+static uint32_t wanted_features(const Listener *self)
+{
+    return self->reading->feature ?: FEATURES_OF_PROFILES;
+}
+
+static bool has_left(const Listener *self, const void *inode)
+{
+    Roster *roster = self->capture->target->roster;
+    g_autoptr(Member) member =
+        roster ? roster_find(roster, GPOINTER_TO_INT(g_hash_table_lookup(self->pids, inode)))
+               : NULL;
+    return roster && !(member && member->features & wanted_features(self));
+}
 
 static void update_settings(Listener *self)
 {
@@ -60,7 +75,11 @@ static void attach(void *data, int32_t pid, int fd)
     g_autoptr(GError) error = NULL;
     Attachment *attachment =
         attachment_new(fd, self->reading->size_bytes, &self->owner, &self->invitation, &error);
-    if (attachment) {
+    if (!target_admits(self->capture->target, pid, wanted_features(self))) {
+        /* A member's child has offered it, and records until it is told to stop. */
+        g_clear_pointer(&attachment, attachment_free);
+    } else if (attachment) {
+        g_hash_table_insert(self->pids, GSIZE_TO_POINTER(status.st_ino), GINT_TO_POINTER(pid));
         g_hash_table_insert(self->processes, GSIZE_TO_POINTER(status.st_ino),
                             self->reading->open(self->data, pid, attachment));
         shared_store(self->has_heard, true);
@@ -84,10 +103,14 @@ static ProcessNews read_processes(Listener *self)
     ProcessNews all_news = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, self->processes);
-    for (void *reader; g_hash_table_iter_next(&iterator, NULL, &reader);) {
+    for (void *inode, *reader; g_hash_table_iter_next(&iterator, &inode, &reader);) {
         ProcessNews news = self->reading->read(reader);
-        if (news & PROCESS_IS_DONE)
+        /* One that has just exited is off the roster too, and is read to its end. */
+        if (news & PROCESS_IS_DONE ||
+            (!(news & PROCESS_AWAITS_SEQUENCER) && has_left(self, inode))) {
+            g_hash_table_remove(self->pids, inode);
             g_hash_table_iter_remove(&iterator);
+        }
         all_news |= news;
     }
     return all_news;
@@ -101,7 +124,7 @@ static int make_pass(Listener *self)
     if (__atomic_exchange_n(&self->must_search, false, __ATOMIC_RELAXED))
         finder_hurry(self->finder);
     if (!self->reading->is_by_invitation)
-        finder_search(self->finder, self->capture->target, attach, self);
+        finder_search(self->finder, attach, self);
     watch_processes(self, self->invitation.settings);
     ProcessNews news = read_processes(self);
     if (news & PROCESS_AWAITS_SEQUENCER)
@@ -191,6 +214,7 @@ static void free_source(Source *source)
     tick_clock_clear(self->clock);
     self->reading->free(self->data);
     g_hash_table_unref(self->processes);
+    g_hash_table_unref(self->pids);
     descriptor_clear(&self->nudge_fd);
     descriptor_clear(&self->drain_fd);
     g_cond_clear(&self->phase_changed);
@@ -222,14 +246,17 @@ Source *listener_new(Capture *capture, const ChannelReading *reading, void *data
                    .invitation = {.tick_source = tick_source_choose()},
                    .data = data,
                    .clock = clock,
-                   .processes = g_hash_table_new_full(NULL, NULL, NULL, reading->close)};
+                   .processes = g_hash_table_new_full(NULL, NULL, NULL, reading->close),
+                   .pids = g_hash_table_new(NULL, NULL)};
     memcpy(self->settings, settings, sizeof self->settings);
     g_mutex_init(&self->lock);
     g_cond_init(&self->phase_changed);
     if (self->nudge_fd < 0 || self->drain_fd < 0)
         error_set_errno(error, "cannot wait for the target's %s", reading->subject);
     else
-        self->finder = finder_new(reading->name, &self->invitation, error);
+        self->finder =
+            finder_new(reading->name, lookout_new(capture->target, wanted_features(self)),
+                       &self->invitation, error);
     if (!self->finder) {
         free_source(&self->source);
         return NULL;

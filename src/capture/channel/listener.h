@@ -20,6 +20,7 @@ typedef struct {
     const char *subject;   /* "probes", for messages and the thread's name */
     bool is_slow;          /* its rings take seconds to fill, so they are read less often */
     bool is_by_invitation; /* the library records only for whoever launched it, so is not sought */
+    Feature feature;       /* that a roster's member needs; 0 for any of FEATURES_OF_PROFILES */
 
     /* Once the sink exists and the clock runs. May be NULL. */
     void (*start)(void *data);

@@ -24,6 +24,7 @@ static void answer(void *owner, const Event *event)
                    .time_ns = event->time_ns,
                    .process_name = *question->process_name ? question->process_name : NULL,
                    .thread_name = question->thread_name};
+    tasks_follow_roster(tasks, key.pid, key.time_ns);
     shared_release(question->ticket->thread_id, tasks_thread_id(tasks, tasks_find(tasks, &key)));
     thread_ticket_free(question->ticket);
 }

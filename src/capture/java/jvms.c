@@ -18,6 +18,7 @@ typedef struct {
 } Entry;
 
 struct Jvms {
+    Tasks *tasks;
     Sink *warnings;
     JvmSymbolLimits limits;
     Worker *worker;
@@ -58,7 +59,11 @@ Jvms *jvms_new(Tasks *tasks, Sink *warnings, JvmSymbolLimits limits)
     limits.refresh_defer_ns = limits.refresh_defer_ns ?: JVM_DEFAULT_REFRESH_DEFER_NS;
     limits.max_size_bytes = limits.max_size_bytes ?: JVM_DEFAULT_SYMBOL_BYTES;
     Jvms *jvms = g_new(Jvms, 1);
-    *jvms = (Jvms){warnings, limits, worker_new(JVM_SERVICE), script_binary_new(LANGUAGE_JAVA),
+    *jvms = (Jvms){tasks,
+                   warnings,
+                   limits,
+                   worker_new(JVM_SERVICE),
+                   script_binary_new(LANGUAGE_JAVA),
                    .by_pid = g_hash_table_new_full(NULL, NULL, NULL, free_entry)};
     tasks_observe(tasks, observe, jvms);
     return jvms;
@@ -132,7 +137,7 @@ Jvm *jvms_find(Jvms *jvms, const TaskProcess *process)
 {
     Entry *entry = process->end_ns ? NULL
                                    : find_entry(jvms, process->pid) ?: find_inherited(jvms, process);
-    if (!entry)
+    if (!entry || !tasks_may_read(jvms->tasks, process))
         return NULL;
     if (!entry->was_tried)
         open_jvm(jvms, entry);

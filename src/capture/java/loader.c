@@ -7,6 +7,7 @@
 #include "base/injected.h"
 #include "capture/channel/listener.h"
 #include "capture/java/attach.h"
+#include "capture/lookout.h"
 
 #define OPTIONS_VARIABLE "JAVA_TOOL_OPTIONS"
 
@@ -17,6 +18,7 @@
 struct JavaLoader {
     Capture *capture;
     Source *listener;
+    Lookout *lookout;
     GBytes *agent;
     GThread *thread;
     GAsyncQueue *stop_request;
@@ -28,11 +30,11 @@ struct JavaLoader {
 
 static void warn(JavaLoader *loader, int32_t pid, const char *reason)
 {
-    sink_warn(
-        loader->capture->sink,
-        "cannot load the Java agent into process %d: %s. Start it under 'sonde record --java', or "
-        "leave --java out.",
-        pid, reason);
+    sink_warn(loader->capture->sink, "cannot load the Java agent into process %d: %s. %s", pid,
+              reason,
+              loader->capture->target->roster
+                  ? "ebpf.profile.on_cpu gives Java frames without it."
+                  : "Start it under 'sonde record --java', or leave --java out.");
 }
 
 /* False if it is worth another try. */
@@ -53,7 +55,7 @@ static void search(JavaLoader *loader)
     g_autoptr(GHashTable) settled = g_steal_pointer(&loader->settled);
     loader->settled = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(loader->waiting);
-    g_autoptr(GArray) pids = target_list_processes(loader->capture->target);
+    g_autoptr(GArray) pids = lookout_take_due(loader->lookout);
     for (guint i = 0; i < pids->len && !g_atomic_int_get(&loader->is_stopping); i++) {
         int32_t pid = g_array_index(pids, int32_t, i);
         JvmPresence presence = g_hash_table_contains(settled, GINT_TO_POINTER(pid))
@@ -64,7 +66,10 @@ static void search(JavaLoader *loader)
         loader->has_met_jvm = true;
         bool is_settled =
             presence == JVM_HAS_AGENT || (presence == JVM_READY && attach(loader, pid));
-        g_hash_table_add(is_settled ? loader->settled : loader->waiting, GINT_TO_POINTER(pid));
+        if (is_settled && loader->capture->target->roster)
+            lookout_settle(loader->lookout, pid);
+        else
+            g_hash_table_add(is_settled ? loader->settled : loader->waiting, GINT_TO_POINTER(pid));
     }
 }
 
@@ -118,6 +123,7 @@ JavaLoader *java_loader_new(Capture *capture, bool has_other_user, GError **erro
     add_to_environment(capture, has_other_user, path);
     JavaLoader *loader = g_new(JavaLoader, 1);
     *loader = (JavaLoader){.capture = capture,
+                           .lookout = lookout_new(capture->target, FEATURE_JAVA),
                            .agent = g_bytes_new_take(bytes, size),
                            .stop_request = g_async_queue_new(),
                            .settled = g_hash_table_new(NULL, NULL),
@@ -153,6 +159,7 @@ bool java_loader_free(JavaLoader *loader)
     g_hash_table_unref(loader->waiting);
     g_hash_table_unref(loader->settled);
     g_async_queue_unref(loader->stop_request);
+    lookout_free(loader->lookout);
     g_bytes_unref(loader->agent);
     g_free(loader);
     return has_met_jvm;

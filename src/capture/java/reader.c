@@ -210,6 +210,8 @@ void java_reader_free(JavaReader *reader)
 {
     if (!reader->has_started)
         report_refusal(reader);
+    else if (reader->samples->capture->target->roster)
+        java_samples_end(reader->samples, reader->pid);
     uint32_t untimed =
         shared_load(reader->channel->threads_without_timer) - reader->threads_without_timer;
     if (untimed) {

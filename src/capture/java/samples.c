@@ -21,6 +21,7 @@ static void handle_beginning(void *owner, const Event *event)
     JavaSamples *samples = owner;
     Capture *capture = samples->capture;
     const Beginning *beginning = (const Beginning *)event;
+    tasks_follow_roster(capture->tasks, beginning->task.pid, event->time_ns);
     JavaCover *cover = &tasks_find(capture->tasks, &beginning->task)->process->java;
     cover->since_ns = MAX(event->time_ns, cover->kernel_until_ns);
     cover->max_depth = samples->options.max_depth;
@@ -34,6 +35,29 @@ void java_samples_begin(JavaSamples *samples, const TaskKey *task, bool has_coar
                              {task->pid, task->pid, .time_ns = task->time_ns},
                              has_coarse_code};
     sequencer_post(samples->capture->sequencer, &beginning->event);
+}
+
+static void handle_end(void *owner, const Event *event)
+{
+    Tasks *tasks = ((JavaSamples *)owner)->capture->tasks;
+    const TaskKey *task = &((const Beginning *)event)->task;
+    if (tasks_live_process(tasks, task->pid))
+        tasks_find(tasks, task)->process->java.since_ns = 0;
+}
+
+void java_samples_end(JavaSamples *samples, int32_t pid)
+{
+    int64_t now_ns = clock_now_ns();
+    Beginning *end = g_new(Beginning, 1);
+    *end = (Beginning){
+        {now_ns, sizeof *end, handle_end, samples}, {pid, pid, .time_ns = now_ns}, false};
+    sequencer_post(samples->capture->sequencer, &end->event);
+}
+
+int64_t java_samples_period_ns(const JavaSamples *samples, int64_t pace_ns)
+{
+    return CLAMP(samples->period_ns * pace_ns / samples->first_pace_ns,
+                 NS_PER_S / JAVA_MAX_FREQUENCY_HZ, NS_PER_S);
 }
 
 static UnwindState state_of(const JavaSample *sample)
@@ -101,7 +125,9 @@ static Stack stack_of(JavaSamples *samples, const JavaEvent *event, TaskProcess 
 static bool is_agents_moment(const JavaSamples *samples, const JavaEvent *event,
                              const TaskProcess *process)
 {
-    if (!samples->kernel_period_ns)
+    if (!(process->features & FEATURES_OF_PROFILES))
+        return false;
+    if (!samples->kernel_period_ns || !(process->features & FEATURE_ON_CPU))
         return true;
     int64_t time_ns = event->event.time_ns;
     const Mapping *mapping = address_space_find(process->space, event->sample.pc, time_ns);
@@ -115,9 +141,10 @@ static void add_sample(JavaSamples *samples, const JavaEvent *event, TaskThread 
 {
     Capture *capture = samples->capture;
     JavaCover *cover = &thread->process->java;
-    int64_t unit_ns = samples->kernel_period_ns ?: samples->period_ns;
+    int64_t period_ns = java_samples_period_ns(samples, samples->pace.present_ns);
+    int64_t unit_ns = samples->kernel_period_ns ? samples->pace.present_ns : period_ns;
     samples->periods += event->sample.periods;
-    cover->left_over_ns += event->sample.periods * samples->period_ns;
+    cover->left_over_ns += event->sample.periods * period_ns;
     int64_t count = cover->left_over_ns / unit_ns;
     cover->left_over_ns %= unit_ns;
     if (!count)

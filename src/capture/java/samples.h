@@ -3,15 +3,18 @@
 
 #include "base/cursor.h"
 #include "capture/java/options.h"
-#include "capture/source.h"
+#include "capture/sampling.h"
 #include "model/java_walk.h"
 #include "wire/java_channel.h"
 
 typedef struct {
     Capture *capture;
     JavaOptions options;
-    int64_t period_ns;
+    int64_t period_ns;        /* these two are as at the start */
     int64_t kernel_period_ns; /* 0 if the kernel takes no samples */
+    /* Both have since been stretched as much as this one has. */
+    SamplingPeriod pace;
+    int64_t first_pace_ns;
 
     int64_t walks;
     int64_t failures[JAVA_FAILURE_COUNT];
@@ -37,6 +40,12 @@ typedef struct {
 
 /* Says that a JVM's agent has begun to sample all its threads. */
 void java_samples_begin(JavaSamples *samples, const TaskKey *task, bool has_coarse_code);
+
+/* Says that it has stopped, so the kernel's samples count in full again. */
+void java_samples_end(JavaSamples *samples, int32_t pid);
+
+/* The agent's period at a given period of the pace. */
+int64_t java_samples_period_ns(const JavaSamples *samples, int64_t pace_ns);
 
 /* From a JAVA_RECORD_SAMPLE; NULL if that is malformed. g_free() frees it. */
 JavaEvent *java_event_new(JavaSamples *samples, const TaskKey *task, Cursor *message);

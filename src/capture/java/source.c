@@ -62,8 +62,13 @@ static bool start(Source *source, GError **error)
 
 static void drain(Source *source)
 {
-    Source *listener = ((JavaSource *)source)->listener;
-    listener->drain(listener);
+    JavaSource *self = (JavaSource *)source;
+    JavaSamples *samples = &self->samples;
+    self->listener->drain(self->listener);
+    if (sampling_period_follow(&samples->pace, samples->capture)) {
+        listener_set(self->listener, JAVA_SETTING_PERIOD_NS,
+                     java_samples_period_ns(samples, samples->pace.set_ns));
+    }
 }
 
 static void stop(Source *source)
@@ -86,7 +91,7 @@ static void free_source(Source *source)
     self->listener->free(self->listener);
     if (sink && has_met_jvm)
         java_samples_report(&self->samples);
-    else if (sink)
+    else if (sink && !self->samples.capture->target->roster)
         sink->warning(sink, "--java found no JVM among the recorded processes.");
     g_free(self);
 }
@@ -99,6 +104,7 @@ Source *java_source_new(Capture *capture, const JavaOptions *options, int freque
         .variable = JAVA_CHANNEL_VARIABLE,
         .size_bytes = sizeof(JavaChannel),
         .subject = "Java stacks",
+        .feature = FEATURE_JAVA,
         .open = open_process,
         .watch = watch_process,
         .read = read_process,
@@ -110,12 +116,13 @@ Source *java_source_new(Capture *capture, const JavaOptions *options, int freque
         return NULL;
     int64_t period_ns =
         NS_PER_S / (options->frequency_hz ?: (uint32_t)MIN(frequency_hz, JAVA_MAX_FREQUENCY_HZ));
+    int64_t pace_ns = NS_PER_S / frequency_hz;
     g_autofree JavaSource *self = g_new(JavaSource, 1);
     *self = (JavaSource){
         .source = {start, drain, stop, free_source},
         .loader = loader,
-        .samples = {capture, *options, period_ns,
-                    .kernel_period_ns = kernel_samples ? NS_PER_S / frequency_hz : 0},
+        .samples = {capture, *options, period_ns, .kernel_period_ns = kernel_samples ? pace_ns : 0,
+                    .pace = {pace_ns, pace_ns}, .first_pace_ns = pace_ns},
         .readers = g_hash_table_new(NULL, NULL),
     };
     const uint32_t settings[CHANNEL_SETTINGS] = {

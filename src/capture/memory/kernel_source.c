@@ -124,7 +124,8 @@ static void finish(KernelSource *self, Prober *prober, const char *explanation)
 {
     if (!prober)
         return;
-    if (self->end_ns && !__atomic_load_n(&prober->has_probed, __ATOMIC_RELAXED))
+    if (self->end_ns && !self->capture->target->roster &&
+        !__atomic_load_n(&prober->has_probed, __ATOMIC_RELAXED))
         self->capture->sink->warning(self->capture->sink, explanation);
     prober_free(prober, self->end_ns, self->measuring_fds);
 }

@@ -116,8 +116,8 @@ static void handle_call(void *owner, const Event *event)
     const SharedSite *site = mapping ? catalog_find_site(self->catalog, mapping->binary,
                                                          record->entry_address - mapping->bias)
                                      : NULL;
-    self->unplaced.count += !mapping;
-    if (!site || !site->entered || thread->process->is_held)
+    self->unplaced.count += !mapping && thread->process->features & FEATURE_MEMORY;
+    if (!site || !site->entered || !task_process_records(thread->process, FEATURE_MEMORY))
         return;
 
     ProbedCall call = {*record, site->entered, .thread_id = tasks_thread_id(tasks, thread)};
@@ -156,7 +156,7 @@ static gboolean hold_end(G_GNUC_UNUSED void *id, void *value, void *data)
     ProbedProcess *process = value;
     const TaskProcess *task = tasks_find(self->prober.capture->tasks, &process->key)->process;
     bool is_known = task->id == process->id;
-    if (is_known && !task->end_ns)
+    if (is_known && !task->end_ns && task->features & FEATURE_MEMORY)
         return FALSE;
     hold(self, MAX(is_known ? task->end_ns : 0, process->key.time_ns + 1),
          (Item){{.process = process}, !is_known || !task->live_threads});

@@ -1,12 +1,15 @@
 #include "capture/perf/events.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/lock.h"
+#include "capture/perf/newcomers.h"
 #include "capture/perf/open.h"
 
 /* Threads may start faster than we attach; by then, new ones inherit from those attached. */
@@ -19,7 +22,9 @@ typedef struct {
 } Cpu;
 
 struct PerfEvents {
+    Capture *capture;
     const Target *target;
+    Feature feature; /* 0 unless they are on members */
     struct perf_event_attr attributes;
     const char *filter;
     const PerfEvents *ring_owner;
@@ -29,7 +34,10 @@ struct PerfEvents {
     GHashTable *attached_tids;
     GHashTable *attachments; /* by event id */
     uint32_t attachment_count;
-    int64_t followed_ns;
+    Newcomers *newcomers; /* NULL unless they are inherited in a namespace */
+
+    GMutex lock;            /* over `attributes` and the next, once the events run */
+    GHashTable *member_fds; /* arrays of int, by TID */
 };
 
 static Cpu *cpu_at(const PerfEvents *events, guint index)
@@ -114,24 +122,98 @@ static bool open_rings(PerfEvents *events, Capture *capture, const PerfOptions *
 }
 
 /* `subject` is a thread, -1 for everything, or with PERF_FLAG_PID_CGROUP a cgroup's descriptor. */
-static bool attach(PerfEvents *events, int subject, unsigned long flags)
+static bool open_on_cpus(PerfEvents *events, int subject, unsigned long flags, GArray *fds)
 {
-    void *attachment = GUINT_TO_POINTER(++events->attachment_count);
     for (guint i = 0; i < events->cpus->len; i++) {
         const Cpu *cpu = cpu_at(events, i);
         int fd = perf_open(&events->attributes, subject, cpu->number, -1, flags);
         if (fd < 0)
             return false;
-        g_array_append_val(events->fds, fd);
-        uint64_t id;
+        g_array_append_val(fds, fd);
         int ring_fd = find_ring(events, cpu->number);
         if ((ring_fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0) ||
-            (events->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, events->filter) < 0) ||
-            ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+            (events->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, events->filter) < 0))
             return false;
-        g_hash_table_insert(events->attachments, GSIZE_TO_POINTER(id), attachment);
     }
     return true;
+}
+
+/* A roster's events that are inherited give no samples, and so need no numbers. */
+static bool attach(PerfEvents *events, int subject, unsigned long flags)
+{
+    void *attachment = GUINT_TO_POINTER(++events->attachment_count);
+    guint first = events->fds->len;
+    bool is_open = open_on_cpus(events, subject, flags, events->fds);
+    int number = errno;
+    for (guint i = first; i < events->fds->len && !events->target->roster; i++) {
+        uint64_t id;
+        if (ioctl(g_array_index(events->fds, int, i), PERF_EVENT_IOC_ID, &id) == 0)
+            g_hash_table_insert(events->attachments, GSIZE_TO_POINTER(id), attachment);
+    }
+    errno = number;
+    return is_open;
+}
+
+static GArray *descriptors_new(void)
+{
+    GArray *fds = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(fds, (GDestroyNotify)descriptor_clear);
+    return fds;
+}
+
+/* Members come later, so whether the kernel allows the event is tried on our own thread. Before
+ * 5.13 an event outlasts exec, until its record has been handled. */
+static bool try_for_members(PerfEvents *events)
+{
+    g_autoptr(GArray) fds = descriptors_new();
+    events->attributes.remove_on_exec = 1;
+    if (open_on_cpus(events, 0, 0, fds))
+        return true;
+    events->attributes.remove_on_exec = 0;
+    return open_on_cpus(events, 0, 0, fds);
+}
+
+/* Nothing is inherited, since a child is no member. */
+static void follow_thread(PerfEvents *events, const TaskThread *thread, bool is_wanted)
+{
+    LOCK_FOR_SCOPE(&events->lock);
+    void *tid = GINT_TO_POINTER(thread->tid);
+    if (!is_wanted || thread->end_ns) {
+        g_hash_table_remove(events->member_fds, tid);
+        return;
+    }
+    if (g_hash_table_contains(events->member_fds, tid) ||
+        !target_admits(events->target, thread->process->pid, events->feature))
+        return;
+    g_autoptr(GArray) fds = descriptors_new();
+    g_autoptr(GError) error = NULL;
+    if (open_on_cpus(events, thread->tid, 0, fds))
+        g_hash_table_insert(events->member_fds, tid, g_steal_pointer(&fds));
+    else if (errno != ESRCH && !perf_fail_to_open("sample some threads of", events->target, &error))
+        events->capture->sink->warning(events->capture->sink, error->message);
+}
+
+static void change_thread(void *data, const TaskThread *thread)
+{
+    PerfEvents *events = data;
+    follow_thread(events, thread, thread->process->features & events->feature);
+}
+
+static void change_features(void *data, const FeatureChange *change)
+{
+    PerfEvents *events = data;
+    if (!((change->gained | change->lost) & events->feature))
+        return;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, change->process->threads);
+    for (void *thread; g_hash_table_iter_next(&iterator, NULL, &thread);)
+        follow_thread(events, thread, change->gained & events->feature);
+}
+
+void perf_events_follow_members(PerfEvents *events)
+{
+    tasks_observe_members(events->capture->tasks,
+                          &(MemberObserver){change_features, change_thread, events});
 }
 
 static bool attach_to_processes(PerfEvents *events, const GArray *pids)
@@ -151,6 +233,8 @@ static bool attach_to_processes(PerfEvents *events, const GArray *pids)
 static bool attach_to_target(PerfEvents *events, bool is_on_every_cpu)
 {
     const Target *target = events->target;
+    if (events->feature)
+        return try_for_members(events);
     if (target->kind == TARGET_CGROUP) {
         g_auto(Descriptor) cgroup = open(target->cgroup_path, O_RDONLY | O_CLOEXEC);
         return cgroup >= 0 && attach(events, cgroup, PERF_FLAG_PID_CGROUP);
@@ -159,6 +243,8 @@ static bool attach_to_target(PerfEvents *events, bool is_on_every_cpu)
         return attach(events, -1, 0);
 
     events->attributes.inherit = 1;
+    if (target->kind == TARGET_NAMESPACE)
+        events->newcomers = newcomers_new();
     for (int round = 0; round < MAX_ATTACH_ROUNDS; round++) {
         uint32_t count_before = events->attachment_count;
         g_autoptr(GArray) pids = target_list_processes(target);
@@ -173,11 +259,15 @@ static bool attach_to_target(PerfEvents *events, bool is_on_every_cpu)
 PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GError **error)
 {
     g_autoptr(PerfEvents) events = g_new0(PerfEvents, 1);
+    g_mutex_init(&events->lock);
+    events->capture = capture;
     events->target = capture->target;
+    events->feature = capture->target->roster ? options->feature : 0;
+    events->member_fds = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     events->filter = options->filter;
     events->ring_owner = options->ring_owner;
     events->cpus = g_array_new(FALSE, FALSE, sizeof(Cpu));
-    events->fds = g_array_new(FALSE, FALSE, sizeof(int));
+    events->fds = descriptors_new();
     events->attached_tids = g_hash_table_new(NULL, NULL);
     events->attachments = g_hash_table_new(NULL, NULL);
     events->attributes = options->attributes;
@@ -202,27 +292,51 @@ PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GErro
 
 void perf_events_free(PerfEvents *events)
 {
-    for (guint i = 0; i < events->fds->len; i++)
-        close(g_array_index(events->fds, int, i));
+    g_array_unref(events->fds);
+    g_hash_table_unref(events->member_fds);
     unmap_rings(events);
     for (guint i = 0; i < events->cpus->len; i++)
         descriptor_clear(&cpu_at(events, i)->ring_fd);
-    g_array_unref(events->fds);
+    g_clear_pointer(&events->newcomers, newcomers_free);
+    g_mutex_clear(&events->lock);
     g_array_unref(events->cpus);
     g_hash_table_unref(events->attached_tids);
     g_hash_table_unref(events->attachments);
     g_free(events);
 }
 
-bool perf_events_control(PerfEvents *events, unsigned long request, int argument, GError **error)
+static bool control_each(const GArray *fds, unsigned long request, unsigned long argument)
 {
-    if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE)
-        events->attributes.disabled = request == PERF_EVENT_IOC_DISABLE;
-    for (guint i = 0; i < events->fds->len; i++) {
-        if (ioctl(g_array_index(events->fds, int, i), request, argument) < 0)
-            return fail_errno(error, "cannot control a perf event");
+    for (guint i = 0; i < fds->len; i++) {
+        if (ioctl(g_array_index(fds, int, i), request, argument) < 0)
+            return false;
     }
     return true;
+}
+
+/* A member's may fail, having gone with its thread. */
+static bool control(const PerfEvents *events, unsigned long request, unsigned long argument)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, events->member_fds);
+    for (void *fds; g_hash_table_iter_next(&iterator, NULL, &fds);)
+        control_each(fds, request, argument);
+    return control_each(events->fds, request, argument);
+}
+
+bool perf_events_control(PerfEvents *events, unsigned long request, int argument, GError **error)
+{
+    LOCK_FOR_SCOPE(&events->lock);
+    if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE)
+        events->attributes.disabled = request == PERF_EVENT_IOC_DISABLE;
+    return control(events, request, argument) || fail_errno(error, "cannot control a perf event");
+}
+
+void perf_events_set_period(PerfEvents *events, int64_t period)
+{
+    LOCK_FOR_SCOPE(&events->lock);
+    events->attributes.sample_period = period;
+    control(events, PERF_EVENT_IOC_PERIOD, (uintptr_t)&events->attributes.sample_period);
 }
 
 void perf_events_drain(PerfEvents *events, PerfRecordHandler handle, void *data)
@@ -231,27 +345,27 @@ void perf_events_drain(PerfEvents *events, PerfRecordHandler handle, void *data)
         perf_ring_drain(cpu_at(events, i)->ring, handle, data);
 }
 
+/* An event hangs up once its thread and all that inherited it have ended. A recording's are kept
+ * for their counts, but a roster's would pile up. */
+static void close_finished(PerfEvents *events)
+{
+    for (guint i = events->fds->len; i-- > 0;) {
+        struct pollfd event = {g_array_index(events->fds, int, i), 0, 0};
+        if (poll(&event, 1, 0) == 1 && event.revents & POLLHUP)
+            g_array_remove_index_fast(events->fds, i);
+    }
+    g_hash_table_remove_all(events->attached_tids);
+}
+
 GArray *perf_events_follow_newcomers(PerfEvents *events)
 {
-    int64_t now_ns = clock_now_ns();
-    if (events->target->kind != TARGET_NAMESPACE || now_ns - events->followed_ns < NS_PER_S)
-        return NULL;
-    events->followed_ns = now_ns;
-
-    /* A parent outside the namespace shows as 0. */
-    GArray *newcomers = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    g_autoptr(GArray) pids = procfs_list_processes();
-    for (guint i = 0; i < pids->len; i++) {
-        int32_t pid = g_array_index(pids, int32_t, i);
-        TaskStatus status;
-        if (!g_hash_table_contains(events->attached_tids, GINT_TO_POINTER(pid)) &&
-            procfs_read_status(pid, pid, &status) && status.parent_pid == 0)
-            g_array_append_val(newcomers, pid);
-    }
-    if (newcomers->len)
-        procfs_add_descendants(newcomers);
-    attach_to_processes(events, newcomers);
-    return newcomers;
+    GArray *pids = events->newcomers ? newcomers_take(events->newcomers) : NULL;
+    if (!pids || !pids->len)
+        return pids;
+    if (events->target->roster)
+        close_finished(events);
+    attach_to_processes(events, pids);
+    return pids;
 }
 
 uint32_t perf_events_attachment(const PerfEvents *events, uint64_t sample_id)

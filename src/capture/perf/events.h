@@ -12,6 +12,8 @@ typedef struct {
     /* On each CPU whoever runs there, instead of on each thread: for a BPF program, which checks
      * for itself. Otherwise only an event for the whole machine is opened so. */
     bool is_on_every_cpu;
+    /* If set, and there is a roster: only on the threads of members with this feature. */
+    Feature feature;
     /* Powers of two; 0 for no rings. They shrink to what we may lock in memory. */
     size_t ring_bytes;
     size_t least_ring_bytes;
@@ -30,9 +32,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfEvents, perf_events_free)
 /* PERF_EVENT_IOC_ENABLE, _DISABLE or _SET_BPF on all of them. */
 bool perf_events_control(PerfEvents *events, unsigned long request, int argument, GError **error);
 
+/* Of events that are not inherited: those on every CPU, and those on members. */
+void perf_events_set_period(PerfEvents *events, int64_t period);
+
+/* Call it as the source starts, if the events have a feature. */
+void perf_events_follow_members(PerfEvents *events);
+
 void perf_events_drain(PerfEvents *events, PerfRecordHandler handle, void *data);
 
-/* Once a second, attaches to processes that have entered a target namespace from outside, and so
+/* Twice a second, attaches to processes that have entered a target namespace from outside, and so
  * inherited no events. Returns a new array of their PIDs, or NULL. */
 GArray *perf_events_follow_newcomers(PerfEvents *events);
 

@@ -16,7 +16,7 @@ typedef struct {
     Source source;
     Capture *capture;
     PerfEvents *events;
-    int64_t period_ns;
+    SamplingPeriod period;
     bool excludes_kernel;
     int64_t sample_count;
     LossCounter lost;
@@ -28,7 +28,8 @@ static void handle_sample(void *owner, const Event *event)
     const StackSample *sample = (const StackSample *)event;
     Capture *capture = sampler->capture;
     TaskThread *thread = tasks_find(capture->tasks, &sample->task);
-    if (thread->process->is_held || sample->attachment < thread->attachment)
+    if (!task_process_records(thread->process, FEATURE_ON_CPU) ||
+        sample->attachment < thread->attachment)
         return;
     thread->attachment = sample->attachment;
 
@@ -40,7 +41,7 @@ static void handle_sample(void *owner, const Event *event)
             .thread_id = tasks_thread_id(capture->tasks, thread),
             .cpu = sample->cpu,
             .count = 1,
-            .value = sampler->period_ns,
+            .value = sampler->period.present_ns,
             .stack = stack_sample_unwind(sample, capture->stacks, thread->process),
         });
 }
@@ -71,6 +72,7 @@ static bool start(Source *source, GError **error)
         sink->warning(sink, "time in the kernel was not sampled, since that needs root or "
                             "kernel.perf_event_paranoid at 1 or less");
     }
+    perf_events_follow_members(sampler->events);
     return perf_events_control(sampler->events, PERF_EVENT_IOC_ENABLE, 0, error);
 }
 
@@ -79,6 +81,8 @@ static void drain(Source *source)
     Sampler *sampler = (Sampler *)source;
     perf_events_drain(sampler->events, post_record, sampler);
     capture_count_losses(sampler->capture, &sampler->lost, clock_now_ns());
+    if (sampling_period_follow(&sampler->period, sampler->capture))
+        perf_events_set_period(sampler->events, sampler->period.set_ns);
     G_GNUC_UNUSED g_autoptr(GArray) newcomers = perf_events_follow_newcomers(sampler->events);
 }
 
@@ -86,16 +90,17 @@ static void drain(Source *source)
  * count all of their time, which shows when that matters. */
 static void warn_of_unsampled_time(const Sampler *sampler)
 {
+    int64_t period_ns = sampler->period.set_ns;
     int64_t used_ns = (int64_t)perf_events_total(sampler->events);
-    int64_t missed_ns = used_ns - sampler->sample_count * sampler->period_ns;
-    if (missed_ns < used_ns / 10 || missed_ns < 20 * sampler->period_ns)
+    int64_t missed_ns = used_ns - sampler->sample_count * period_ns;
+    if (missed_ns < used_ns / 10 || missed_ns < 20 * period_ns)
         return;
     sink_warn(
         sampler->capture->sink,
         "samples cover only %.0f%% of the %s of CPU time used: %sthreads that run for less than "
         "one period (%s) are missed. Raise -F, or use the bpf back end",
         100.0 * (double)(used_ns - missed_ns) / (double)used_ns, units_duration(used_ns).text,
-        sampler->excludes_kernel ? "the kernel and " : "", units_duration(sampler->period_ns).text);
+        sampler->excludes_kernel ? "the kernel and " : "", units_duration(period_ns).text);
 }
 
 static void stop(Source *source)
@@ -104,7 +109,7 @@ static void stop(Source *source)
     perf_events_control(sampler->events, PERF_EVENT_IOC_DISABLE, 0, NULL);
     drain(source);
     /* Events on a whole CPU also count its idle time. */
-    if (sampler->capture->target->kind != TARGET_MACHINE)
+    if (sampler->capture->target->kind != TARGET_MACHINE && !sampler->capture->target->roster)
         warn_of_unsampled_time(sampler);
 }
 
@@ -124,9 +129,11 @@ static size_t ring_bytes_for(size_t samples, const SamplingOptions *options)
 Source *perf_sampler_new(Capture *capture, const SamplingOptions *options, GError **error)
 {
     size_t samples = MAX(options->frequency_hz * RING_DURATION_MS / 1000, LEAST_RING_SAMPLES);
+    int64_t period_ns = NS_PER_S / options->frequency_hz;
     PerfOptions perf = {
-        .attributes = stack_sample_attributes(
-            PERF_COUNT_SW_CPU_CLOCK, NS_PER_S / options->frequency_hz, options->stack_bytes),
+        .attributes =
+            stack_sample_attributes(PERF_COUNT_SW_CPU_CLOCK, period_ns, options->stack_bytes),
+        .feature = FEATURE_ON_CPU,
         .ring_bytes = ring_bytes_for(samples, options),
         .least_ring_bytes = ring_bytes_for(2, options),
     };
@@ -147,7 +154,7 @@ Source *perf_sampler_new(Capture *capture, const SamplingOptions *options, GErro
         .source = {start, drain, stop, free_source},
         .capture = capture,
         .events = events,
-        .period_ns = (int64_t)perf.attributes.sample_period,
+        .period = {period_ns, period_ns},
         .excludes_kernel = perf.attributes.exclude_kernel,
     };
     return &sampler->source;

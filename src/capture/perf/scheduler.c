@@ -40,6 +40,7 @@ struct Scheduler {
     bool sees_preemption;
     Stream streams[STREAM_COUNT];
     Tracker *tracker;
+    Census *census;
     SchedulerText text;
 };
 
@@ -120,7 +121,7 @@ static void handle_stack(void *owner, const Event *event)
     Scheduler *scheduler = ((Stream *)owner)->scheduler;
     const StackSample *sample = (const StackSample *)event;
     TaskProcess *process = tasks_find(scheduler->capture->tasks, &sample->task)->process;
-    if (process->is_held)
+    if (!task_process_records(process, FEATURE_OFF_CPU))
         return;
     Stack stack = stack_sample_unwind(sample, scheduler->capture->stacks, process);
     own_frames_drop(&scheduler->text, &stack);
@@ -210,7 +211,12 @@ static bool start(Source *source, GError **error)
         return false;
     warn_of_gaps(scheduler);
     scheduler->tracker = tracker_new(scheduler->capture, scheduler->options);
-    census_take(scheduler->capture, scheduler->tracker, scheduler->options->takes_stacks, NULL);
+    scheduler->census = census_start(scheduler->capture, scheduler->tracker,
+                                     scheduler->options->takes_stacks, NULL, NULL);
+    for (size_t i = 0; i < STREAM_COUNT; i++) {
+        if (scheduler->streams[i].events)
+            perf_events_follow_members(scheduler->streams[i].events);
+    }
     return true;
 }
 
@@ -243,6 +249,7 @@ static void free_source(Source *source)
     Scheduler *scheduler = (Scheduler *)source;
     for (size_t i = 0; i < STREAM_COUNT; i++)
         g_clear_pointer(&scheduler->streams[i].events, perf_events_free);
+    g_clear_pointer(&scheduler->census, census_free);
     g_clear_pointer(&scheduler->tracker, tracker_free);
     g_free(scheduler);
 }
@@ -260,6 +267,7 @@ static bool open_stream(Scheduler *scheduler, StreamKind kind, uint64_t event, G
                 .context_switch = kind == STREAM_SWITCHES,
                 .sample_id_all = kind == STREAM_SWITCHES,
             },
+        .feature = FEATURE_OFF_CPU,
         .ring_bytes = RECORD_RING_BYTES,
         .least_ring_bytes = LEAST_RECORD_RING_BYTES,
     };
@@ -278,7 +286,8 @@ static void open_stacks(Scheduler *scheduler, uint32_t stack_bytes)
 {
     PerfOptions perf = {
         .attributes = stack_sample_attributes(PERF_COUNT_SW_CONTEXT_SWITCHES, 1, stack_bytes),
-        .ring_bytes = STACK_RING_BYTES,
+        .feature = FEATURE_OFF_CPU,
+        .ring_bytes = scheduler->capture->target->roster ? STACK_RING_BYTES / 4 : STACK_RING_BYTES,
         .least_ring_bytes = LEAST_STACK_RING_BYTES,
     };
     scheduler->streams[STREAM_STACKS] = (Stream){scheduler,

@@ -76,6 +76,8 @@ static void apply_loss(void *owner, const Event *event)
                            "records of new processes and mappings were lost, so some "
                            "stacks near that time may be truncated or misnamed");
     tasks_resynchronise(capture->tasks, event->time_ns);
+    if (capture->target->roster)
+        roster_hint(capture->target->roster, ROSTER_EVERYONE);
 }
 
 static void apply_adoption(void *owner, const Event *event)
@@ -91,12 +93,31 @@ static void apply_adoption(void *owner, const Event *event)
 static void post_adoptions(SideBand *side_band, const GArray *pids)
 {
     int64_t now_ns = clock_now_ns();
-    for (guint i = 0; i < pids->len; i++) {
+    Roster *roster = side_band->capture->target->roster;
+    for (guint i = 0; roster && i < pids->len; i++)
+        roster_hint(roster, g_array_index(pids, int32_t, i));
+    for (guint i = 0; !roster && i < pids->len; i++) {
         AdoptionEvent *adoption = g_new(AdoptionEvent, 1);
         *adoption = (AdoptionEvent){{now_ns, sizeof *adoption, apply_adoption, side_band},
                                     g_array_index(pids, int32_t, i)};
         sequencer_post(side_band->capture->sequencer, &adoption->event);
     }
+}
+
+/* Tells the roster of what may change a verdict, and returns whether the record is of a member. Of
+ * one that joins later, all is read from /proc. */
+static bool consult_roster(Roster *roster, const struct perf_event_header *header, Cursor fields)
+{
+    int32_t pid = (int32_t)cursor_u32(&fields), other = (int32_t)cursor_u32(&fields);
+    if (pid <= 0)
+        return false;
+    g_autoptr(Member) member = roster_find(roster, pid);
+    if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+        roster_put(roster, pid, NULL);
+    if (header->type == PERF_RECORD_FORK ? pid != other
+                                         : header->type == PERF_RECORD_COMM && pid == other)
+        roster_hint(roster, pid);
+    return member;
 }
 
 static void post_record(void *data, const struct perf_event_header *header, Cursor body)
@@ -110,6 +131,9 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
         side_band->lost.count += perf_ring_lost_count(fields);
         return;
     }
+    Roster *roster = side_band->capture->target->roster;
+    if (roster && !consult_roster(roster, header, fields))
+        return;
     /* These are kept even past the sequencer's limit: samples are dropped long before them. */
     size_t size = sizeof(RecordEvent) + fields.size;
     RecordEvent *record = g_malloc(size);
@@ -174,11 +198,14 @@ Source *side_band_new(Capture *capture, GError **error)
                 .sample_id_all = 1,
                 .sample_type = PERF_SAMPLE_TIME,
                 /* At once: a short process's files must be opened while it lives, and the kernel's
-                 * copy of a replaced mapping withdrawn. */
-                .wakeup_watermark = 1,
+                 * copy of a replaced mapping withdrawn. A member's files are found in /proc, so
+                 * there only perf is in a hurry, to attach to new threads. */
+                .wakeup_watermark = !capture->target->roster || !capture->bpf,
             },
         /* Others may lock 516 KB a CPU in all, and samples need most of that. */
-        .ring_bytes = geteuid() == 0 ? 512 << 10 : 128 << 10,
+        .ring_bytes = geteuid() != 0            ? 128 << 10
+                      : capture->target->roster ? 256 << 10
+                                                : 512 << 10,
         .least_ring_bytes = 64 << 10,
     };
     PerfEvents *events = perf_events_open(capture, &options, error);

@@ -7,6 +7,7 @@
 #define PROBE_MAX_LEVEL 2
 
 typedef struct {
+    bool reads_members; /* of a roster; any other target's probes are always read */
     uint32_t level;
     double budget;       /* the share of a thread's time that its probes may take */
     bool governs_manual; /* function hooks are always governed */

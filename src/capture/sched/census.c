@@ -2,10 +2,20 @@
 
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "capture/scripts/interpreters.h"
 #include "unwind/state.h"
 
 #define MAX_STACK_PIECES 32
+
+struct Census {
+    Capture *capture;
+    Tracker *tracker;
+    bool takes_stacks;
+    SleeperLister list_sleepers;
+    const void *data;
+    GArray *joiners; /* the PIDs of members that are still to be looked at */
+};
 
 typedef struct {
     Event event;
@@ -44,6 +54,8 @@ static void handle_entry(void *tracker, const Event *event)
 {
     const Entry *entry = (const Entry *)event;
     const SchedSleeper *sleeper = &entry->sleeper;
+    if (!(tasks_find(entry->capture->tasks, &entry->task)->process->features & FEATURE_OFF_CPU))
+        return;
     if (!sleeper->kernel_count && !sleeper->state.known) {
         tracker_adopt(tracker, &entry->task, &entry->status, NULL);
         return;
@@ -112,28 +124,69 @@ static Entry *examine(const TaskKey *task, bool takes_stacks, const SchedSleeper
     return g_realloc(g_steal_pointer(&entry), size);
 }
 
-void census_take(Capture *capture, Tracker *tracker, bool takes_stacks, const GArray *sleepers)
+static void take(const Census *census, const GArray *pids, int64_t time_ns)
 {
+    Capture *capture = census->capture;
+    g_autoptr(GArray) sleepers = census->list_sleepers ? census->list_sleepers(census->data) : NULL;
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
     for (guint i = 0; sleepers && i < sleepers->len; i++) {
         SchedSleeper *sleeper = &g_array_index(sleepers, SchedSleeper, i);
         g_hash_table_insert(by_tid, GINT_TO_POINTER(sleeper->tid), sleeper);
     }
-    g_autoptr(GArray) pids = target_list_processes(capture->target);
     for (guint i = 0; i < pids->len; i++) {
-        TaskKey task = {.pid = g_array_index(pids, int32_t, i),
-                        .time_ns = tracker_start_ns(tracker)};
+        TaskKey task = {.pid = g_array_index(pids, int32_t, i), .time_ns = time_ns};
+        if (!target_admits(capture->target, task.pid, FEATURE_OFF_CPU))
+            continue;
         g_autoptr(GArray) tids = procfs_list_threads(task.pid);
         for (guint j = 0; j < tids->len; j++) {
             task.tid = g_array_index(tids, int32_t, j);
-            Entry *entry = examine(&task, takes_stacks,
+            Entry *entry = examine(&task, census->takes_stacks,
                                    g_hash_table_lookup(by_tid, GINT_TO_POINTER(task.tid)));
             if (!entry)
                 continue;
             /* Its stack is left out of the backlog, or many threads would crowd out events. */
-            entry->event = (Event){task.time_ns, sizeof *entry, handle_entry, tracker};
+            entry->event = (Event){task.time_ns, sizeof *entry, handle_entry, census->tracker};
             entry->capture = capture;
             sequencer_post(capture->sequencer, &entry->event);
         }
     }
+}
+
+static void take_joiners(void *owner, G_GNUC_UNUSED const Event *event)
+{
+    Census *census = owner;
+    take(census, census->joiners, clock_now_ns());
+    g_array_set_size(census->joiners, 0);
+}
+
+/* Listing sleepers visits every thread of the machine, so those that join together share it. */
+static void change_features(void *data, const FeatureChange *change)
+{
+    Census *census = data;
+    if (!(change->gained & FEATURE_OFF_CPU))
+        return;
+    if (!census->joiners->len)
+        sequencer_post_tick(census->capture->sequencer, &(int64_t){0}, 0, take_joiners, census);
+    g_array_append_val(census->joiners, change->process->pid);
+}
+
+Census *census_start(Capture *capture, Tracker *tracker, bool takes_stacks,
+                     SleeperLister list_sleepers, const void *data)
+{
+    Census *census = g_new(Census, 1);
+    *census =
+        (Census){capture,       tracker, takes_stacks,
+                 list_sleepers, data,    .joiners = g_array_new(FALSE, FALSE, sizeof(int32_t))};
+    tasks_observe_members(capture->tasks, &(MemberObserver){change_features, NULL, census});
+    g_autoptr(GArray) pids =
+        capture->target->roster ? NULL : target_list_processes(capture->target);
+    if (pids)
+        take(census, pids, tracker_start_ns(tracker));
+    return census;
+}
+
+void census_free(Census *census)
+{
+    g_array_unref(census->joiners);
+    g_free(census);
 }

@@ -74,6 +74,8 @@ static bool follow(Tracker *tracker, Track *track, int64_t time_ns)
     TaskThread *thread =
         tasks_find(tasks, &(TaskKey){.pid = track->pid, .tid = track->tid, .time_ns = time_ns});
     const TaskProcess *process = thread->process;
+    if (!(process->features & FEATURE_OFF_CPU))
+        return false;
     bool is_new_program = track->process_start_ns && track->process_start_ns != process->start_ns;
     int64_t end_ns = thread->end_ns ? thread->end_ns : process->end_ns;
     if (is_new_program && track->tid != track->pid) {
@@ -332,7 +334,7 @@ void tracker_adopt(Tracker *tracker, const TaskKey *key, const TaskStatus *statu
                    const Stack *stack)
 {
     Track *track = find_track(tracker, key->pid, key->tid, key->time_ns);
-    if (!track)
+    if (!track || track->state != STATE_UNKNOWN)
         return;
     if (status->state == 'R') {
         track->first_ticks = status->cpu_ticks;
@@ -430,6 +432,23 @@ int64_t tracker_start_ns(const Tracker *tracker)
     return tracker->start_ns;
 }
 
+static void change_features(void *data, const FeatureChange *change)
+{
+    Tracker *tracker = data;
+    if (!(change->lost & FEATURE_OFF_CPU))
+        return;
+    GHashTableIter threads;
+    g_hash_table_iter_init(&threads, change->process->threads);
+    for (void *tid, *value; g_hash_table_iter_next(&threads, &tid, &value);) {
+        const TaskThread *thread = value;
+        Track *track = g_hash_table_lookup(tracker->tracks, tid);
+        if (track && track->pid == change->process->pid) {
+            end_track(tracker, track, thread->end_ns ?: change->time_ns);
+            g_hash_table_remove(tracker->tracks, tid);
+        }
+    }
+}
+
 Tracker *tracker_new(Capture *capture, const SchedOptions *options)
 {
     static const char *const labels[LABEL_COUNT] = {OFF_CPU_BLOCKED, OFF_CPU_RUNNABLE,
@@ -448,6 +467,7 @@ Tracker *tracker_new(Capture *capture, const SchedOptions *options)
     };
     for (size_t i = 0; i < LABEL_COUNT; i++)
         tracker->output.labels[i] = binary_new(BINARY_UNKNOWN, labels[i], -1, NULL);
+    tasks_observe_members(capture->tasks, &(MemberObserver){change_features, NULL, tracker});
     sink_set_number(capture->sink, "min_block_ns", options->min_block_ns);
     if (options->has_timeline)
         capture->sink->property(capture->sink, "sched", capture->bpf ? "bpf" : "perf");

@@ -168,7 +168,8 @@ bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
                        const UnwindState *registers, uint64_t thread_pointer, ScriptTrace *trace)
 {
     const Interpreter *interpreter = find(interpreters, thread->process->pid);
-    if (!interpreter || !interpreter->is_walked)
+    if (!interpreter || !interpreter->is_walked ||
+        !tasks_may_read(interpreters->tasks, thread->process))
         return false;
     const ScriptProcess *process = &interpreter->instance.process;
     ProcessMemory memory = process_memory(thread->tid, NULL, 0);
@@ -219,7 +220,9 @@ Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
 
     interpreter->has_had_frames = true;
     interpreter->unreadable_walks = 0;
-    ProcessMemory memory = process_memory(thread->tid, trace->excerpts, trace->excerpt_count);
+    /* Thread 0 is nobody's, so only the excerpts can be read. */
+    int32_t tid = tasks_may_read(interpreters->tasks, thread->process) ? thread->tid : 0;
+    ProcessMemory memory = process_memory(tid, trace->excerpts, trace->excerpt_count);
     if (thread->process->root) {
         memory.memory.root_fd = thread->process->root->fd;
         memory.memory.folder = interpreter->folder ?: "/";

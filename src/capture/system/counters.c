@@ -63,3 +63,8 @@ void system_counters_keep_brief(SystemCounters *counters)
 {
     counters->is_brief = true;
 }
+
+void system_counters_keep_light(SystemCounters *counters)
+{
+    process_counters_keep_light(counters->processes);
+}

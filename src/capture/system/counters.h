@@ -26,3 +26,7 @@ void system_counters_flush(SystemCounters *counters, GArray *readings);
 
 /* Leaves out interrupts, and of the processes all but their use of GPUs. */
 void system_counters_keep_brief(SystemCounters *counters);
+
+/* For a run without end. Leaves out threads, and what takes them or a walk of a process's memory or
+ * files: switches, waits, I/O, PSS and sockets. No reading is held back. */
+void system_counters_keep_light(SystemCounters *counters);

@@ -215,10 +215,7 @@ int64_t system_files_cpu_ns(SystemFiles *files, int32_t pid)
                    ? status.cpu_ticks * PROC_TICK_NS
                    : -1;
     }
-    /* What clock_getcpuclockid() gives, without its system call. */
-    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | 2);
-    struct timespec time;
-    return clock_gettime(clock, &time) == 0 ? time.tv_sec * NS_PER_S + time.tv_nsec : -1;
+    return procfs_cpu_ns(pid);
 }
 
 char *scan_line(char **text)

@@ -1,4 +1,4 @@
-/* What a process has open, by the text of its links: none is followed. Private to this folder. */
+/* What a process has open, by the text of its links: none is followed. */
 #pragma once
 
 #include "capture/system/files.h"

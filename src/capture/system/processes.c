@@ -21,11 +21,13 @@ typedef struct {
     int64_t costly_read_ns; /* when the costly readings were last taken, */
     int64_t costly_pages;   /* its resident size then, */
     int64_t costly_due_ns;  /* and when they are next due */
+    bool has_levels;        /* its last readings can be given again */
 } WatchedProcess;
 
 struct ProcessCounters {
     GHashTable *processes; /* WatchedProcess by PID */
     bool postpones;
+    bool is_light;
 };
 
 static void free_thread(void *thread)
@@ -216,29 +218,40 @@ static void rest(const ProcessCounters *counters, Round *round, WatchedProcess *
         task_history_rest(thread, round, counters->postpones);
 }
 
+/* Descriptors are kept only where rounds are frequent. */
+static char *process_text(const ProcessCounters *counters, Round *round, int32_t pid,
+                          const char *name)
+{
+    return counters->is_light ? system_files_text_once(round->files, "proc/%d/%s", pid, name)
+                              : system_files_task_text(round->files, pid, 0, name);
+}
+
 static void read_process(const ProcessCounters *counters, Round *round, WatchedProcess *process,
                          int32_t pid, Allowance *allowance, Sockets *sockets)
 {
     int64_t cpu_ns = system_files_cpu_ns(round->files, pid);
-    if (process->costly_due_ns && task_history_is_resting(&process->history, round, cpu_ns)) {
+    bool is_whole = process->costly_due_ns || (counters->is_light && process->has_levels);
+    if (is_whole && task_history_is_resting(&process->history, round, cpu_ns)) {
         rest(counters, round, process);
         return;
     }
     TaskStatus status;
-    if (cpu_ns < 0 ||
-        !procfs_parse_status(system_files_task_text(round->files, pid, 0, "stat"), &status))
+    if (cpu_ns < 0 || !procfs_parse_status(process_text(counters, round, pid, "stat"), &status))
         return;
     process->history.cpu_ns = cpu_ns;
     TaskTotals totals = totals_of(&status, cpu_ns);
     Round own = task_history_open(&process->history, round, pid, pid, &status);
     TaskTotals growth = task_history_advance(&process->history, &totals);
-    read_threads(counters, round, process, pid, status.thread_count, &growth);
-    const char *text = system_files_task_text(round->files, pid, 0, "status");
+    if (!counters->is_light)
+        read_threads(counters, round, process, pid, status.thread_count, &growth);
+    const char *text = process_text(counters, round, pid, "status");
     add_kibibytes(&own, TASK_RSS, text, "VmRSS:");
     add_kibibytes(&own, TASK_LOCKED, text, "VmLck:");
     add_kibibytes(&own, TASK_SWAPPED, text, "VmSwap:");
     round_add(&own, PROCESS, TASK_THREADS, status.thread_count);
-    if (own.start_ns < own.end_ns && allowance_begin(allowance, costly_due_ns(process, &status))) {
+    process->has_levels = own.start_ns < own.end_ns;
+    if (process->has_levels && !counters->is_light &&
+        allowance_begin(allowance, costly_due_ns(process, &status))) {
         add_costly(&own, sockets);
         process->costly_read_ns = round->end_ns;
         process->costly_pages = status.resident_pages;
@@ -284,10 +297,15 @@ void process_counters_read(ProcessCounters *counters, Round *round, const GArray
         task_count += 1 + g_hash_table_size(process->threads);
     }
     g_hash_table_foreach_remove(counters->processes, forget_process_if_gone, round);
-    counters->postpones = task_count > FEW_TASKS;
+    counters->postpones = !counters->is_light && task_count > FEW_TASKS;
 }
 
 void process_counters_flush(ProcessCounters *counters, Round *round)
 {
     g_hash_table_foreach(counters->processes, flush_process, round);
+}
+
+void process_counters_keep_light(ProcessCounters *counters)
+{
+    counters->is_light = true;
 }

@@ -25,17 +25,23 @@ static void store(void *owner, const Event *event)
     const Capture *capture = ((SystemSource *)owner)->capture;
     ReadingsEvent *batch = (ReadingsEvent *)event;
     ReadingTask last = {0};
+    guint kept = 0;
     for (Reading *reading = batch->readings; reading < batch->readings + batch->count; reading++) {
         ReadingTask *task = &reading->task;
         if (task->tid && task->tid != last.tid) {
             TaskKey key = {task->pid, task->tid, reading->start_ns + reading->duration_ns,
                            task->pid == task->tid ? task->name : NULL, task->name};
+            TaskThread *thread = tasks_find(capture->tasks, &key);
             last = *task;
-            last.thread_id = tasks_thread_id(capture->tasks, tasks_find(capture->tasks, &key));
+            last.thread_id = thread->process->features & FEATURE_INFO
+                                 ? tasks_thread_id(capture->tasks, thread)
+                                 : 0;
         }
         task->thread_id = task->tid ? last.thread_id : 0;
+        if (!task->tid || task->thread_id)
+            batch->readings[kept++] = *reading;
     }
-    capture->sink->readings(capture->sink, batch->readings, batch->count);
+    capture->sink->readings(capture->sink, batch->readings, kept);
 }
 
 static void post(SystemSource *self, const GArray *readings, int64_t now_ns)
@@ -52,7 +58,7 @@ static GArray *list_targets(const Capture *capture)
 {
     const Target *target = capture->target;
     if (target->kind != TARGET_COMMAND && target->kind != TARGET_PROCESSES)
-        return target_list_processes(target);
+        return target_list_with(target, FEATURE_INFO);
     GArray *pids = tasks_list_running(capture->tasks);
     return pids ? pids : g_array_copy(target->pids);
 }
@@ -77,6 +83,8 @@ static void *run(void *data)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
     g_autoptr(SystemCounters) counters = system_counters_new(NULL);
+    if (self->capture->target->roster)
+        system_counters_keep_light(counters);
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
     bool is_last = false, has_posted = false;
     for (int64_t due_ns = clock_now_ns();;) {

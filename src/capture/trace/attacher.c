@@ -10,11 +10,13 @@
 #include "capture/trace/events.h"
 
 #define CHECK_INTERVAL_US 250000
+#define ROSTER_CHECK_INTERVAL_US 5000000
 /* While the kernel closes one probe it opens none, so those of ended processes are saved up. */
 #define MAX_STALE_EVENTS 512
 
 typedef struct {
     int32_t pid;
+    uint64_t program;          /* of a roster's member; otherwise 0 */
     int32_t tid;               /* the thread that the events are on */
     GHashTable *files;         /* a set of TracedFile */
     GHashTable *events;        /* descriptors by SharedSite */
@@ -190,23 +192,28 @@ static bool is_left_alone(const Attacher *attacher, int32_t pid)
            syscall(SYS_kcmp, pid, status.parent_pid, KCMP_VM, 0, 0) == 0;
 }
 
+/* Memory is all that a roster can ask uprobes for. */
 static Attachment *find_attachment(Attacher *attacher, int32_t pid)
 {
     Attachment *attachment = g_hash_table_lookup(attacher->attachments, GINT_TO_POINTER(pid));
     TaskStatus status;
-    if (attachment && procfs_read_status(pid, attachment->tid, &status) && !status.is_dead)
+    bool is_admitted = target_admits(attacher->target, pid, FEATURE_MEMORY);
+    uint64_t program = is_admitted && attacher->target->roster ? procfs_program(pid, &status) : 0;
+    if (attachment && attachment->program == program &&
+        procfs_read_status(pid, attachment->tid, &status) && !status.is_dead)
         return attachment;
     if (attachment) {
         g_hash_table_remove(attacher->attachments, GINT_TO_POINTER(pid));
         release(attachment, attacher->stale_fds);
     }
-    int32_t tid = find_live_thread(pid);
-    if (tid)
+    int32_t tid = is_admitted ? find_live_thread(pid) : 0;
+    if (tid && !attacher->target->roster)
         g_hash_table_add(attacher->seen_pids, GINT_TO_POINTER(pid));
     if (!tid || is_left_alone(attacher, pid))
         return NULL;
     attachment = g_new(Attachment, 1);
     *attachment = (Attachment){pid,
+                               program,
                                tid,
                                g_hash_table_new(NULL, NULL),
                                g_hash_table_new(NULL, NULL),
@@ -346,7 +353,7 @@ static void check_threads(Attacher *attacher)
         TaskStatus status;
         if ((g_hash_table_size(attachment->events) || attachment->is_given_up) &&
             (!procfs_read_status(attachment->pid, attachment->tid, &status) || status.is_dead))
-            attach_or_warn(attacher, attachment->pid, true);
+            attach_or_warn(attacher, attachment->pid, !attacher->target->roster);
     }
     if (attacher->stale_fds->len > MAX_STALE_EVENTS)
         probe_events_close(attacher->stale_fds);
@@ -355,12 +362,14 @@ static void check_threads(Attacher *attacher)
 static void *run(void *data)
 {
     Attacher *attacher = data;
+    bool has_roster = attacher->target->roster;
     for (bool is_ending = false; !is_ending;) {
         g_mutex_lock(&attacher->lock);
         if (!attacher->is_ending && !attacher->over_budget->len && !attacher->given_up_pids->len &&
             !g_hash_table_size(attacher->changed_pids))
             g_cond_wait_until(&attacher->has_work, &attacher->lock,
-                              g_get_monotonic_time() + CHECK_INTERVAL_US);
+                              g_get_monotonic_time() +
+                                  (has_roster ? ROSTER_CHECK_INTERVAL_US : CHECK_INTERVAL_US));
         g_autoptr(GHashTable) pids = attacher->changed_pids;
         g_autoptr(GPtrArray) functions = attacher->over_budget;
         attacher->changed_pids = g_hash_table_new(NULL, NULL);
@@ -379,6 +388,8 @@ static void *run(void *data)
         g_hash_table_iter_init(&iterator, pids);
         for (void *pid, *is_late; g_hash_table_iter_next(&iterator, &pid, &is_late);)
             attach_or_warn(attacher, GPOINTER_TO_INT(pid), is_late);
+        if (has_roster) /* a former member may be running still */
+            probe_events_close_now(attacher->stale_fds);
     }
     return NULL;
 }

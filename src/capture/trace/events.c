@@ -185,6 +185,13 @@ static void close_together(const GArray *fds)
         pthread_join(threads[--count], NULL);
 }
 
+void probe_events_close_now(GArray *fds)
+{
+    if (fds->len)
+        close_together(fds);
+    g_array_set_size(fds, 0);
+}
+
 static bool contains(const GArray *fds, int fd)
 {
     for (guint i = 0; i < fds->len; i++) {

@@ -27,3 +27,6 @@ int64_t probe_events_measure_kernel_ns(uint64_t getppid_address, int program_fd,
 /* Closes them in a process that may outlive ours, and empties the array. The kernel takes
  * up to 0.1 s for each, and for perf events one at a time. */
 void probe_events_close(GArray *fds);
+
+/* The same, but it waits for the kernel, and starts no process. */
+void probe_events_close_now(GArray *fds);

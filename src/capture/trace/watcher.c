@@ -38,9 +38,17 @@ static void observe_tasks(void *data, int32_t pid, const Mapping *mapping)
     if ((mapping && mapping->binary->kind != BINARY_ELF) ||
         (watcher->follower && !__atomic_load_n(&watcher->has_met_command, __ATOMIC_RELAXED)))
         return;
-    bool is_late = !watcher->follower || !follower_is_in_time(watcher->follower, pid);
+    /* A roster's members are known to be met late. */
+    bool is_late = watcher->follower ? !follower_is_in_time(watcher->follower, pid)
+                                     : !watcher->capture->target->roster;
     for (guint i = 0; i < watcher->attachers->len; i++)
         attacher_notify(watcher->attachers->pdata[i], pid, is_late);
+}
+
+static void change_features(void *watcher, const FeatureChange *change)
+{
+    if ((change->gained | change->lost) & FEATURE_MEMORY)
+        observe_tasks(watcher, change->process->pid, NULL);
 }
 
 static void follow_command(Watcher *watcher)
@@ -79,9 +87,11 @@ static bool start(Source *source, GError **error)
         return true;
     if (watcher->capture->target->kind == TARGET_COMMAND)
         follow_command(watcher);
-    else if (!attach_to_running(watcher, error))
+    else if (!watcher->capture->target->roster && !attach_to_running(watcher, error))
         return false;
     tasks_observe(watcher->capture->tasks, observe_tasks, watcher);
+    tasks_observe_members(watcher->capture->tasks,
+                          &(MemberObserver){change_features, NULL, watcher});
     return true;
 }
 

@@ -1,0 +1,6 @@
+/* A source that brings a roster's changes to the task registry, in their order among events. */
+#pragma once
+
+#include "capture/source.h"
+
+Source *members_source_new(Capture *capture);
