@@ -21,6 +21,25 @@ struct Worker {
     bool is_cancelled;
 };
 
+static GMutex processes_lock;
+static GSList *processes; /* the PIDs of all workers */
+
+static void note_process(pid_t pid, bool is_running)
+{
+    LOCK_FOR_SCOPE(&processes_lock);
+    processes = is_running ? g_slist_prepend(processes, GINT_TO_POINTER(pid))
+                           : g_slist_remove(processes, GINT_TO_POINTER(pid));
+}
+
+GArray *worker_list_processes(void)
+{
+    LOCK_FOR_SCOPE(&processes_lock);
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    for (const GSList *link = processes; link; link = link->next)
+        g_array_append_vals(pids, &(int32_t){GPOINTER_TO_INT(link->data)}, 1);
+    return pids;
+}
+
 Worker *worker_new(const char *service)
 {
     Worker *worker = g_new(Worker, 1);
@@ -66,6 +85,7 @@ static bool start(Worker *worker, GError **error)
         return fail_errno(error, "cannot start the %s worker from /proc/self/exe", worker->service);
     }
     worker->channel = descriptor_steal(&near_end);
+    note_process(worker->pid, true);
     return true;
 }
 
@@ -75,6 +95,7 @@ static int stop(Worker *worker)
     int status = 0;
     if (!worker->pid)
         return status;
+    note_process(worker->pid, false);
     kill(worker->pid, SIGKILL);
     g_mutex_lock(&worker->lock);
     descriptor_clear(&worker->channel);

@@ -34,6 +34,9 @@ GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error
 /* Makes the call in progress and all later ones fail at once. Any thread may call it. */
 void worker_cancel(Worker *worker);
 
+/* The PIDs of all the workers that are running, a new array of int32_t. Any thread may call it. */
+GArray *worker_list_processes(void);
+
 /* The worker's side. The handler owns the descriptors, and appends its answer to `reply`. */
 typedef void (*WorkerHandler)(Cursor *request, const int *fds, size_t fd_count, GByteArray *reply);
 

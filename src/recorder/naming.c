@@ -66,19 +66,12 @@ static void store(const SymbolQuery *query, const FrameNaming *found, void *writ
 static bool find_files(Naming *naming, Subject *subject, GError **error)
 {
     const Binary *binary = subject->binary;
-    if (binary->fd < 0) {
-        return fail(error, ERROR_INPUT,
-                    "it could not be opened, as it was already gone or is not readable");
-    }
-    g_autoptr(FileFacts) facts = symbols_describe(naming->workers[SYMBOLS], binary->fd, 0, error);
-    if (!facts)
-        return false;
-    if (facts->build_id)
-        store_writer_set_build_id(naming->writer, binary->id, facts->build_id);
     DebugPlaces places = {binary->path,
                           {binary->root ? binary->root->fd : -1, naming->host_root_fd}};
-    subject->files = debug_files_find(naming->workers[SYMBOLS], &places, binary->fd, facts);
-    return true;
+    subject->files = debug_files_of_mapped(naming->workers[SYMBOLS], &places, binary->fd, error);
+    if (subject->files && subject->files->build_id)
+        store_writer_set_build_id(naming->writer, binary->id, subject->files->build_id);
+    return subject->files != NULL;
 }
 
 static bool name_elf_symbols(Naming *naming, Subject *subject, GArray *queries, GError **error)

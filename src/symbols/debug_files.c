@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/descriptor.h"
+#include "base/error.h"
 #include "elf/target_file.h"
 #include "symbols/debuginfod.h"
 
@@ -159,6 +160,18 @@ DebugFiles *debug_files_find(Worker *worker, const DebugPlaces *places, int bina
 static int copy_descriptor(int fd)
 {
     return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+DebugFiles *debug_files_of_mapped(Worker *worker, const DebugPlaces *places, int binary_fd,
+                                  GError **error)
+{
+    if (binary_fd < 0) {
+        error_set(error, ERROR_INPUT,
+                  "it could not be opened, as it was already gone or is not readable");
+        return NULL;
+    }
+    g_autoptr(FileFacts) facts = symbols_describe(worker, binary_fd, 0, error);
+    return facts ? debug_files_find(worker, places, binary_fd, facts) : NULL;
 }
 
 DebugFiles *debug_files_download(const DebugFiles *files, Worker *worker, Worker *fetcher,

@@ -30,6 +30,10 @@ int debug_files_find_binary(Worker *worker, const DebugPlaces *places, const cha
 DebugFiles *debug_files_find(Worker *worker, const DebugPlaces *places, int binary_fd,
                              const FileFacts *facts);
 
+/* The same for a file that a target had mapped. `binary_fd` is -1 if that could not be opened. */
+DebugFiles *debug_files_of_mapped(Worker *worker, const DebugPlaces *places, int binary_fd,
+                                  GError **error);
+
 /* A copy that also has what debuginfod's servers could add. `fetcher` is of DEBUGINFOD_SERVICE. */
 DebugFiles *debug_files_download(const DebugFiles *files, Worker *worker, Worker *fetcher,
                                  GError **error);
