@@ -50,9 +50,9 @@ static void follow_wall_clock(Digester *digester)
               step_ns > 0 ? "forward" : "back", units_duration(ABS(step_ns)).text);
 }
 
-static int64_t next_end_ns(const Digester *digester, const AgentSettings *settings)
+static int64_t next_end_ns(const Digester *digester)
 {
-    int64_t now_ns = clock_now_ns(), interval_ns = settings->flush_interval_ns;
+    int64_t now_ns = clock_now_ns(), interval_ns = digester->intake->settings->flush_interval_ns;
     return now_ns + interval_ns - (now_ns + digester->wall_offset_ns) % interval_ns;
 }
 
@@ -61,9 +61,8 @@ Digester *digester_new(AgentSettings *settings)
     Digester *digester = g_new(Digester, 1);
     *digester = (Digester){.levels = levels_new(),
                            .wall_offset_ns = read_wall_offset_ns(),
-                           .start_ns = clock_now_ns(),
                            .tasks = g_hash_table_new(NULL, NULL)};
-    digester->intake = intake_new(settings, next_end_ns(digester, settings));
+    digester->intake = intake_new(settings);
     digester->destination = (Destination){.sink = &digester->intake->sink, .stop = stop};
     digester->namer = namer_new(&digester->intake->sink);
     return digester;
@@ -81,6 +80,12 @@ void digester_free(Digester *digester)
 Destination *digester_destination(Digester *digester)
 {
     return &digester->destination;
+}
+
+void digester_begin(Digester *digester)
+{
+    digester->start_ns = clock_now_ns();
+    sums_free(intake_turn(digester->intake, next_end_ns(digester)));
 }
 
 int64_t digester_due_ns(const Digester *digester)
@@ -200,7 +205,7 @@ Digest *digester_take(Digester *digester, int frequency_hz)
     int64_t end_ns = digester->stopped_ns ?: intake->end_ns;
     Digest *digest = digest_new(digester->start_ns + digester->wall_offset_ns,
                                 end_ns + digester->wall_offset_ns);
-    g_autoptr(Sums) window = intake_turn(intake, next_end_ns(digester, intake->settings));
+    g_autoptr(Sums) window = intake_turn(intake, next_end_ns(digester));
     g_autoptr(Sums) rest = digester->stopped_ns ? intake_turn(intake, end_ns) : sums_new();
     const Sums *parts[] = {window, rest};
 

@@ -9,11 +9,14 @@
 
 typedef struct Digester Digester;
 
-/* Keeps a reference to the settings. The first window starts now. */
+/* Keeps a reference to the settings. */
 Digester *digester_new(AgentSettings *settings);
 void digester_free(Digester *digester);
 
 Destination *digester_destination(Digester *digester);
+
+/* Starts the first window, once the recorder runs. */
+void digester_begin(Digester *digester);
 
 /* When the window will have ended, and its events will have come in. */
 int64_t digester_due_ns(const Digester *digester);

@@ -156,13 +156,12 @@ static const Sink calls = {
     .pipeline_rows = ignore_pipeline_rows,
 };
 
-Intake *intake_new(AgentSettings *settings, int64_t end_ns)
+Intake *intake_new(AgentSettings *settings)
 {
     Intake *intake = g_new(Intake, 1);
     *intake = (Intake){
         .sink = calls,
         .settings = agent_settings_ref(settings),
-        .end_ns = end_ns,
         .window = sums_new(),
         .later = sums_new(),
         .readings = g_array_new(FALSE, FALSE, sizeof(Reading)),

@@ -20,7 +20,8 @@ typedef struct {
     Remarks *remarks;
 } Intake;
 
-Intake *intake_new(AgentSettings *settings, int64_t end_ns);
+/* Until the first turn, every event is a later one. */
+Intake *intake_new(AgentSettings *settings);
 void intake_free(Intake *intake);
 
 /* Hands over the window's sums, and starts one that ends at `end_ns`. */

@@ -24,6 +24,7 @@ struct Command {
     int (*run)(const Command *command, int argc, char **argv);
 };
 
+extern const Command agent_command;
 extern const Command annotate_command;
 extern const Command check_command;
 extern const Command diff_command;
