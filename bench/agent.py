@@ -98,7 +98,7 @@ def measure_steady(folder: Path, pids: list[int], warm_up_s: float, watch_s: flo
             shared_mb = max(shared_mb, memory_mb(pid, "Pss"))
             summed_mb = max(summed_mb, memory_mb(pid, "Rss"))
         work_s, own_s, kernel_s = (after - first for first, after in zip(before, read()))
-        frequency_hz = metric(url, "sonde_agent_sampling_frequency_hertz")
+        frequency_hz = metric(url, "sonde_agent_sampling_hertz")
     share = (own_s + kernel_s) / work_s
     print(f"Steady state: {work_s:.0f} s of the services' CPU in {watch_s:.0f} s,"
           f" at {frequency_hz:.0f} Hz, beside {IDLE_PROCESSES} idle processes")
