@@ -22,7 +22,7 @@ struct Agent {
     Budget budget;
     AgentStatus status;
     int64_t earlier_kernel_cpu_ns; /* of shifts that have ended */
-    int64_t judged_ns;             /* when the budget was last looked at, and the CPU used by then */
+    int64_t judged_ns; /* when the budget was last looked at, and the CPU used by then */
     int64_t judged_cpu_ns;
 };
 

@@ -28,10 +28,9 @@ BudgetChange budget_judge(Budget *budget, const AgentSettings *settings, Spendin
 
     /* Cost grows at most as the rate does, so this cannot swing back over the limit. */
     int higher_hz = MIN(budget->frequency_hz * 3 / 2 + 1, budget->wanted_hz);
-    bool has_room =
-        higher_hz > budget->frequency_hz &&
-        (limit <= 0 || spending.cpu_share * higher_hz / budget->frequency_hz < limit) &&
-        (!limit_bytes || (double)spending.resident_bytes < AIM * (double)limit_bytes);
+    bool has_room = higher_hz > budget->frequency_hz &&
+                    (limit <= 0 || spending.cpu_share * higher_hz / budget->frequency_hz < limit) &&
+                    (!limit_bytes || (double)spending.resident_bytes < AIM * (double)limit_bytes);
     budget->over_count = 0;
     budget->under_count = has_room ? budget->under_count + 1 : 0;
     if (budget->under_count < INTERVALS_TO_RAISE)

@@ -160,12 +160,12 @@ static void add_spans(Digester *digester, Digest *digest, const Sums *sums)
         bool is_lone = sum->late_start_ns && sum->count == 1;
         LOCK_FOR_SCOPE(&digester->intake->lock);
         const Probe *probe = cast_probe(digester->intake->cast, sum->probe_id);
-        digest_add_spans(
-            digest,
-            &(DigestSpans){
-                is_lone ? sum->late_start_ns + digester->wall_offset_ns : digest->start_ns,
-                is_lone ? 0 : digest->end_ns - digest->start_ns, task, probe->name, probe->origin,
-                sum->deadline_ns, sum->count, sum->total_ns, sum->self_ns, sum->max_ns});
+        digest_add_spans(digest,
+                         &(DigestSpans){is_lone ? sum->late_start_ns + digester->wall_offset_ns
+                                                : digest->start_ns,
+                                        is_lone ? 0 : digest->end_ns - digest->start_ns, task,
+                                        probe->name, probe->origin, sum->deadline_ns, sum->count,
+                                        sum->total_ns, sum->self_ns, sum->max_ns});
     }
 }
 
@@ -180,9 +180,10 @@ static void add_readings(Digester *digester, Digest *digest)
         const Reading *reading = &g_array_index(readings, Reading, i);
         const DigestTask *task = find_task(digester, digest, reading->task.thread_id);
         if (task) {
-            digest_add_reading(digest, &(DigestReading){reading->start_ns + digester->wall_offset_ns,
-                                                        reading->duration_ns, task, reading->series,
-                                                        reading->amount, reading->base});
+            digest_add_reading(digest,
+                               &(DigestReading){reading->start_ns + digester->wall_offset_ns,
+                                                reading->duration_ns, task, reading->series,
+                                                reading->amount, reading->base});
         }
     }
 }

@@ -2,8 +2,8 @@
 
 #include "base/lock.h"
 
-#define LOCK_SINK(intake, sink)                                                                  \
-    Intake *intake = (Intake *)(sink);                                                       \
+#define LOCK_SINK(intake, sink)                                                                    \
+    Intake *intake = (Intake *)(sink);                                                             \
     LOCK_FOR_SCOPE(&(intake)->lock)
 
 static Sums *sums_at(const Intake *intake, int64_t time_ns)

@@ -1,4 +1,6 @@
 sources += files('log.c')
+sources += files('cast.c', 'digester.c', 'intake.c', 'levels.c', 'namer.c', 'remarks.c', 'sums.c')
+sources += files('agent.c', 'budget.c', 'data_folder.c', 'outlets.c', 'shift.c', 'usage.c')
 sources += files('settings.c')
 sources += files('exposition.c', 'figures_activity.c', 'figures_readings.c', 'figures_status.c')
 sources += files('monitor.c')

@@ -51,8 +51,8 @@ struct Namer {
     int64_t round_ns;
     bool economises;
     KernelSymbols *kernel;
-    /* An unknown address may be in a module that was loaded since. Reading takes a tenth of a second
-     * and may not help, so it is repeated ever more rarely. */
+    /* An unknown address may be in a module that was loaded since. Reading takes a tenth of a
+     * second and may not help, so it is repeated ever more rarely. */
     int64_t kernel_read_ns;
     int64_t kernel_read_interval_ns;
 };

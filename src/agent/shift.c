@@ -27,7 +27,9 @@ static RecorderOptions options_for(const AgentSettings *settings)
                               .min_block_ns = settings->off_cpu.min_block_ns},
                     .unwanted_runtimes = settings->unwanted_runtimes},
         .sampling = {settings->on_cpu.frequency_hz, SAMPLING_MAX_STACK_BYTES},
-        .probes = {.level = settings->spans.level, .budget = GOVERNOR_DEFAULT_BUDGET},
+        .probes = {.reads_members = settings->spans.is_on,
+                   .level = settings->spans.level,
+                   .budget = GOVERNOR_DEFAULT_BUDGET},
         .java = settings->java,
         .pipelines = {.is_on = settings->records_pipelines},
         .memory = settings->memory,
@@ -52,7 +54,8 @@ static void introduce(const Shift *shift)
     const char *backend = recorder_backend(shift->recorder, &reason);
     g_autofree char *scope = target_describe(shift->target);
     if (shift->settings->on_cpu.is_on)
-        agent_say("sampling %s at %d Hz, with %s (%s)", scope, shift->frequency_hz, backend, reason);
+        agent_say("sampling %s at %d Hz, with %s (%s)", scope, shift->frequency_hz, backend,
+                  reason);
     else
         agent_say("watching %s, with CPU sampling off", scope);
 }
@@ -152,6 +155,6 @@ void shift_describe(const Shift *shift, AgentStatus *status)
     status->wanted_frequency_hz = shift->settings->on_cpu.frequency_hz;
     status->frequency_hz = shift->frequency_hz;
     status->profiled_count = selector_profiled_count(shift->selector);
-    status->kernel_cpu_ns = costs.kernel_cpu_ns;
+    status->kernel_cpu_ns = costs.kernel_time_ns;
     status->backlog_bytes = costs.backlog_bytes;
 }

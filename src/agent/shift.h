@@ -1,6 +1,6 @@
-/* A shift is one unbroken run of the recorder for the agent, with the selector that feeds its roster
- * and the digester that it writes to. New rules apply within a shift; other changes to what is
- * recorded need a new one. One thread calls it. */
+/* A shift is one unbroken run of the recorder for the agent, with the selector that feeds its
+ * roster and the digester that it writes to. New rules apply within a shift; other changes to what
+ * is recorded need a new one. One thread calls it. */
 #pragma once
 
 #include "agent/digester.h"

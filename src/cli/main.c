@@ -8,7 +8,6 @@ static const Command *const commands[] = {
     &record_command,
     &report_command,
     &why_command,
-    &agent_command,
     &serve_command,
     &diff_command,
     &check_command,

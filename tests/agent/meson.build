@@ -1,0 +1,1 @@
+unit_sources += files('test_budget.c', 'test_digester.c')
