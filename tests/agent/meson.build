@@ -1,1 +1,2 @@
 unit_sources += files('test_budget.c', 'test_digester.c')
+unit_sources += files('test_courier.c')
