@@ -2,12 +2,14 @@
 
 #include <string.h>
 
-#include "message.h"
+#include "backlog.h"
 #include "options.h"
 
-static G_DEFINE_QUARK(sonde_told, told) static G_DEFINE_QUARK(sonde_watched, watched)
+static G_DEFINE_QUARK(sonde_told, told);
+static G_DEFINE_QUARK(sonde_told_to, told_to); /* the last reader's mark */
+static G_DEFINE_QUARK(sonde_watched, watched);
 
-    static bool has_source_template(GstElement *element)
+static bool has_source_template(GstElement *element)
 {
     for (const GList *item =
              gst_element_class_get_pad_template_list(GST_ELEMENT_GET_CLASS(element));
@@ -69,9 +71,34 @@ static bool tell(GstObject *object)
     return true;
 }
 
+static bool is_known(GstObject *element)
+{
+    void *mark = g_object_get_qdata(G_OBJECT(element), told_to_quark());
+    return mark && mark == GUINT_TO_POINTER(reader_mark());
+}
+
 bool element_introduce(GstObject *element)
 {
-    return g_object_get_qdata(G_OBJECT(element), told_quark()) || tell(element);
+    uint32_t mark = reader_mark();
+    if (is_known(element))
+        return true;
+    if (!mark || !tell(element) || (tracer_options.is_for_agent && !backlog_repeat(element)))
+        return false;
+    g_object_set_qdata(G_OBJECT(element), told_to_quark(), GUINT_TO_POINTER(mark));
+    return true;
+}
+
+bool elements_are_wanted(void)
+{
+    return tracer_is_on() || tracer_options.is_for_agent;
+}
+
+void element_report(GstObject *element, const Message *message)
+{
+    if (tracer_options.is_for_agent)
+        backlog_keep(element, message);
+    if (tracer_is_on())
+        message_send(message);
 }
 
 /* Others hold objects, which say nothing as text, or are results rather than settings. */
@@ -106,15 +133,16 @@ static char *value_text(const GValue *value)
 /* Defaults are told too: the recorder needs a queue's limits, and whether a sink waits. */
 static void tell_property(GObject *element, GParamSpec *property, G_GNUC_UNUSED void *data)
 {
-    if (!tracer_is_on() || !is_setting(property))
+    if (!elements_are_wanted() || !is_setting(property))
         return;
     g_auto(GValue) value = G_VALUE_INIT;
     g_value_init(&value, property->value_type);
     g_object_get_property(element, property->name, &value);
     g_autofree char *text = value_text(&value);
-    message_send(&(Message){MESSAGE_PROPERTY,
-                            {(uintptr_t)element, g_param_value_defaults(property, &value)},
-                            {property->name, text ? text : ""}});
+    element_report(GST_OBJECT(element),
+                   &(Message){MESSAGE_PROPERTY,
+                              {(uintptr_t)element, g_param_value_defaults(property, &value)},
+                              {property->name, text ? text : ""}});
 }
 
 /* A getter may take any of its element's locks, so this is not done on a streaming thread's way. */
@@ -135,17 +163,23 @@ static void tell_base_time(GstElement *element)
     if (!clock)
         return;
     GstClockTime running_time = gst_clock_get_time(clock) - gst_element_get_base_time(element);
-    message_send(
+    element_report(
+        GST_OBJECT(element),
         &(Message){MESSAGE_BASE_TIME,
                    .words = {(uintptr_t)element, ticks_now(TICKS_MONOTONIC) - running_time}});
+}
+
+static bool can_report(GstElement *element)
+{
+    return element_introduce(GST_OBJECT(element)) || tracer_options.is_for_agent;
 }
 
 static void before_change(G_GNUC_UNUSED GObject *tracer, G_GNUC_UNUSED GstClockTime time,
                           GstElement *element, GstStateChange change)
 {
-    if (!tracer_is_on())
+    if (!elements_are_wanted())
         return;
-    if (change == GST_STATE_CHANGE_READY_TO_PAUSED && element_introduce(GST_OBJECT(element)))
+    if (change == GST_STATE_CHANGE_READY_TO_PAUSED && can_report(element))
         tell_properties(G_OBJECT(element));
     if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING && !GST_IS_BIN(element))
         tell_base_time(element);
@@ -155,15 +189,15 @@ static void after_change(G_GNUC_UNUSED GObject *tracer, G_GNUC_UNUSED GstClockTi
                          GstElement *element, GstStateChange change, GstStateChangeReturn result)
 {
     GstState from = GST_STATE_TRANSITION_CURRENT(change), to = GST_STATE_TRANSITION_NEXT(change);
-    if (tracer_is_on() && from != to && element_introduce(GST_OBJECT(element)))
-        message_send(&(Message){MESSAGE_STATE, .words = {(uintptr_t)element, from, to, result}});
+    if (from != to && can_report(element))
+        element_report(GST_OBJECT(element),
+                       &(Message){MESSAGE_STATE, .words = {(uintptr_t)element, from, to, result}});
 }
 
 static void tell_again(const GValue *item, G_GNUC_UNUSED void *data)
 {
     GstObject *element = g_value_get_object(item);
-    if (!g_object_get_qdata(G_OBJECT(element), told_quark()) || !tell(element) ||
-        !GST_IS_BIN(element))
+    if (!is_known(element) || !tell(element) || !GST_IS_BIN(element))
         return;
     GstIterator *children = gst_bin_iterate_elements(GST_BIN(element));
     gst_iterator_foreach(children, tell_again, NULL);

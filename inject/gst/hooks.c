@@ -1,5 +1,6 @@
 #include "hooks.h"
 
+#include "elements.h"
 #include "options.h"
 #include "pads.h"
 
@@ -114,10 +115,12 @@ HOOK(after_pull, GstBuffer *buffer, GstFlowReturn result)
 HOOK(before_event, GstEvent *event)
 {
     GstEventType type = GST_EVENT_TYPE(event);
-    if (type == GST_EVENT_LATENCY && GST_PAD_IS_SINK(pad) && tracer_is_on()) {
+    if (type == GST_EVENT_LATENCY && GST_PAD_IS_SINK(pad) && GST_OBJECT_PARENT(pad) &&
+        elements_are_wanted()) {
         GstClockTime latency;
         gst_event_parse_latency(event, &latency);
-        message_send(
+        element_report(
+            GST_OBJECT_PARENT(pad),
             &(Message){MESSAGE_LATENCY, .words = {(uintptr_t)GST_OBJECT_PARENT(pad), latency}});
     }
     const Slot *slot = GST_PAD_IS_SRC(pad) ? enter(pad) : NULL;

@@ -13,6 +13,7 @@ foreach part : tracer_folder.split('/')
 endforeach
 shared_module('gstsonde',
   transport_sources + files(
+    'backlog.c',
     'elements.c',
     'hooks.c',
     'message.c',

@@ -8,9 +8,15 @@
 
 #pragma GCC visibility push(hidden)
 
-static inline bool tracer_is_on(void)
+/* Tells one reader from the next; 0 while there is none. */
+static inline uint32_t reader_mark(void)
 {
     return shared_load(channel_header->invitation.settings[PIPELINE_SETTING_ON]);
+}
+
+static inline bool tracer_is_on(void)
+{
+    return reader_mark() != 0;
 }
 
 /* False if the record was dropped. */

@@ -1,6 +1,5 @@
 #include "options.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "wire/pipeline_channel.h"
@@ -80,10 +79,12 @@ GPtrArray *tracer_options_parse(const char *list)
         list += length + (list[length] == ',');
         if (g_str_has_prefix(item, FILTER_KEY))
             set_filter(item + strlen(FILTER_KEY), warnings);
+        else if (g_str_equal(item, "agent"))
+            tracer_options.is_for_agent = true;
         else if (*item)
             has_measure |= add_measure(item, warnings);
     }
     if (!has_measure)
-        tracer_options.wants = WANTS_CPU | WANTS_QUEUE_LEVELS;
+        tracer_options.wants = WANTS_QUEUE_LEVELS | (tracer_options.is_for_agent ? 0 : WANTS_CPU);
     return warnings;
 }

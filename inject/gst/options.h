@@ -2,13 +2,15 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #pragma GCC visibility push(hidden)
 
 typedef struct {
     uint32_t wants;
-    GRegex *filter; /* for the names of elements; or NULL */
+    bool is_for_agent; /* it starts no recorder, and rests until an agent comes */
+    GRegex *filter;    /* for the names of elements; or NULL */
 } TracerOptions;
 
 extern TracerOptions tracer_options;

@@ -116,7 +116,8 @@ static bool tell_link(const Slot *slot, GstPad *from, GstPad *to)
 
 Slot *slot_renew(GstPad *pad)
 {
-    uint32_t generation = shared_acquire(pads_generation);
+    uint32_t generation = current_generation();
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     Slot *slot = claim(pad);
     if (!slot) {
         ring_count_unplaced();

@@ -1,6 +1,6 @@
 /* Gives each pad that hands over buffers a slot, in a table that hooks read without a lock. Its
  * link is told at its first use, when every ghost pad on the way has a target, and again after any
- * pad has been linked or unlinked. */
+ * pad has been linked or unlinked, or another reader has come. */
 #pragma once
 
 #include <gst/gst.h>
@@ -22,12 +22,18 @@ typedef enum {
 
 typedef struct {
     GstPad *pad;
-    uint32_t generation; /* pads_generation when its link was told */
+    uint32_t generation; /* current_generation() when its link was told */
     uint32_t role;       /* PadRole */
 } Slot;
 
 extern Slot pad_slots[PIPELINE_SLOTS];
 extern uint32_t pads_generation;
+
+/* It is odd, so never 0. */
+static inline uint32_t current_generation(void)
+{
+    return shared_load(pads_generation) + 2 * reader_mark();
+}
 
 static inline uint32_t pad_hash(const GstPad *pad)
 {
@@ -62,7 +68,7 @@ Slot *slot_renew(GstPad *pad);
 static inline Slot *slot_prepare(GstPad *pad)
 {
     Slot *slot = slot_find(pad);
-    bool is_current = slot && shared_acquire(slot->generation) == shared_load(pads_generation);
+    bool is_current = slot && shared_acquire(slot->generation) == current_generation();
     return likely(is_current) ? slot : slot_renew(pad);
 }
 

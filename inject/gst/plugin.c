@@ -9,13 +9,15 @@
 
 #define PACKAGE "sonde" /* for GST_PLUGIN_DEFINE */
 
+static char channel_name[sizeof PIPELINE_AGENT_CHANNEL_NAME] = PIPELINE_CHANNEL_NAME;
+
 static void inherit(Channel *child, const Channel *parent)
 {
     ((PipelineChannel *)child)->wants = ((const PipelineChannel *)parent)->wants;
 }
 
 const ChannelKind channel_kind = {
-    .name = PIPELINE_CHANNEL_NAME,
+    .name = channel_name,
     .variable = PIPELINE_CHANNEL_VARIABLE,
     .size_bytes = sizeof(PipelineChannel),
     .inherit = inherit,
@@ -24,6 +26,9 @@ const ChannelKind channel_kind = {
 /* With an invitation, Sonde launched the program, and if its recorder is gone none is wanted. */
 static bool meet_recorder(GError **error)
 {
+    tracer_options.is_for_agent &= !g_getenv(PIPELINE_CHANNEL_VARIABLE);
+    if (tracer_options.is_for_agent)
+        g_strlcpy(channel_name, PIPELINE_AGENT_CHANNEL_NAME, sizeof channel_name);
     channel_open();
     PipelineChannel *channel =
         shared_load(channel_header->magic) ? (PipelineChannel *)channel_map() : NULL;
@@ -33,6 +38,8 @@ static bool meet_recorder(GError **error)
         return false;
     }
     shared_release(channel->wants, tracer_options.wants);
+    if (tracer_options.is_for_agent)
+        return true;
     return g_getenv(PIPELINE_CHANNEL_VARIABLE) ? tracer_is_on() : recorder_spawn(error);
 }
 
@@ -67,8 +74,12 @@ static void start(GObject *tracer)
             g_printerr("sonde: the pipeline is not recorded: %s.\n", error->message);
         return;
     }
-    for (guint i = 0; i < warnings->len; i++)
-        message_send(&(Message){MESSAGE_WARNING, .texts = {warnings->pdata[i]}});
+    for (guint i = 0; i < warnings->len; i++) {
+        if (tracer_options.is_for_agent)
+            g_printerr("sonde: %s\n", (char *)warnings->pdata[i]);
+        else
+            message_send(&(Message){MESSAGE_WARNING, .texts = {warnings->pdata[i]}});
+    }
     elements_register_hooks(GST_TRACER(tracer));
     pads_register_hooks(GST_TRACER(tracer));
     hooks_register(GST_TRACER(tracer));

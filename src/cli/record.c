@@ -250,8 +250,8 @@ static bool read_java(JavaOptions *java, GError **error)
 
 static bool read_pipelines(PipelineOptions *pipelines, GError **error)
 {
-    *pipelines =
-        (PipelineOptions){flags.gst || flags.started_by_tracer, flags.gst, flags.started_by_tracer};
+    *pipelines = (PipelineOptions){flags.gst || flags.started_by_tracer, flags.gst,
+                                   .has_tracer = flags.started_by_tracer};
     return !flags.gst || !target_flags_count(&flags.target) ||
            fail(error, ERROR_USAGE,
                 "--gst cannot join a running program: GStreamer loads a tracer only at start. "

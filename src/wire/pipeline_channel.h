@@ -8,6 +8,8 @@
 #include "wire/channel.h"
 
 #define PIPELINE_CHANNEL_NAME "sonde-gst"
+/* That of a tracer that waits for an agent, which therefore takes none that a recorder wants. */
+#define PIPELINE_AGENT_CHANNEL_NAME "sonde-gst-agent"
 #define PIPELINE_CHANNEL_VARIABLE "SONDE_GST_CHANNEL"
 
 /* The tracer gives this to the `sonde record` that it starts itself. */
@@ -17,6 +19,7 @@
 #define PIPELINE_TEXT_LIMIT 8192
 
 enum {
+    /* 0 for off. Each reader that joins has a value of its own, and all is told again for it. */
     PIPELINE_SETTING_ON,
 };
 

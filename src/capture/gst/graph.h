@@ -65,10 +65,11 @@ typedef struct {
     Rows *rows;
     int32_t pid;
     uint32_t wants;
-    GHashTable *nodes;  /* by address */
-    GHashTable *flows;  /* by id */
-    GPtrArray *changed; /* nodes with news, each with a reference */
-    Edge **edges;       /* by slot */
+    bool has_joined_late; /* so elements may hold buffers that were not seen to arrive */
+    GHashTable *nodes;    /* by address */
+    GHashTable *flows;    /* by id */
+    GPtrArray *changed;   /* nodes with news, each with a reference */
+    Edge **edges;         /* by slot */
 } Graph;
 
 void graph_init(Graph *graph, Rows *rows, int32_t pid);

@@ -48,6 +48,8 @@ int64_t pad_lane_add(PadLane *lane, const Arrival *arrival)
         else
             pushed_out = pad_lane_take_before(lane, lane->first + 1);
     }
+    if (G_UNLIKELY(!lane->end))
+        lane->first_in_ns = arrival->cargo.running_ns;
     *pad_lane_at(lane, lane->end++) = *arrival;
     lane->buffers += arrival->cargo.count;
     lane->size_bytes += arrival->cargo.size_bytes;

@@ -20,7 +20,7 @@ typedef struct {
 
 /* Where a frame comes from. */
 typedef struct {
-    int64_t origin_ns;
+    int64_t origin_ns; /* 0 if it began before we joined */
     uint32_t thread_id;
     uint32_t stream_id;
 } Descent;
@@ -47,7 +47,9 @@ typedef struct {
     int64_t size_bytes;
     int64_t newest_in_ns; /* the greatest running times, or NO_TIME */
     int64_t newest_out_ns;
-    bool is_full; /* as a queue's */
+    int64_t first_in_ns; /* the running time of the first that was seen */
+    bool is_full;        /* these two as a queue's */
+    bool is_in_step;     /* one that was seen to arrive has left, so none older is inside */
 } PadLane;
 
 /* Capacities are powers of two. */

@@ -2,6 +2,9 @@
 
 #include "capture/gst/queues.h"
 
+/* No element is taken to hold a buffer back for more inputs than this. */
+#define MAX_DELAY_BUFFERS 512
+
 typedef bool (*Likeness)(const Cargo *input, const Cargo *output);
 
 static bool is_same_buffer(const Cargo *input, const Cargo *output)
@@ -157,6 +160,17 @@ static Lineage descend(Graph *graph, const Departure *departure, const Arrival *
     return lineage;
 }
 
+/* Matching such an output by order would put all later ones out of step too. */
+static bool predates_inputs(const Node *node, const Cargo *output)
+{
+    for (guint i = 0; i < node->lanes->len; i++) {
+        const PadLane *lane = node->lanes->pdata[i];
+        if (lane->end > MAX_DELAY_BUFFERS || (lane->end && lane->first_in_ns <= output->running_ns))
+            return false;
+    }
+    return node->lanes->len && output->running_ns != NO_TIME;
+}
+
 Lineage lineage_trace(Graph *graph, const Departure *departure)
 {
     Node *node = departure->edge->from;
@@ -170,8 +184,12 @@ Lineage lineage_trace(Graph *graph, const Departure *departure)
     const Arrival *input = NULL;
     if (node->element.kind == ELEMENT_QUEUE) {
         input = queue_take(graph, departure->edge, output, departure->time_ns);
+        if (!input && graph->has_joined_late)
+            return (Lineage){0};
         return input ? lineage_of(input) : begin_here(graph, departure, false);
     }
+    if (graph->has_joined_late && predates_inputs(node, output))
+        return (Lineage){0};
     bool is_aggregator = node->element.kind == ELEMENT_AGGREGATOR;
     if (!(has_many_inputs && is_aggregator) && (output->pts_ns != NO_TIME || !departure->lane))
         input = take_like(node, output, is_same_buffer);

@@ -56,7 +56,8 @@ void queue_note_level(Graph *graph, Node *queue, PadLane *lane, int64_t now_ns, 
     end_stretch(graph, queue, now_ns, dropped);
     lane->is_full = reaches_limit(lane, &queue->limits);
     QueueLevel *level = &queue->level;
-    *level = (QueueLevel){.start_ns = now_ns, .element_id = queue->element.id};
+    bool is_known = lane->is_in_step || !graph->has_joined_late;
+    *level = (QueueLevel){.start_ns = is_known ? now_ns : 0, .element_id = queue->element.id};
     for (guint i = 0; i < queue->lanes->len; i++) {
         const PadLane *each = queue->lanes->pdata[i];
         int64_t buffers = each->buffers ? buffers_inside(queue, each) : 0;
@@ -105,12 +106,28 @@ static uint64_t find_next(const PadLane *lane, const Cargo *cargo)
     return lane->first;
 }
 
+static bool was_seen_arriving(const PadLane *lane, const Cargo *cargo)
+{
+    for (uint64_t position = lane->first; position < lane->end; position++) {
+        const Cargo *candidate = &pad_lane_at(lane, position)->cargo;
+        if (candidate->pts_ns == cargo->pts_ns &&
+            (candidate->address == cargo->address || cargo->pts_ns != NO_TIME))
+            return true;
+    }
+    return false;
+}
+
 const Arrival *queue_take(Graph *graph, const Edge *edge, const Cargo *cargo, int64_t now_ns)
 {
     Node *queue = edge->from;
     PadLane *lane = lane_behind(edge);
     if (!lane || lane->first == lane->end)
         return NULL;
+    if (G_UNLIKELY(graph->has_joined_late && !lane->is_in_step)) {
+        lane->is_in_step = was_seen_arriving(lane, cargo);
+        if (!lane->is_in_step)
+            return NULL;
+    }
     uint64_t position =
         queue->limits.is_leaky ? find_survivor(lane, cargo) : find_next(lane, cargo);
     int64_t skipped = pad_lane_take_before(lane, position);

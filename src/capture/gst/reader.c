@@ -35,6 +35,7 @@ struct PipelineReader {
     TickAnchor since;
     int64_t alive_ns; /* it was running then, or later */
     int64_t met_ns;
+    uint32_t mark; /* as the tracer knows this reader */
     bool is_gone;
     bool is_on;
 };
@@ -49,6 +50,8 @@ PipelineReader *pipeline_reader_new(PipelineContext *context, int32_t pid, Attac
                                .met_ns = clock_now_ns(),
                                .since = g_array_index(context->clock.anchors, TickAnchor, 0)};
     graph_init(&reader->graph, &context->rows, pid);
+    reader->graph.has_joined_late = context->is_agent;
+    reader->mark = context->is_agent ? (uint32_t)g_random_int_range(2, INT32_MAX) : 1;
     return reader;
 }
 
@@ -78,7 +81,9 @@ void pipeline_reader_watch(PipelineReader *reader, const uint32_t settings[CHANN
     reader->alive_ns = reader->is_gone ? reader->alive_ns : now_ns;
     reader->is_on = settings[PIPELINE_SETTING_ON];
     reader->graph.wants = shared_acquire(((PipelineChannel *)reader->attachment->channel)->wants);
-    attachment_set(reader->attachment, settings);
+    attachment_set(reader->attachment,
+                   (const uint32_t[CHANNEL_SETTINGS]){[PIPELINE_SETTING_ON] =
+                                                          reader->is_on ? reader->mark : 0});
     if (reader->is_on && !reader->is_gone && reader->graph.wants & WANTS_CPU)
         loads_watch(reader->context->loads, reader->pid);
     else

@@ -11,6 +11,7 @@ typedef struct {
     TickClock clock;
     Loads *loads;
     Rows rows;
+    bool is_agent; /* it joins tracers that have been running */
 } PipelineContext;
 
 typedef struct PipelineReader PipelineReader;

@@ -9,6 +9,8 @@ void rows_flush(Rows *rows)
 
 void rows_add_trip(Rows *rows, uint32_t first_thread_id, const Push *last)
 {
+    if (!last->origin_ns)
+        return;
     if (!rows->frame_probe_id) {
         rows->frame_probe_id = probe_new_id();
         rows->sink->probe(rows->sink, &(Probe){.id = rows->frame_probe_id,

@@ -57,7 +57,7 @@ static void free_pipelines(void *data)
 {
     Pipelines *self = data;
     g_clear_pointer(&self->context.loads, loads_free);
-    if (self->context.rows.sink && !self->context.rows.has_seen_buffer)
+    if (self->context.rows.sink && !self->context.rows.has_seen_buffer && !self->context.is_agent)
         explain_silence(self, self->context.rows.sink);
     g_free(self->folder);
     g_free(self);
@@ -92,13 +92,14 @@ static char *set_up_tracer(Capture *capture, const char *measures, GError **erro
 Source *pipeline_source_new(Capture *capture, const PipelineOptions *options, bool has_samples,
                             GError **error)
 {
+    bool launches = !options->has_tracer && !options->is_agent;
     const ChannelReading reading = {
-        .name = PIPELINE_CHANNEL_NAME,
+        .name = options->is_agent ? PIPELINE_AGENT_CHANNEL_NAME : PIPELINE_CHANNEL_NAME,
         .variable = PIPELINE_CHANNEL_VARIABLE,
         .size_bytes = sizeof(PipelineChannel),
         .subject = "pipelines",
         .is_slow = true,
-        .is_by_invitation = !options->has_tracer,
+        .is_by_invitation = launches,
         .start = start,
         .open = open_process,
         .watch = watch_process,
@@ -106,11 +107,12 @@ Source *pipeline_source_new(Capture *capture, const PipelineOptions *options, bo
         .close = (GDestroyNotify)pipeline_reader_free,
         .free = free_pipelines,
     };
-    char *folder = options->has_tracer ? NULL : set_up_tracer(capture, options->measures, error);
-    if (!options->has_tracer && !folder)
+    char *folder = launches ? set_up_tracer(capture, options->measures, error) : NULL;
+    if (launches && !folder)
         return NULL;
     Pipelines *self = g_new0(Pipelines, 1);
     self->context.capture = capture;
+    self->context.is_agent = options->is_agent;
     self->reading = reading;
     self->has_samples = has_samples;
     self->folder = folder;
