@@ -116,10 +116,9 @@ void exposition_add(Exposition *exposition, const Family *family, const Point *p
     Series *series = find_series(members, point->labels ? point->labels : "");
     if (!series)
         return;
-    if (members->type == FAMILY_GAUGE)
-        series->value = (series->is_fresh && !point->state ? series->value : 0) + point->value;
-    else
-        series->value += MAX(point->value, 0);
+    if (members->type == FAMILY_GAUGE && !series->is_fresh)
+        series->value = series->count = 0;
+    series->value += members->type == FAMILY_GAUGE ? point->value : MAX(point->value, 0);
     series->count += point->count;
     for (size_t i = 0; members->type == FAMILY_HISTOGRAM && i < G_N_ELEMENTS(bounds_s); i++)
         series->buckets[i] += point->value <= bounds_s[i] * point->count ? point->count : 0;
@@ -203,7 +202,9 @@ static gboolean write_series(void *labels, void *value, void *data)
         write_line(writer, "_sum", labels, "", series->value);
         write_line(writer, "_count", labels, "", series->count);
     } else {
-        write_line(writer, "", labels, series->state ? series->state : "", series->value);
+        bool is_mean = writer->type == FAMILY_GAUGE && series->count > 0;
+        write_line(writer, "", labels, series->state ? series->state : "",
+                   is_mean ? series->value / series->count : series->value);
     }
     return FALSE;
 }

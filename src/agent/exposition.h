@@ -41,7 +41,8 @@ Exposition *exposition_new(void);
 void exposition_free(Exposition *exposition);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Exposition, exposition_free)
 
-/* Both are borrowed. A gauge is the sum of its points in the last round that had any. */
+/* Both are borrowed. A gauge is the sum of its points' values in the last round that had any, over
+ * that of their counts if they have those. */
 void exposition_add(Exposition *exposition, const Family *family, const Point *point);
 
 /* Forgets the series that have outlived their last point, or whose room is needed. */

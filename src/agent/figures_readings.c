@@ -50,10 +50,12 @@ typedef struct {
 static const Conversion *find_conversion(const MetricSeries *series)
 {
     const Metric *metric = &series->metric;
+    if (series_is_of_task(series) && (metric->kind == METRIC_LEVEL || metric->kind == METRIC_STATE))
+        return NULL;
     for (const Conversion *next = conversions; next < conversions + G_N_ELEMENTS(conversions);
          next++) {
         if (next->kind == metric->kind && g_str_equal(next->unit, metric->unit))
-            return series_is_of_task(series) && next->type == FAMILY_GAUGE ? NULL : next;
+            return next;
     }
     return NULL;
 }
@@ -72,12 +74,8 @@ static char *family_name(const MetricSeries *series, const Conversion *conversio
                       '_');
 }
 
-static double sum_value(const Sum *sum, const Conversion *conversion)
+static double in_base_units(double amount, const Metric *metric, const Conversion *conversion)
 {
-    const Metric *metric = &sum->last.series->metric;
-    double amount = conversion->type != FAMILY_GAUGE ? sum->amount
-                    : metric->kind == METRIC_RATIO   ? sum->amount / sum->base
-                                                     : (double)sum->last.amount;
     return amount * pow(10, MAX(metric->exponent, 0)) /
            (pow(10, MAX(-metric->exponent, 0)) * conversion->units_per_base);
 }
@@ -107,8 +105,10 @@ static void add_sum(Exposition *exposition, const Sum *sum, const Digest *digest
     g_autofree char *name = family_name(series, conversion);
     g_autofree char *help = g_strdup_printf("%s of %s.", conversion->help, series->metric.name);
     bool is_gauge = conversion->type == FAMILY_GAUGE;
-    /* With a state, be it empty, gauges whose labels read the same are not summed. */
-    Point point = {labels->str, is_gauge ? state->str : NULL, sum_value(sum, conversion), sum->base,
+    bool is_level = is_gauge && series->metric.kind != METRIC_RATIO;
+    double amount = is_level ? (double)sum->last.amount : sum->amount;
+    Point point = {labels->str, state->str, in_base_units(amount, &series->metric, conversion),
+                   is_level ? 1 : sum->base,
                    is_gauge ? gauge_lifetime_ns(&sum->last, digest) : COUNTER_LIFETIME_NS};
     exposition_add(exposition, &(Family){name, conversion->type, help}, &point);
 }

@@ -43,6 +43,14 @@ double link_frame_rate(const PadLink *link)
     return is_rate ? (double)frames / (double)seconds : 0;
 }
 
+Manner element_manner(ElementKind kind, const WorkCounts *counts)
+{
+    if (kind == ELEMENT_QUEUE || 2 * counts->own_thread_outputs <= counts->outputs)
+        return WORKS_IN_CALLS;
+    return counts->pushed_inputs && kind != ELEMENT_AGGREGATOR ? WORKS_ASYNCHRONOUSLY
+                                                               : WORKS_ON_THREAD;
+}
+
 const char *element_kind_name(ElementKind kind)
 {
     static const char *const names[ELEMENT_KIND_COUNT] = {"filter",  "source",     "sink", "queue",

@@ -119,6 +119,27 @@ static inline int64_t push_arrival_ns(const Push *push)
     return push->start_ns + (push->flags & PUSH_PULLED ? push->duration_ns : 0);
 }
 
+/* Whether the call gives out a buffer that its caller made or, for a sink that pulls, used up. */
+static inline bool push_is_output(const Push *push, ElementKind caller)
+{
+    return push->count && (!(push->flags & PUSH_PULLED) || caller == ELEMENT_SINK);
+}
+
+typedef enum {
+    WORKS_IN_CALLS,       /* on the thread that brings it a buffer, or pulls one */
+    WORKS_ON_THREAD,      /* between its pushes: a source, an aggregator, a demuxer that pulls */
+    WORKS_ASYNCHRONOUSLY, /* it takes buffers on one thread and gives them on another */
+} Manner;
+
+/* Of an element's calls that carried buffers. */
+typedef struct {
+    int64_t outputs;
+    int64_t own_thread_outputs; /* those that were outermost */
+    int64_t pushed_inputs;
+} WorkCounts;
+
+Manner element_manner(ElementKind kind, const WorkCounts *counts);
+
 /* A GstBuffer's fields. Those that it lacks are -1. */
 typedef struct {
     int64_t time_ns;

@@ -10,12 +10,6 @@
 
 #define UNKNOWN (-1.0)
 
-typedef enum {
-    WORKS_IN_CALLS,       /* on the thread that brings it a buffer, or pulls one */
-    WORKS_ON_THREAD,      /* between its pushes: a source, an aggregator, a demuxer that pulls */
-    WORKS_ASYNCHRONOUSLY, /* it takes buffers on one thread and gives them on another */
-} Manner;
-
 /* A queue's time, by what it held. */
 typedef struct {
     double all_ns;
@@ -45,9 +39,7 @@ typedef struct {
     double calls_cpu_share; /* of `calls_ns` */
     double work_cpu_share;
     Levels levels;
-    int64_t outputs;
-    int64_t own_thread_outputs;
-    int64_t pushed_inputs;
+    WorkCounts habits;
 } ElementFigures;
 
 /* Buffers and bytes in the time that they took, without pauses. */

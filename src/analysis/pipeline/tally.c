@@ -112,7 +112,7 @@ static void count_call(Counter *counter, const PipelineEvent *event)
     *(push->flags & PUSH_CLOCKED ? &callee->clock_wait_ns : &callee->blocked_ns) +=
         (double)push->wait_ns;
     callee->clocked_buffers += push->flags & PUSH_CLOCKED ? push->count : 0;
-    callee->pushed_inputs += !(push->flags & PUSH_PULLED);
+    callee->habits.pushed_inputs += !(push->flags & PUSH_PULLED);
     if (event->stream) {
         Portion *portion = stream_portion(counter, event, callee);
         portion->calls_ns += own_ns;
@@ -124,9 +124,8 @@ static void count_work(Counter *counter, const PipelineEvent *event)
 {
     const Push *push = &event->row.push;
     ElementFigures *caller = figures_of(counter->analysis, event_caller(event));
-    bool is_output =
-        push->count && (!(push->flags & PUSH_PULLED) || caller->element->kind == ELEMENT_SINK);
-    caller->outputs += is_output;
+    bool is_output = push_is_output(push, caller->element->kind);
+    caller->habits.outputs += is_output;
     if (!(push->flags & PUSH_OUTERMOST))
         return;
     int64_t *carried_ns = &counter->carried_ns[position_of(counter->analysis, caller)];
@@ -135,7 +134,7 @@ static void count_work(Counter *counter, const PipelineEvent *event)
     thread_portion(counter, event, caller)->work_ns += (double)push->work_ns;
     if (!is_output)
         return;
-    caller->own_thread_outputs++;
+    caller->habits.own_thread_outputs++;
     times_add(&counter->times, &caller->work, *carried_ns, push->count);
     if (event->stream) {
         Portion *portion = stream_portion(counter, event, caller);
@@ -241,11 +240,7 @@ static void count_reading(void *data, const PipelineEvent *event)
 /* An encoder that looks ahead does its last frames' work when the stream ends. */
 static void choose_own_time(ElementFigures *figures)
 {
-    ElementKind kind = figures->element->kind;
-    bool has_thread = kind != ELEMENT_QUEUE && 2 * figures->own_thread_outputs > figures->outputs;
-    figures->manner = !has_thread                                            ? WORKS_IN_CALLS
-                      : figures->pushed_inputs && kind != ELEMENT_AGGREGATOR ? WORKS_ASYNCHRONOUSLY
-                                                                             : WORKS_ON_THREAD;
+    figures->manner = element_manner(figures->element->kind, &figures->habits);
     figures->own = figures->manner == WORKS_ON_THREAD ? figures->work : figures->calls;
     if (figures->manner != WORKS_ON_THREAD && figures->own.count)
         figures->own.mean_ns =

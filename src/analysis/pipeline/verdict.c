@@ -42,7 +42,7 @@ static bool holds_up_inputs(const Analysis *analysis, const ElementFigures *figu
 static double working_share(const Analysis *analysis, const ElementFigures *figures)
 {
     bool may_idle = figures->element->flags & ELEMENT_LIVE ||
-                    (figures->pushed_inputs && !holds_up_inputs(analysis, figures));
+                    (figures->habits.pushed_inputs && !holds_up_inputs(analysis, figures));
     return may_idle ? MAX(figures->work_cpu_share, 0) : 1;
 }
 
