@@ -5,7 +5,7 @@ libraries += [
 ]
 
 protoc = find_program('protoc-c', native: true)
-foreach name : ['perfetto', 'pprof']
+foreach name : ['perfetto', 'pprof', 'pyroscope']
   sources += custom_target(name + '-messages',
     input: name + '.proto',
     output: [name + '.pb-c.c', name + '.pb-c.h'],
@@ -32,5 +32,7 @@ sources += files(
   'perfetto_samples.c',
   'perfetto_schedule.c',
   'pprof.c',
+  'pprof_writer.c',
+  'pyroscope.c',
   'svg.c',
 )
