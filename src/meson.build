@@ -42,6 +42,7 @@ features = {
   'GStreamer': gstreamer.found(),
   'the Java agent': has_java_agent,
   'libcurl': libcurl.found(),
+  'the agent (libyaml and RE2)': has_agent,
   'libmicrohttpd': microhttpd.found(),
   'libpfm4': has_pfm,
   'ncurses': ncurses.found(),

@@ -16,11 +16,13 @@ LIBRARY_PACKAGES=(
     liblzma-dev
     libncurses-dev
     libprotobuf-c-dev
+    libre2-dev
     libsqlite3-dev
+    libyaml-dev
     libzstd-dev
     zlib1g-dev
 )
-BUILD_PACKAGES=(clang gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
+BUILD_PACKAGES=(clang g++ gcc meson ninja-build pkg-config protobuf-c-compiler "${LIBRARY_PACKAGES[@]}")
 BUILD_PACKAGES+=(libmicrohttpd-dev) # a static sonde does without it
 BUILD_PACKAGES+=(libcurl4-openssl-dev) # and without this
 BUILD_PACKAGES+=(default-jdk-headless) # the Java agent needs its headers
@@ -81,7 +83,7 @@ TEST_PACKAGES=(
     xz-utils
 )
 FUZZ_PACKAGES=(clang libclang-rt-dev llvm) # llvm names the frames of a crash
-CROSS_PACKAGES=(debian-archive-keyring gcc-aarch64-linux-gnu libc6-dev-arm64-cross xz-utils)
+CROSS_PACKAGES=(debian-archive-keyring g++-aarch64-linux-gnu libc6-dev-arm64-cross xz-utils)
 GUEST_PACKAGES=("${PROGRAM_PACKAGES[@]}" cpio g++-aarch64-linux-gnu qemu-system-arm qemu-system-x86)
 
 as_root() {

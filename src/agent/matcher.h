@@ -19,3 +19,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
 
 /* Any thread may call it. A kernel thread, and a process that has gone, get no feature. */
 Verdict matcher_judge(const AgentSettings *settings, int32_t pid);
+
+/* When this changes, a process may get another verdict though it is as it was: it has new tags. */
+uint32_t matcher_version(const AgentSettings *settings);

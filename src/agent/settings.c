@@ -1,5 +1,7 @@
 #include "agent/settings.h"
 
+#include "agent/match/rules.h"
+
 static void clear_remote(RemoteSettings *remote)
 {
     g_free(remote->url);
@@ -12,6 +14,8 @@ static void clear_remote(RemoteSettings *remote)
 static void clear(void *data)
 {
     AgentSettings *settings = data;
+    g_clear_pointer(&settings->matcher, matcher_free);
+    g_free(settings->yaml);
     g_free(settings->host);
     g_free(settings->data_path);
     g_free(settings->cgroup_path);

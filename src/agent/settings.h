@@ -1,4 +1,4 @@
-/* What the agent is asked to do; docs/agent.md has the keys. The settings own their strings, which
+/* What the agent is asked to do; docs/configuration.md has the keys. The settings own their strings, which
  * are NULL where nothing is set. */
 #pragma once
 
@@ -81,6 +81,8 @@ typedef struct {
     } budget;
     ClickHouseSettings clickhouse;
     PyroscopeSettings pyroscope;
+
+    char *yaml; /* all of the above, as --print-config shows it */
 } AgentSettings;
 
 /* They never change once they are made, and are shared by reference count. */
