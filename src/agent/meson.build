@@ -22,3 +22,4 @@ if has_agent
 else
   sources += files('absent.c')
 endif
+sources += files('store_outlet.c')

@@ -95,14 +95,19 @@ static void check_nesting(SpanSummary *summary, const Span *span, const Thread *
         thread_trail->sampled_start_ns = span->start_ns;
 }
 
+static int64_t timed_calls(const Span *span)
+{
+    return span->flags & SPAN_SUMMED ? span->weight : 1;
+}
+
 static void measure(Gatherer *gatherer, SpanSummary *summary, uint32_t series, const Span *span)
 {
     SpanStatistics *statistics = gatherer->statistics;
     double duration_ns = (double)span->duration_ns;
-    summary->recorded++;
+    summary->recorded += timed_calls(span);
     summary->inner_lost += (span->flags & SPAN_INNER_LOST) != 0;
     moments_add(&summary->moments, duration_ns, span->weight);
-    if (span->weight > 1)
+    if (span->weight > timed_calls(span))
         moments_add(&summary->sampling, duration_ns, span->weight * (span->weight - 1.0));
     distributions_add(&statistics->durations, series, span->duration_ns, span->weight, 0);
     /* A wait's argument is an address, which says nothing of its length. */
@@ -120,8 +125,8 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
     const Thread *thread = recording_thread(gatherer->recording, batch->thread_id);
     ThreadTrail *thread_trail =
         &gatherer->threads[recording_thread_position(gatherer->recording, thread)];
-    statistics->recorded += (int64_t)batch->count;
     for (const Span *span = batch->spans; span < batch->spans + batch->count; span++) {
+        statistics->recorded += timed_calls(span);
         uint32_t series;
         const Probe *probe = find_probe(gatherer, span->probe_id, &series);
         SpanSummary *summary = &g_array_index(statistics->summaries, SpanSummary, series);

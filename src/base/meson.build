@@ -6,4 +6,5 @@ sources += files(
   'secrets.c',
   'text.c',
   'units.c',
+  'wall_time.c',
 )

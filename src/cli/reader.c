@@ -7,6 +7,8 @@
 #include "base/output.h"
 #include "store/interpreter_frames.h"
 
+#define DEFAULT_STEP_COUNT 150
+
 void reader_clear(Reader *reader)
 {
     g_clear_pointer(&reader->filter, filter_free);
@@ -14,16 +16,10 @@ void reader_clear(Reader *reader)
     g_free(reader->input);
     g_free(reader->type_name);
     g_free(reader->interpreter_frames);
-    g_strfreev(reader->filter_text.processes);
-    g_strfreev(reader->filter_text.pids);
-    g_strfreev(reader->filter_text.threads);
-    g_strfreev(reader->filter_text.cpus);
-    g_strfreev(reader->filter_text.hosts);
-    g_strfreev(reader->filter_text.elements);
-    g_strfreev(reader->filter_text.streams);
-    g_free(reader->filter_text.fps);
-    g_free(reader->filter_text.from);
-    g_free(reader->filter_text.to);
+    g_free(reader->step);
+    filter_text_clear(&reader->filter_text);
+    g_clear_pointer(&reader->history, history_free);
+    history_query_clear(&reader->query);
 }
 
 /* Only the recording knows the names of its events. */
@@ -71,6 +67,9 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
          "NAME|TID,..."},
         {"cpu", 0, 0, texts, &filter->cpus, "Only these CPUs, as in 0,2-3", "LIST"},
         {"host", 0, 0, texts, &filter->hosts, "Only these hosts", "NAME,..."},
+        {"container", 0, 0, texts, &filter->containers,
+         "Only an agent's processes in these containers", "ID,..."},
+        {"pod", 0, 0, texts, &filter->pods, "Only those in these pods", "NAME,..."},
         {"element", 0, 0, texts, &filter->elements, "Only these elements or bins of a pipeline",
          "NAME|PATH,..."},
         {"stream", 0, 0, texts, &filter->streams,
@@ -78,8 +77,10 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
         {"fps", 0, 0, text, &filter->fps,
          "The frame rate that they should have, in place of their caps'", "RATE"},
         {"from", 0, 0, text, &filter->from,
-         "Start at 1.5s, -10m (from the end) or an RFC 3339 time", "TIME"},
+         "Start at 1.5s, -10m (from the end), 03:12 or an RFC 3339 time", "TIME"},
         {"to", 0, 0, text, &filter->to, "Stop before such a time", "TIME"},
+        {"step", 0, 0, text, &reader->step,
+         "Sum an agent's data over steps of this length (chosen)", "DURATION"},
         {"interpreter-frames", 0, 0, text, &reader->interpreter_frames,
          "An interpreter's own native frames; 'report' hides them", "show|hide"},
         {0},
@@ -90,6 +91,56 @@ bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *op
            parse_interpreter_frames(reader, error);
 }
 
+static bool narrow(Reader *reader, const FilterText *text, GError **error)
+{
+    if (reader->recording && !reader->type_name)
+        reader->type_name = g_strdup(recording_property(reader->recording, DEFAULT_TYPE_PROPERTY));
+    if (reader->recording &&
+        reader_find_type(reader->recording, reader->type_name, &reader->type, error))
+        reader->filter = filter_new(reader->recording, text, error);
+    if (reader->filter && reader->hides_interpreters)
+        reader->filter->stack_aliases = recording_hide_interpreters(reader->recording);
+    return reader->filter != NULL;
+}
+
+static bool make_query(Reader *reader, GError **error)
+{
+    HistoryQuery *query = &reader->query;
+    history_query_clear(query);
+    if (!history_query_parse(query, reader->history, &reader->filter_text, error))
+        return false;
+    query->step_ns = history_query_step_ns(query, reader->step_count ?: DEFAULT_STEP_COUNT);
+    query->sums_stacks_whole = !reader->needs_stack_times;
+    query->keeps_ids |= !reader->needs_no_ids;
+    return command_read_duration("--step", reader->step, &query->step_ns, error);
+}
+
+bool reader_reopen(Reader *reader, GError **error)
+{
+    g_clear_pointer(&reader->filter, filter_free);
+    g_clear_pointer(&reader->recording, recording_free);
+    if (!make_query(reader, error))
+        return false;
+    reader->recording = history_recording(reader->history, &reader->query, error);
+    if (!reader->recording ||
+        (!reader->recording->threads->len &&
+         !history_query_check_names(&reader->query, reader->history, error))) {
+        g_clear_pointer(&reader->recording, recording_free);
+        return false;
+    }
+    FilterText rest = reader->filter_text;
+    rest.hosts = rest.containers = rest.pods = rest.processes = NULL;
+    rest.from = rest.to = NULL;
+    if (!narrow(reader, &rest, error)) {
+        g_clear_pointer(&reader->recording, recording_free);
+        return false;
+    }
+    /* With an end, as in any recording, what exited processes held is no longer in use. */
+    if (reader->filter_text.to)
+        reader->filter->to_ns = reader->recording->end_ns + 1;
+    return true;
+}
+
 bool reader_open(Reader *reader, int file_count, char **files, GError **error)
 {
     if (file_count + (reader->input != NULL) > 1) {
@@ -97,15 +148,23 @@ bool reader_open(Reader *reader, int file_count, char **files, GError **error)
                     files[file_count - 1]);
     }
     const char *path = file_count ? files[0] : reader->input ? reader->input : DEFAULT_RECORDING;
+    g_clear_pointer(&reader->history, history_free);
+    if (history_is_at(path))
+        return (reader->history = history_open(path, error)) && reader_reopen(reader, error);
+    if (reader->step)
+        return fail(error, ERROR_USAGE, "--step goes with an agent's data folder or a URL.");
     reader->recording = recording_open(path, error);
-    if (reader->recording && !reader->type_name)
-        reader->type_name = g_strdup(recording_property(reader->recording, DEFAULT_TYPE_PROPERTY));
-    if (reader->recording &&
-        reader_find_type(reader->recording, reader->type_name, &reader->type, error))
-        reader->filter = filter_new(reader->recording, &reader->filter_text, error);
-    if (reader->filter && reader->hides_interpreters)
-        reader->filter->stack_aliases = recording_hide_interpreters(reader->recording);
-    return reader->filter != NULL;
+    return narrow(reader, &reader->filter_text, error);
+}
+
+bool reader_refuse_history(const Reader *reader, const char *command, const char *lack,
+                           GError **error)
+{
+    return !reader->history ||
+           fail(error, ERROR_INPUT,
+                "'sonde %s' needs %s, and an agent keeps only sums. Make a recording with 'sonde "
+                "record -p PID'.",
+                command, lack);
 }
 
 Run *reader_take_run(Reader *reader, GError **error)
@@ -119,6 +178,9 @@ void reader_warn(const Reader *reader)
     const char *unfinished = recording_state_warning(reader->recording);
     if (unfinished)
         command_say("warning: %s", unfinished);
+    const GPtrArray *warnings = reader->recording->warnings;
+    for (guint i = 0; reader->history && i < warnings->len; i++)
+        command_say("warning: %s", (const char *)warnings->pdata[i]);
 }
 
 static bool is_standard_output(const char *path)

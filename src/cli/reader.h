@@ -3,6 +3,7 @@
 
 #include "analysis/compare/run.h"
 #include "cli/command.h"
+#include "history/query.h"
 #include "store/profile.h"
 
 typedef struct {
@@ -11,11 +12,20 @@ typedef struct {
     FilterText filter_text;
     char *interpreter_frames;
     bool hides_interpreters; /* a command may set it first, as its default */
+    char *step;
+    /* A command may set these first too. They say how a history is summed unless --step does: into
+     * about this many steps, or for 0 a default; and whether stacks go by those, or are summed
+     * whole. */
+    int step_count;
+    bool needs_stack_times;
+    bool needs_no_ids; /* processes and threads of one name may merge, unless a filter names one */
 
     /* Set by reader_open(). */
     Recording *recording;
     Filter *filter;
     ProfileType type;
+    History *history;   /* NULL for a recording's file */
+    HistoryQuery query; /* what was read of it */
 } Reader;
 
 void reader_clear(Reader *reader);
@@ -25,8 +35,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 bool reader_parse(Reader *reader, const Command *command, const GOptionEntry *options, int *argc,
                   char ***argv, GError **error);
 
-/* Opens the recording, which `files` names if it has an item. */
+/* Opens the recording, which `files` names if it has an item. For a data folder or a URL, that is
+ * the part of its history that the filters choose. */
 bool reader_open(Reader *reader, int file_count, char **files, GError **error);
+
+/* Reads its history again, by the filters and wishes that the reader has now. It need only have a
+ * history. A failure leaves it without a recording. */
+bool reader_reopen(Reader *reader, GError **error);
+
+/* Fails for a history. `lack` says what the command needs: "single samples' addresses". */
+bool reader_refuse_history(const Reader *reader, const char *command, const char *lack,
+                           GError **error);
 
 /* Analyses what is open, and leaves the reader free to open another. */
 Run *reader_take_run(Reader *reader, GError **error);

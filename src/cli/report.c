@@ -78,6 +78,12 @@ static bool is_page(const char *path)
     return text_has_extension(path, ".html") || text_has_extension(path, ".htm");
 }
 
+static bool open_for(Reader *reader, const char *path, int argc, char **argv, GError **error)
+{
+    reader->needs_stack_times = is_page(path);
+    return reader_open(reader, argc - 1, argv + 1, error);
+}
+
 static bool write_page(const Reader *reader, const char *path, bool has_text_options,
                        GError **error)
 {
@@ -134,7 +140,7 @@ static int run(const Command *command, int argc, char **argv)
     drop_call_graph_options(&argc, argv);
     bool done = reader_parse(&reader, command, options, &argc, &argv, &error) &&
                 (row_limit > 0 || fail(&error, ERROR_USAGE, "--limit must be 1 or more.")) &&
-                reader_open(&reader, argc - 1, argv + 1, &error) &&
+                open_for(&reader, path, argc, argv, &error) &&
                 (is_page(path) ? write_page(&reader, path, as_json || spans || group_by, &error)
                                : print_report(&reader, as_json || text_has_extension(path, ".json"),
                                               row_limit, spans, group_by, path, &error));

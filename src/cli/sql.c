@@ -116,7 +116,7 @@ static int run(const Command *command, int argc, char **argv)
         {"csv", 0, 0, G_OPTION_ARG_NONE, &as_csv, "Print CSV", NULL},
         {0},
     };
-    g_auto(Reader) reader = {0};
+    g_auto(Reader) reader = {.needs_stack_times = true};
     g_autoptr(GError) error = NULL;
     if (!reader_parse(&reader, command, options, &argc, &argv, &error))
         return command_fail(error);

@@ -128,6 +128,8 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
     if (!*held)
         *held = g_array_new(FALSE, FALSE, sizeof(Span));
     for (size_t i = 0; i < batch->count && !ferror_unlocked(writer->trace->stream); i++) {
+        if (batch->spans[i].flags & SPAN_SUMMED)
+            continue;
         if (batch->spans[i].flags & (SPAN_ASYNC | SPAN_CROSS_THREAD))
             put_async(writer, thread, &batch->spans[i]);
         else

@@ -21,6 +21,9 @@ typedef struct {
     char **pods;
     /* False lets threads and processes with the same names and labels merge, with ids of 0. */
     bool keeps_ids;
+    /* A hint: the times of stacks are not needed, so samples other than levels may be summed over
+     * the whole range. The other rows still go by the step. */
+    bool sums_stacks_whole;
 } HistoryQuery;
 
 /* Processes with one name and labels. */

@@ -71,6 +71,12 @@ static inline int64_t window_middle_ns(Window window)
     return window.time_ns + window.interval_ns / 2;
 }
 
+static inline Window window_union(Window a, Window b)
+{
+    int64_t time_ns = MIN(a.time_ns, b.time_ns);
+    return (Window){time_ns, MAX(window_end_ns(a), window_end_ns(b)) - time_ns};
+}
+
 /* No clock reads earlier, and the limit keeps differences of times from overflowing. */
 #define EARLIEST_NS (-(INT64_C(1) << 56))
 #define LATEST_NS (INT64_MAX + 2 * EARLIEST_NS)

@@ -9,7 +9,7 @@ const char *memory_kind_name(MemoryKind kind)
 
 const char *memory_action_name(MemoryAction action)
 {
-    static const char *const names[MEMORY_ACTION_COUNT] = {"allocated", "freed",  "exited",
-                                                           "evicted",   "failed", "held"};
+    static const char *const names[MEMORY_ACTION_COUNT] = {
+        "allocated", "freed", "exited", "evicted", "failed", "held", "summed", "grew", "shrank"};
     return (unsigned)action < MEMORY_ACTION_COUNT ? names[action] : "unknown";
 }

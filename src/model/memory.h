@@ -22,6 +22,11 @@ typedef enum {
     MEMORY_FAILED = 4,  /* it was asked for, and refused */
     /* No change: all that its owner holds, said again for a recording that starts in the middle. */
     MEMORY_HELD = 5,
+    /* A history has sums and levels in place of those. The first is a step's allocations, and no
+     * change; the others are the difference between two reports of what is held. */
+    MEMORY_SUMMED = 6,
+    MEMORY_GREW = 7,
+    MEMORY_SHRANK = 8,
     MEMORY_ACTION_COUNT,
 } MemoryAction;
 
@@ -60,9 +65,10 @@ static inline bool memory_kind_is_gpu(MemoryKind kind)
 /* What an action does to the amount held: 1, -1 or 0. */
 static inline int memory_action_sign(MemoryAction action)
 {
-    if (action == MEMORY_FREED || action == MEMORY_EXITED || action == MEMORY_EVICTED)
+    if (action == MEMORY_FREED || action == MEMORY_EXITED || action == MEMORY_EVICTED ||
+        action == MEMORY_SHRANK)
         return -1;
-    return action == MEMORY_ALLOCATED;
+    return action == MEMORY_ALLOCATED || action == MEMORY_GREW;
 }
 
 static inline void memory_amount_add(MemoryAmount *sum, MemoryAmount amount, int sign)

@@ -70,6 +70,9 @@ typedef enum {
     /* A sampled span lay directly inside it. The calls that were passed over were not timed, so the
      * self time of all of this probe's spans is rough, whether or not they have this flag. */
     SPAN_INNER_SAMPLED = 1 << 5,
+    /* From a history: it stands for `weight` spans that were all timed, that began in the step that
+     * starts with it, and whose durations were within 1/64 of its own. It is also SPAN_ASYNC. */
+    SPAN_SUMMED = 1 << 6,
 } SpanFlags;
 
 typedef struct {

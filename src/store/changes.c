@@ -16,6 +16,7 @@ static const char *const statements[CHANGE_KIND_COUNT] = {
     [CHANGE_LOSS] = "INSERT INTO losses(source, start_ns, end_ns, count) VALUES(?, ?, ?, ?)",
     [CHANGE_PROCESS] = "REPLACE INTO processes(id, pid, parent_pid, start_ns, end_ns, name, "
                        "command_line) VALUES(?, ?, ?, ?, nullif(?, 0), ?, ?)",
+    [CHANGE_LABELS] = "REPLACE INTO labels(process_id, host, container, pod) VALUES(?, ?, ?, ?)",
     [CHANGE_THREAD] = "REPLACE INTO threads(id, process_id, tid, name) VALUES(?, ?, ?, ?)",
     [CHANGE_PROBE] = "REPLACE INTO probes(id, kind, origin, name, file, line, level, deadline_ns, "
                      "sample_period, cost_ns, governed, governed_ns) "

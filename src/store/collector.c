@@ -177,6 +177,24 @@ static uint32_t intern_text(Collector *collector, GHashTable *known, const char 
     return id;
 }
 
+uint32_t collector_stack_id(Collector *collector, const Stack *stack)
+{
+    LOCK_FOR_SCOPE(&collector->lock);
+    return intern_stack(collector, stack);
+}
+
+uint32_t collector_text_id(Collector *collector, const char *text)
+{
+    LOCK_FOR_SCOPE(&collector->lock);
+    return intern_text(collector, collector->texts, text);
+}
+
+void collector_append_row(Collector *collector, TimelineId timeline, const int64_t *values)
+{
+    LOCK_FOR_SCOPE(&collector->lock);
+    append_row(collector, timeline, values);
+}
+
 static Collector *lock_sink(Sink *sink)
 {
     Collector *collector = (Collector *)sink;
@@ -244,6 +262,11 @@ static void on_process(Sink *sink, const Process *process)
     changes_add(collector->changes, CHANGE_PROCESS, INTEGER(process->id), INTEGER(process->pid),
                 INTEGER(process->parent_pid), INTEGER(process->start_ns), INTEGER(process->end_ns),
                 text_or_null(process->name), text_or_null(process->command_line));
+    if (process->host || process->container || process->pod) {
+        changes_add(collector->changes, CHANGE_LABELS, INTEGER(process->id),
+                    text_or_null(process->host), text_or_null(process->container),
+                    text_or_null(process->pod));
+    }
     g_mutex_unlock(&collector->lock);
 }
 

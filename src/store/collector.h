@@ -21,3 +21,8 @@ GByteArray *collector_take(Collector *collector, GArray **new_frames);
 
 /* See store_writer_warning(). */
 const char *collector_warning(Collector *collector, size_t index);
+
+/* As the writer's functions of these names. */
+uint32_t collector_stack_id(Collector *collector, const Stack *stack);
+uint32_t collector_text_id(Collector *collector, const char *text);
+void collector_append_row(Collector *collector, TimelineId timeline, const int64_t *values);

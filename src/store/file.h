@@ -15,6 +15,9 @@ typedef struct {
 /* A new recording with empty tables. An existing regular file becomes PATH.old. */
 StoreFile *store_file_create(const char *path, GError **error);
 
+/* The same in memory, with `name` for its path. */
+StoreFile *store_file_create_in_memory(const char *name, GError **error);
+
 /* Opens a recording whose stamp and schema are ours. Neither it nor its folder is changed. */
 StoreFile *store_file_open(const char *path, GError **error);
 

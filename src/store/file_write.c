@@ -128,6 +128,20 @@ static StoreFile *create(const char *path, GError **error)
     return NULL;
 }
 
+StoreFile *store_file_create_in_memory(const char *name, GError **error)
+{
+    g_autoptr(StoreFile) file = g_new(StoreFile, 1);
+    *file = (StoreFile){g_strdup(name), .fd = -1};
+    if (sqlite3_open(":memory:", &file->database) == SQLITE_OK &&
+        database_execute(file->database, "PRAGMA journal_mode = OFF; PRAGMA temp_store = MEMORY") &&
+        schema_create(file->database)) {
+        database_distrust(file->database);
+        return g_steal_pointer(&file);
+    }
+    store_file_fail_writing(file, sqlite3_errcode(file->database), error);
+    return NULL;
+}
+
 static bool bring_back_old(const char *path)
 {
     g_autofree char *old = g_strconcat(path, ".old", NULL);
@@ -195,6 +209,12 @@ void store_file_withdraw(StoreFile *file)
 
 int64_t store_file_size_bytes(const StoreFile *file)
 {
+    if (file->fd < 0) {
+        g_autoptr(sqlite3_stmt) row = database_prepare(
+            file->database,
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+        return sqlite3_step(row) == SQLITE_ROW ? sqlite3_column_int64(row, 0) : 0;
+    }
     g_autofree char *log = g_strconcat(sqlite3_db_filename(file->database, "main"), "-wal", NULL);
     struct stat status;
     int64_t size_bytes = fstat(file->fd, &status) == 0 ? status.st_size : 0;

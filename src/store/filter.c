@@ -4,25 +4,42 @@
 #include "base/cpu_list.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "base/wall_time.h"
 #include "store/occupancy.h"
 
 #define MAX_LISTED 12
 
-/* Names may hold commas, so each item counts both whole and in its parts. */
-static GHashTable *set_of(char **items)
+void filter_text_clear(FilterText *text)
 {
-    GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    char **lists[] = {text->processes,  text->pids, text->threads,  text->cpus,   text->hosts,
+                      text->containers, text->pods, text->elements, text->streams};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_strfreev(lists[i]);
+    g_free(text->fps);
+    g_free(text->from);
+    g_free(text->to);
+    *text = (FilterText){0};
+}
+
+char **filter_text_names(char **items)
+{
+    if (!items)
+        return NULL;
+    GPtrArray *names = g_ptr_array_new();
     for (; *items; items++) {
-        g_hash_table_add(set, g_strdup(*items));
+        g_ptr_array_add(names, g_strdup(*items));
         g_auto(GStrv) parts = g_strsplit(*items, ",", -1);
-        for (char **part = parts; *part; part++)
-            g_hash_table_add(set, g_strdup(*part));
+        for (char **part = parts; *part && parts[1]; part++)
+            g_ptr_array_add(names, g_strdup(*part));
     }
-    return set;
+    g_ptr_array_add(names, NULL);
+    return (char **)g_ptr_array_free(names, FALSE);
 }
 
 typedef enum {
     BY_HOST,
+    BY_CONTAINER,
+    BY_POD,
     BY_PROCESS,
     BY_PID,
     BY_THREAD
@@ -30,28 +47,32 @@ typedef enum {
 
 /* Returns how the thread reads in a list of choices, and sets *matches. */
 static char *examine(const Recording *recording, const Thread *thread, Criterion criterion,
-                     GHashTable *wanted, bool *matches)
+                     const char *const *wanted, bool *matches)
 {
     const Process *process = recording_process(recording, thread->process_id);
-    const char *host = recording_property(recording, "host");
-    const char *name = criterion == BY_THREAD ? thread->name
-                       : criterion == BY_HOST ? (host ? host : "")
-                                              : process->name;
+    const char *const names[] = {[BY_HOST] = process->host ?: recording_property(recording, "host"),
+                                 [BY_CONTAINER] = process->container,
+                                 [BY_POD] = process->pod,
+                                 [BY_PROCESS] = process->name,
+                                 [BY_PID] = process->name,
+                                 [BY_THREAD] = thread->name};
+    const char *name = names[criterion] ?: "";
     char number[16];
     g_snprintf(number, sizeof number, "%d", criterion == BY_PID ? process->pid : thread->tid);
     bool numbered = criterion == BY_PID || criterion == BY_THREAD;
-    *matches = (criterion != BY_PID && g_hash_table_contains(wanted, name)) ||
-               (numbered && g_hash_table_contains(wanted, number));
+    *matches = (criterion != BY_PID && g_strv_contains(wanted, name)) ||
+               (numbered && g_strv_contains(wanted, number));
     return numbered ? g_strdup_printf("%s (%.64s)", number, name) : g_strdup_printf("%.64s", name);
 }
 
 static bool narrow_threads(Filter *filter, Criterion criterion, char **items, GError **error)
 {
-    static const char *const options[] = {"--host", "--process", "--pid", "--thread"};
+    static const char *const options[] = {"--host",    "--container", "--pod",
+                                          "--process", "--pid",       "--thread"};
     if (!items)
         return true;
     const GArray *threads = filter->recording->threads;
-    g_autoptr(GHashTable) wanted = set_of(items);
+    g_auto(GStrv) wanted = filter_text_names(items);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) choices = g_string_new(NULL);
     bool any = false;
@@ -59,7 +80,7 @@ static bool narrow_threads(Filter *filter, Criterion criterion, char **items, GE
         if (!filter->threads[i])
             continue;
         char *choice = examine(filter->recording, &g_array_index(threads, Thread, i), criterion,
-                               wanted, &filter->threads[i]);
+                               (const char *const *)wanted, &filter->threads[i]);
         any |= filter->threads[i];
         if (g_hash_table_add(seen, choice) && g_hash_table_size(seen) <= MAX_LISTED)
             g_string_append_printf(choices, "%s%s", choices->len ? ", " : "", choice);
@@ -84,10 +105,8 @@ static bool parse_cpus(Filter *filter, char **items, GError **error)
 }
 
 /* By the last anchor at or before that time, so that a stepped wall clock is followed. */
-static int64_t from_wall_clock(const Recording *recording, GDateTime *date)
+static int64_t from_wall_clock(const Recording *recording, int64_t realtime_ns)
 {
-    int64_t seconds = CLAMP(g_date_time_to_unix(date), 0, INT64_C(1) << 32);
-    int64_t realtime_ns = seconds * NS_PER_S + g_date_time_get_microsecond(date) * NS_PER_US;
     const ClockAnchor *anchors = (const ClockAnchor *)recording->anchors->data;
     guint i = recording->anchors->len - 1;
     while (i > 0 && anchors[i].realtime_ns > realtime_ns)
@@ -107,16 +126,13 @@ static bool parse_time(Filter *filter, const char *text, int64_t *time_ns, GErro
         *time_ns = from_end ? recording->end_ns - offset_ns : recording->start_ns + offset_ns;
         return true;
     }
-    g_autofree char *upper = g_ascii_strup(text, -1);
-    g_autoptr(GTimeZone) local = g_time_zone_new_local();
-    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(upper, local);
-    if (!date) {
-        return fail(error, ERROR_USAGE,
-                    "'%s' is not a time. Write 1.5s (from the start), -10m (from the end) or "
-                    "2030-01-31T03:12:00Z.",
-                    text);
-    }
-    *time_ns = from_wall_clock(recording, date);
+    bool follows = time_ns == &filter->to_ns && filter->from_ns != INT64_MIN;
+    int64_t realtime_ns;
+    if (!wall_time_parse(text, recording_realtime_ns(recording, recording->end_ns),
+                         follows ? recording_realtime_ns(recording, filter->from_ns) : INT64_MIN,
+                         &realtime_ns, error))
+        return false;
+    *time_ns = from_wall_clock(recording, CLAMP(realtime_ns, 0, (INT64_C(1) << 32) * NS_PER_S));
     return true;
 }
 
@@ -146,6 +162,8 @@ Filter *filter_new(const Recording *recording, const FilterText *text, GError **
     for (guint i = 0; i < recording->threads->len; i++)
         filter->threads[i] = true;
     bool valid = narrow_threads(filter, BY_HOST, text->hosts, error) &&
+                 narrow_threads(filter, BY_CONTAINER, text->containers, error) &&
+                 narrow_threads(filter, BY_POD, text->pods, error) &&
                  narrow_threads(filter, BY_PROCESS, text->processes, error) &&
                  narrow_threads(filter, BY_PID, text->pids, error) &&
                  narrow_threads(filter, BY_THREAD, text->threads, error) &&

@@ -11,12 +11,19 @@ typedef struct {
     char **threads; /* names or TIDs */
     char **cpus;    /* numbers or ranges: "2-5" */
     char **hosts;
+    char **containers;
+    char **pods;
     char **elements; /* names or paths */
     char **streams;  /* those of where they start, or their numbers on a muxer */
     char *fps;       /* the frame rate that streams should have: "25", "29.97" or "30000/1001" */
-    char *from;      /* "1.5s" from the start, "-10m" from the end, or RFC 3339 */
+    char *from; /* "1.5s" from the start, "-10m" from the end, or as wall_time_parse() reads it */
     char *to;
 } FilterText;
+
+void filter_text_clear(FilterText *text);
+
+/* A new list with each of the items both whole and in its parts, since names may hold commas. */
+char **filter_text_names(char **items);
 
 typedef struct {
     const Recording *recording; /* borrowed */

@@ -63,7 +63,7 @@ static bool visit_batch(Holdings *holdings, const Batch *batch, RowVisitor visit
                    action,
                    {columns[MEMORY_COUNT][i], columns[MEMORY_BYTES][i]}};
         if (!thread || !recording_stack(filter->recording, stack_id) ||
-            (uint64_t)device + 1 > MAX_DEVICES || (uint64_t)row.time_ns > MAX_AMOUNT ||
+            (uint64_t)device + 1 > MAX_DEVICES || (uint64_t)row.time_ns > 2 * MAX_AMOUNT ||
             (uint64_t)row.amount.count > MAX_AMOUNT || (uint64_t)row.amount.bytes > MAX_AMOUNT)
             return false;
         if (action >= MEMORY_ACTION_COUNT || kind >= MEMORY_KIND_COUNT)
@@ -109,10 +109,10 @@ static void trace_origin(Origin *origin, const Row *row)
 
 static void add_within_window(Holding *holding, const Row *row)
 {
-    MemoryAmount *const sums[MEMORY_ACTION_COUNT] = {[MEMORY_ALLOCATED] = &holding->allocated,
-                                                     [MEMORY_EXITED] = &holding->at_exit,
-                                                     [MEMORY_EVICTED] = &holding->evicted,
-                                                     [MEMORY_FAILED] = &holding->failed};
+    MemoryAmount *const sums[MEMORY_ACTION_COUNT] = {
+        [MEMORY_ALLOCATED] = &holding->allocated, [MEMORY_EXITED] = &holding->at_exit,
+        [MEMORY_EVICTED] = &holding->evicted,     [MEMORY_FAILED] = &holding->failed,
+        [MEMORY_SUMMED] = &holding->allocated,    [MEMORY_GREW] = &holding->grown};
     if (sums[row->action])
         memory_amount_add(sums[row->action], row->amount, 1);
 }

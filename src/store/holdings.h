@@ -11,7 +11,8 @@ typedef struct {
     MemoryKind kind;
     int32_t device;
     MemoryAmount at_start;  /* held as the window begins */
-    MemoryAmount allocated; /* these four within the window */
+    MemoryAmount allocated; /* these five within the window */
+    MemoryAmount grown;
     MemoryAmount failed;
     MemoryAmount evicted;
     MemoryAmount at_exit;

@@ -6,6 +6,7 @@ sources += files(
   'changes.c',
   'chunk.c',
   'collector.c',
+  'coverage.c',
   'events.c',
   'file_read.c',
   'file_write.c',

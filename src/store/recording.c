@@ -13,8 +13,11 @@
 Recording *recording_open(const char *path, GError **error)
 {
     StoreFile *file = store_file_open(path, error);
-    if (!file)
-        return NULL;
+    return file ? recording_of_file(file, error) : NULL;
+}
+
+Recording *recording_of_file(StoreFile *file, GError **error)
+{
     RecordingStorage *storage = g_new(RecordingStorage, 1);
     *storage = (RecordingStorage){
         .file = file,
@@ -42,6 +45,7 @@ Recording *recording_open(const char *path, GError **error)
         .stacks = g_array_new(FALSE, FALSE, sizeof(RecordedStack)),
         .series = g_ptr_array_new(),
         .events = recorded_events_new(),
+        .coverage = g_array_new(FALSE, FALSE, sizeof(Coverage)),
         .storage = storage,
     };
     return recording_load(recording, error) ? g_steal_pointer(&recording) : NULL;
@@ -66,6 +70,7 @@ void recording_free(Recording *recording)
     g_array_unref(recording->stacks);
     g_ptr_array_unref(recording->series);
     g_array_unref(recording->events);
+    g_array_unref(recording->coverage);
     g_array_unref(recording->storage->frame_names);
     g_string_chunk_free(recording->storage->texts);
     store_file_free(recording->storage->file);

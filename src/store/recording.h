@@ -11,6 +11,13 @@
 #define RECORDING_MAX_NAMES_PER_FRAME 256
 #define IMPORT_FORMAT_PROPERTY "imported_from"
 #define DEFAULT_TYPE_PROPERTY "default_type" /* what readers show unasked, in place of "cpu" */
+/* Of a recording that was made from a history: its name, and the time that rows are summed over. */
+#define HISTORY_PROPERTY "history"
+#define STEP_PROPERTY "step_ns"
+/* Its samples were taken at rates down to this, and are scaled to "frequency_hz". */
+#define LOWEST_FREQUENCY_PROPERTY "lowest_frequency_hz"
+/* It has this many hosts, and so none of their machines' counters. */
+#define HOSTS_LEFT_OUT_PROPERTY "hosts_without_counters"
 
 typedef struct {
     uint32_t id;
@@ -38,6 +45,13 @@ typedef struct {
     int64_t monotonic_ns;
     int64_t realtime_ns;
 } ClockAnchor;
+
+/* An agent ran on a host for this time. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+    const char *host;
+} Coverage;
 
 typedef enum {
     RECORDING_FINISHED,
@@ -69,6 +83,7 @@ typedef struct {
     GArray *stacks;         /* RecordedStack, likewise */
     GPtrArray *series;      /* MetricSeries, likewise; NULL for one of an unknown kind */
     GArray *events;         /* RecordedEvent (see events.h), in order of type */
+    GArray *coverage;       /* Coverage, by start; see coverage.h */
     RecordingStorage *storage;
 } Recording;
 
@@ -86,6 +101,12 @@ const Probe *recording_probe(const Recording *recording, int64_t id);
 static inline bool recording_is_imported(const Recording *recording)
 {
     return recording_property(recording, IMPORT_FORMAT_PROPERTY) != NULL;
+}
+
+/* Its rows are sums over steps of time, and its frames are functions without lines or addresses. */
+static inline bool recording_is_summed(const Recording *recording)
+{
+    return recording_property(recording, HISTORY_PROPERTY) != NULL;
 }
 
 /* Where one of a recording's threads or probes lies in its array, to index others beside that. */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "store/chunk.h"
+#include "store/coverage.h"
 #include "store/events.h"
 #include "store/series_block.h"
 
@@ -99,6 +100,17 @@ static bool load_process(Recording *recording, sqlite3_stmt *row)
     };
     return append_in_order(recording->processes, &process, row) && is_time(process.start_ns) &&
            is_time(process.end_ns);
+}
+
+static bool load_labels(Recording *recording, sqlite3_stmt *row)
+{
+    Process *process = (Process *)recording_process(recording, integer_at(row, 0));
+    if (!process)
+        return false;
+    process->host = text_at(recording, row, 1, NULL);
+    process->container = text_at(recording, row, 2, NULL);
+    process->pod = text_at(recording, row, 3, NULL);
+    return true;
 }
 
 static bool load_thread(Recording *recording, sqlite3_stmt *row)
@@ -287,6 +299,7 @@ static const Dictionary dictionaries[] = {
     {"warnings", "SELECT message FROM main.warnings", load_warning},
     {"losses", "SELECT source, start_ns, end_ns, count FROM main.losses", load_loss},
     {"processes", "SELECT * FROM main.processes", load_process},
+    {"labels", "SELECT * FROM main.labels", load_labels},
     {"threads", "SELECT * FROM main.threads", load_thread},
     {"probes", "SELECT * FROM main.probes", load_probe},
     {"elements", "SELECT * FROM main.elements", load_element},
@@ -384,6 +397,6 @@ bool recording_load(Recording *recording, GError **error)
     link_frame_names(recording);
     recorded_events_load(recording);
     return load_dictionary(recording, &homes, error) && check_chunk_pages(file, error) &&
-           load_stacks(recording, error) &&
+           load_stacks(recording, error) && coverage_load(recording, error) &&
            (database_execute(file->database, "COMMIT") || store_file_fail_reading(file, error));
 }

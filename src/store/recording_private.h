@@ -16,5 +16,8 @@ struct RecordingStorage {
 /* Searches a dictionary that is in id order; NULL if it has no such row. */
 const void *recording_find_row(GArray *rows, int64_t id);
 
+/* Takes the file, also on failure. */
+Recording *recording_of_file(StoreFile *file, GError **error);
+
 /* Fills an empty Recording from its file. */
 bool recording_load(Recording *recording, GError **error);

@@ -19,6 +19,8 @@ static const struct {
                "end_ns INT, count INT)"},
     {"processes", "CREATE TABLE processes(id INTEGER PRIMARY KEY, pid INT, parent_pid INT, "
                   "start_ns INT, end_ns INT, name TEXT, command_line TEXT)"},
+    {"labels", "CREATE TABLE labels(process_id INTEGER PRIMARY KEY, host TEXT, container TEXT, "
+               "pod TEXT)"},
     {"threads", "CREATE TABLE threads(id INTEGER PRIMARY KEY, process_id INT, tid INT, name TEXT)"},
     {"probes", "CREATE TABLE probes(id INTEGER PRIMARY KEY, kind INT, origin INT, name TEXT, "
                "file TEXT, line INT, level INT, deadline_ns INT, sample_period INT, cost_ns INT, "

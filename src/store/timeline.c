@@ -77,6 +77,9 @@ const Timeline timelines[TIMELINE_COUNT] = {
          false,
          {"monotonic_ns", "serial", "type_code", "thread_id", "cpu", "stack_id", "weight",
           "position", "value"}},
+    [TIMELINE_COVERAGE] = {"coverage",
+                           true,
+                           {"monotonic_ns", "duration_ns", "host_id", "frequency_hz"}},
 };
 
 size_t timeline_column_count(const Timeline *timeline)

@@ -36,6 +36,7 @@ typedef enum {
     TIMELINE_THREAD_LOADS,
     TIMELINE_READINGS,
     TIMELINE_EVENT_FIELDS,
+    TIMELINE_COVERAGE,
     TIMELINE_COUNT,
 } TimelineId;
 
@@ -180,6 +181,14 @@ enum {
     FIELDS_WEIGHT,
     FIELDS_POSITION,
     FIELDS_VALUE,
+};
+
+/* The host is an id of `texts`. */
+enum {
+    COVERAGE_TIME,
+    COVERAGE_DURATION,
+    COVERAGE_HOST,
+    COVERAGE_FREQUENCY,
 };
 
 /* The first column is the key by which chunks are indexed, usually the time. */

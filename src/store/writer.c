@@ -5,8 +5,7 @@
 #include "store/changes.h"
 #include "store/chunk.h"
 #include "store/collector.h"
-#include "store/file.h"
-#include "store/recording.h"
+#include "store/recording_private.h"
 
 struct StoreWriter {
     StoreFile *file;
@@ -59,18 +58,36 @@ static void add_anchor(StoreWriter *writer, int64_t time_ns)
     changes_add(writer->changes, CHANGE_ANCHOR, INTEGER(time_ns), INTEGER(time_ns + wall_ahead_ns));
 }
 
-StoreWriter *store_writer_create(const char *path, int64_t start_ns, GError **error)
+static StoreWriter *begin(StoreFile *file, int64_t start_ns, GError **error)
 {
-    g_autoptr(StoreWriter) writer = writer_new();
-    writer->file = store_file_create(path, error);
-    if (!writer->file)
+    if (!file)
         return NULL;
+    g_autoptr(StoreWriter) writer = writer_new();
+    writer->file = file;
     g_autofree char *boot_id = NULL;
     if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL))
         g_strchomp(boot_id);
     changes_add(writer->changes, CHANGE_RECORDING, INTEGER(start_ns), text_or_null(boot_id));
     add_anchor(writer, start_ns);
     return store_writer_commit(writer, error) ? g_steal_pointer(&writer) : NULL;
+}
+
+StoreWriter *store_writer_create(const char *path, int64_t start_ns, GError **error)
+{
+    return begin(store_file_create(path, error), start_ns, error);
+}
+
+StoreWriter *store_writer_create_in_memory(const char *name, int64_t start_ns, GError **error)
+{
+    return begin(store_file_create_in_memory(name, error), start_ns, error);
+}
+
+Recording *store_writer_read_back(StoreWriter *writer, GError **error)
+{
+    changes_add(writer->changes, CHANGE_FINISHED, INTEGER(1));
+    return store_writer_commit(writer, error)
+               ? recording_of_file(g_steal_pointer(&writer->file), error)
+               : NULL;
 }
 
 StoreWriter *store_writer_reopen(const char *path, GError **error)
@@ -114,6 +131,21 @@ void store_writer_set_wall_clock(StoreWriter *writer, int64_t start_ns, int64_t 
 void store_writer_append(StoreWriter *writer, TimelineId timeline, const Batch *batch)
 {
     collector_append(writer->collector, timeline, batch);
+}
+
+void store_writer_append_row(StoreWriter *writer, TimelineId timeline, const int64_t *values)
+{
+    collector_append_row(writer->collector, timeline, values);
+}
+
+uint32_t store_writer_stack_id(StoreWriter *writer, const Stack *stack)
+{
+    return collector_stack_id(writer->collector, stack);
+}
+
+uint32_t store_writer_text_id(StoreWriter *writer, const char *text)
+{
+    return collector_text_id(writer->collector, text);
 }
 
 void store_writer_set_build_id(StoreWriter *writer, uint32_t binary_id, const char *build_id)

@@ -4,13 +4,18 @@
  * and the disk is never waited for with a lock held. */
 #pragma once
 
-#include "model/sink.h"
-#include "store/timeline.h"
+#include "store/recording.h"
 
 typedef struct StoreWriter StoreWriter;
 
 /* Creates the recording, which starts at `start_ns`. An existing file is kept as PATH.old. */
 StoreWriter *store_writer_create(const char *path, int64_t start_ns, GError **error);
+
+/* The same in memory, for store_writer_read_back(). `name` stands for its path. */
+StoreWriter *store_writer_create_in_memory(const char *name, int64_t start_ns, GError **error);
+
+/* Commits and finishes such a recording, and hands it over. The writer can then only be freed. */
+Recording *store_writer_read_back(StoreWriter *writer, GError **error);
 
 /* Opens a finished recording in order to add names to it. */
 StoreWriter *store_writer_reopen(const char *path, GError **error);
@@ -25,6 +30,11 @@ void store_writer_set_wall_clock(StoreWriter *writer, int64_t start_ns, int64_t 
 
 /* Buffers any number of rows, like a call to the sink. The batch has all the timeline's columns. */
 void store_writer_append(StoreWriter *writer, TimelineId timeline, const Batch *batch);
+
+/* The same for one row, and the ids that its columns may need. */
+void store_writer_append_row(StoreWriter *writer, TimelineId timeline, const int64_t *values);
+uint32_t store_writer_stack_id(StoreWriter *writer, const Stack *stack);
+uint32_t store_writer_text_id(StoreWriter *writer, const char *text);
 
 typedef struct {
     uint32_t id;

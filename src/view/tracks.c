@@ -73,6 +73,8 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
                                                      : recording_probe(recording, span->probe_id);
         TrackItem item = {span->start_ns, span->start_ns + span->duration_ns,
                           loader->probe_labels[recording_probe_position(recording, probe)]};
+        if (span->flags & SPAN_SUMMED)
+            continue;
         if (span->flags & SPAN_ASYNC) {
             view_track_add_loose(thread_track(loader, TRACK_ASYNC_SPANS, thread), item);
             continue;

@@ -142,7 +142,8 @@ static void link_holdings(Work *work)
     g_auto(PairTable) positions = {0};
     for (guint i = 0; i < work->holdings->holdings->len; i++) {
         const Holding *holding = holdings_at(work->holdings, i);
-        if (!holding->at_start.bytes && !holding->allocated.count && !holding->failed.count)
+        if (!holding->at_start.bytes && !holding->allocated.count && !holding->failed.count &&
+            !holding->grown.bytes)
             continue;
         Link *link = &work->links[i];
         link->work = find_pool(work, holding);
