@@ -17,3 +17,6 @@ subdir('formats')
 subdir('agent')
 subdir('fuzz')
 executable('unit-tests', unit_sources, dependencies: core)
+executable('plant-history',
+  files('tools/plant_history.c', 'tools/planted_days.c', 'tools/planted_rows.c'),
+  dependencies: core, build_by_default: false)
