@@ -95,6 +95,17 @@ void runtime_place_by_anchors(const ScriptStacks *stacks, uint32_t *hosts)
         hosts[placed++] = host;
 }
 
+size_t runtime_cut_cycle(const ScriptFrame *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t inner = 0; inner < i && frames[i].object; inner++) {
+            if (frames[inner].object == frames[i].object)
+                return i;
+        }
+    }
+    return count;
+}
+
 ScriptEnd runtime_walk(const ScriptProcess *process, ScriptWalk *walk, GArray *frames)
 {
     walk->process = *process;
@@ -102,6 +113,10 @@ ScriptEnd runtime_walk(const ScriptProcess *process, ScriptWalk *walk, GArray *f
         ScriptEnd end = walkers[process->runtime](walk);
         g_array_append_vals(frames, walk->frames, walk->frame_count);
         walk->frame_count = 0;
+        if (end == SCRIPT_CYCLIC) {
+            g_array_set_size(frames, runtime_cut_cycle((void *)frames->data, frames->len));
+            return SCRIPT_BROKEN;
+        }
         if (end != SCRIPT_CONTINUE)
             return end;
     }

@@ -106,6 +106,10 @@ RuntimeId runtime_of_file(const char *path);
  * rises. It is native_count for one that lies beyond where the native stack was cut. */
 void runtime_place_by_anchors(const ScriptStacks *stacks, uint32_t *hosts);
 
+/* How many frames to keep of a walk that ended as SCRIPT_CYCLIC, which then counts as broken: those
+ * before the first function that comes again. */
+size_t runtime_cut_cycle(const ScriptFrame *frames, size_t count);
+
 /* Runs the instance's walker in the host, and appends its ScriptFrames to `frames`. The caller sets
  * walk->memory and what is given of the thread, and zeroes the rest. */
 ScriptEnd runtime_walk(const ScriptProcess *process, ScriptWalk *walk, GArray *frames);

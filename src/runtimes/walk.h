@@ -137,7 +137,8 @@ WALK_INLINE void walk_emit(ScriptWalk *walk, ScriptFrame frame)
     walk->frames[walk->frame_count++ % WALK_BATCH_FRAMES] = frame;
 }
 
-/* Call it with each link of a chain. By Brent's method, it is true within three laps of a cycle. */
+/* Call it with each link of a chain. By Brent's method, it is true within three laps of a cycle.
+ * Frames may have come twice by then, so end the walk as SCRIPT_CYCLIC. */
 WALK_INLINE bool walk_is_cycle(ScriptWalk *walk, uint64_t link)
 {
     if (link == walk->cycle_mark)

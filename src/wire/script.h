@@ -41,9 +41,10 @@ _Static_assert(sizeof(ScriptFrame) == 32, "shared layout");
 
 typedef enum {
     SCRIPT_WHOLE,      /* it reached the outermost frame, or the thread runs no script */
-    SCRIPT_BROKEN,     /* the chain is corrupt or cyclic, or was being changed */
+    SCRIPT_BROKEN,     /* the chain is corrupt, or was being changed */
     SCRIPT_TOO_DEEP,   /* more frames than the limit */
     SCRIPT_UNREADABLE, /* the interpreter's state is; the stack has only native frames */
+    SCRIPT_CYCLIC,     /* the last frames repeat earlier ones, until runtime_cut_cycle() */
     SCRIPT_CONTINUE,   /* a step's result, where the walk goes on */
 } ScriptEnd;
 

@@ -106,7 +106,9 @@ TEST(lua, ends_a_cyclic_or_corrupt_chain_as_broken)
         uint64_t outermost = lua.call - 2 * (uint64_t)layout->call_size;
         if (layout->call_previous) {
             planted_put(lua.memory, outermost + layout->call_previous, uint64_t, lua.call);
-            planted_assert_walk(lua.memory, &lua.instance, &lua.walk, SCRIPT_BROKEN, NULL);
+            planted_assert_walk(lua.memory, &lua.instance, &lua.walk, SCRIPT_BROKEN,
+                                "<function:2>:" FILE_NAME ":3 M.g:" FILE_NAME ":4 f:" FILE_NAME
+                                ":2 ");
         }
         planted_put(lua.memory, outermost + layout->call_pc, uint64_t, 0xdead0000);
         planted_assert_walk(lua.memory, &lua.instance, &lua.walk, SCRIPT_BROKEN,

@@ -82,7 +82,8 @@ TEST(php, ends_a_cyclic_or_corrupt_chain_as_broken)
     const uint64_t links[] = {php.frames[1], php.frames[2], 0xdead0000};
     for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
         planted_put(php.memory, php.frames[1] + php.layout->frame_previous, uint64_t, links[i]);
-        planted_assert_walk(php.memory, &php.instance, &walk, SCRIPT_BROKEN, NULL);
+        planted_assert_walk(php.memory, &php.instance, &walk, SCRIPT_BROKEN,
+                            "Shop::{closure:30}:a.php:31 Shop::sell:a.php:20 ");
     }
     planted_put(php.memory, php.globals + php.layout->globals_frame, uint64_t, 0xdead0000);
     planted_assert_walk(php.memory, &php.instance, &walk, SCRIPT_UNREADABLE, "");

@@ -105,12 +105,12 @@ TEST(python, ends_a_cyclic_or_corrupt_chain_as_broken)
         Python python = plant_python(&python_layouts[i]);
         uint64_t link = call(&python, "outer") + python.layout->frame_previous;
         call(&python, "inner");
-        uint64_t callers[] = {python.frame, 4096, planted_allocate(python.memory, ROOM_BYTES)};
+        uint64_t callers[] = {python.frame, link - python.layout->frame_previous, 4096,
+                              planted_allocate(python.memory, ROOM_BYTES)};
         for (size_t j = 0; j < G_N_ELEMENTS(callers); j++) {
             put_word(&python, link, callers[j]);
             g_assert_cmpint(walk_python(&python, 0, names), ==, SCRIPT_BROKEN);
-            g_assert_true(g_str_has_prefix(names->str, "inner:f.py:0 outer:f.py:0 "));
-            g_assert_cmpuint(names->len, <=, 3 * strlen("inner:f.py:0 outer:f.py:0 "));
+            g_assert_cmpstr(names->str, ==, "inner:f.py:0 outer:f.py:0 ");
         }
         g_free(python.memory);
     }

@@ -1,6 +1,7 @@
 #include "capture/bpf/stack_reader.h"
 
 #include "base/error.h"
+#include "runtimes/runtime.h"
 #include "unwind/arch.h"
 
 _Static_assert(BPF_PIECE_BYTES == STACK_COPY_PIECE_BYTES, "a piece is a bit of StackCopy.holes");
@@ -114,6 +115,10 @@ static ScriptTrace copy_script(const Partial *partial, ScriptOutcome outcome, ui
     /* The ring was full, and there is no telling which batch is missing. */
     if (partial->script_frames->len != outcome.frame_count * sizeof(ScriptFrame))
         trace.outcome = (ScriptOutcome){outcome.generation, 0, SCRIPT_BROKEN};
+    else if (outcome.end == SCRIPT_CYCLIC)
+        trace.outcome =
+            (ScriptOutcome){outcome.generation,
+                            runtime_cut_cycle(trace.frames, outcome.frame_count), SCRIPT_BROKEN};
     return trace;
 }
 

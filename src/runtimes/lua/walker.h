@@ -150,8 +150,9 @@ WALK_INLINE ScriptEnd lua_step_call(ScriptWalk *walk, LuaWalk *state)
         state->phase = LUA_LEAVE_THREAD;
         return state->handler == LUA_UNPROTECTED ? SCRIPT_WHOLE : SCRIPT_CONTINUE;
     }
-    if (walk_is_cycle(walk, call) ||
-        !walk_view(walk, view, call, layout->call_size, WALK_VIEW_BYTES - layout->call_size))
+    if (walk_is_cycle(walk, call))
+        return SCRIPT_CYCLIC;
+    if (!walk_view(walk, view, call, layout->call_size, WALK_VIEW_BYTES - layout->call_size))
         return SCRIPT_BROKEN;
     state->call = layout->call_previous ? walk_field(view, call + layout->call_previous)
                                         : call - layout->call_size;

@@ -179,8 +179,9 @@ WALK_INLINE ScriptEnd php_step_frame(ScriptWalk *walk, PhpWalk *state)
     const PhpLayout *layout = PHP_LAYOUT(walk);
     WalkView *view = PHP_FRAME_VIEW(walk);
     uint64_t frame = state->frame;
-    if (walk_is_cycle(walk, frame) ||
-        !walk_view(walk, view, frame, layout->frame_size, WALK_VIEW_BYTES - layout->frame_size))
+    if (walk_is_cycle(walk, frame))
+        return state->last_frame ? SCRIPT_CYCLIC : SCRIPT_UNREADABLE;
+    if (!walk_view(walk, view, frame, layout->frame_size, WALK_VIEW_BYTES - layout->frame_size))
         return php_failure(state);
     state->frame = walk_field(view, frame + layout->frame_previous);
 

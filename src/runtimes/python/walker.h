@@ -116,8 +116,9 @@ WALK_INLINE ScriptEnd python_step_frame(ScriptWalk *walk, PythonWalk *state)
     WalkView *view = PYTHON_FRAME_VIEW(walk);
     uint64_t frame = state->frame;
     uint64_t behind_bytes = layout->minor > 10 ? WALK_VIEW_BYTES - layout->frame_size : 0;
-    if (walk_is_cycle(walk, frame) ||
-        !walk_view(walk, view, frame, layout->frame_size, behind_bytes))
+    if (walk_is_cycle(walk, frame))
+        return state->code ? SCRIPT_CYCLIC : SCRIPT_UNREADABLE;
+    if (!walk_view(walk, view, frame, layout->frame_size, behind_bytes))
         return python_failure(state);
     state->frame = walk_field(view, frame + layout->frame_previous);
     uint8_t entry = walk_field(view, frame + layout->frame_entry);
