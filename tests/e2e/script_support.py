@@ -44,12 +44,15 @@ def hottest_lines(recording, function):
         GROUP BY line ORDER BY sum(count) DESC""")]
 
 
-def assert_planted_split(stacks, file, shares, least_samples=LEAST_SAMPLES, margin=0.03):
+def assert_planted_split(stacks, file, shares, due=0, least_samples=LEAST_SAMPLES, margin=0.03):
     """The program in `file` has the call paths and shares of `shares`, such as
     {"main;heavy;spin": 0.75, "main;light;spin": 0.25}, and no others.
 
     Give it a steady_state(), so that stacks with no script frame count against it. A program that
-    takes a few long turns of its own CPU time keeps sampling error small."""
+    takes a few long turns of its own CPU time keeps sampling error small.
+
+    `due` is the number of samples in the CPU time that it plants. While a hypervisor holds a CPU
+    up, that time runs on and no timer fires, so the samples that are missing may be any path's."""
     samples = total(stacks)
     assert samples >= least_samples, f"only {samples} samples:{describe(stacks)}"
     paths = {stack: script_path(stack, file) for stack in stacks}
@@ -64,9 +67,11 @@ def assert_planted_split(stacks, file, shares, least_samples=LEAST_SAMPLES, marg
             if stack.truncated or not paths[stack] or UNKNOWN & set(stack.user)]
     assert total(poor) <= 0.02 * samples, (
         f"{total(poor)} of {samples} samples are not fully named:{describe(poor)}")
+    due = max(due, samples)
     for path, share in shares.items():
-        found = total(stack for stack in stacks if paths[stack] == path) / samples
-        assert abs(found - share) <= margin, f"{path} has {found:.1%}:{describe(stacks)}"
+        found = total(stack for stack in stacks if paths[stack] == path)
+        assert found / due - margin <= share <= (found + due - samples) / due + margin, (
+            f"{path} has {found} of {samples} samples:{describe(stacks)}")
 
 
 def assert_in_order(stack, *patterns):

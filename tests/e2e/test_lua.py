@@ -34,7 +34,7 @@ def hottest_through(stacks, function):
 def test_a_planted_split_is_found_with_its_lines_and_in_call_order(lua):
     recording = record(*lua, SCRIPT, 0.25, backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, "steady")
-    assert_planted_split(stacks, "planted.lua", PLANTED)
+    assert_planted_split(stacks, "planted.lua", PLANTED, due=500)
     assert hottest_lines(recording, "heavy")[0] == 16
     assert hottest_lines(recording, "steady")[:2] == [40, 41]
     assert hottest_lines(recording, "Work:spin")[0] in (9, 10)  # a trace has the loop's
@@ -46,7 +46,7 @@ def test_a_planted_split_is_found_with_its_lines_and_in_call_order(lua):
 def test_a_coroutine_is_shown_under_what_resumed_it(lua):
     recording = record(*lua, SCRIPT, 0.25, "coroutines", backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, "steady")
-    assert_planted_split(stacks, "planted.lua", IN_COROUTINES)
+    assert_planted_split(stacks, "planted.lua", IN_COROUTINES, due=500)
     resume = NATIVE if "luajit" in str(lua[0]) else "lua_resume"
     assert_in_order(hottest_through(stacks, "light"),
                     "steady .*", resume, "producer .*", resume, "light .*")

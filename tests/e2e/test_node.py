@@ -48,7 +48,7 @@ def hottest(recording, frame):
 
 def test_a_planted_split_is_found_with_no_flag_in_the_target(node):
     recording = record(node, PROGRAMS / "planted.js", 0.6, backend="bpf")
-    assert_split(recording)
+    assert_split(recording, due=600)
     assert not recording.report()["capture"]["warnings"]
     assert_in_order(hottest(recording, "light (planted.js)"), "node::Start",
                     "v8::internal::Execution::Call", r"Module\._compile .*", r"spin .*")
@@ -67,7 +67,7 @@ def test_every_tier_gives_callers_and_lines_also_when_inlined(node):
         stacks = recording.stacks("--thread", tid)
         stacks = [stack for stack in stacks if "repeat (planted.js)" in stack.user
                   and "warmUp (planted.js)" not in stack.user]
-        assert_planted_split(stacks, "planted.js", PLANTED, least_samples=80, margin=0.1)
+        assert_planted_split(stacks, "planted.js", PLANTED, due=400, least_samples=80, margin=0.1)
         for function, text in calls.items():
             [lines] = query(recording, f"""
                 SELECT avg(line IS {line_of("planted.js", text)}) AS right_share

@@ -29,7 +29,7 @@ def php():
 def test_a_planted_split_is_found_with_its_lines_and_in_call_order(php):
     recording = record(*php, SCRIPT, 0.25, backend="bpf", frequency_hz=1999)
     stacks = steady_state(recording, STEADY)
-    assert_planted_split(stacks, "planted.php", PLANTED)
+    assert_planted_split(stacks, "planted.php", PLANTED, due=500)
     assert hottest_lines(recording, STEADY)[:2] == [55, 56]
     assert hottest_lines(recording, SPIN)[0] == 12
     called_back = [stack for stack in stacks if script_path(stack, ".php").endswith(LIGHT)]
@@ -86,7 +86,8 @@ def test_workers_of_fpm_name_each_request_by_its_own_script(cache):
     stacks = Recording(folder / "fpm.sonde").stacks()
     for file, name in (("planted.php", "heavy"), ("another.php", "dense")):
         assert_planted_split([stack for stack in stacks if script_path(stack, file)], file,
-                             {path.replace("heavy", name): PLANTED[path] for path in PLANTED})
+                             {path.replace("heavy", name): PLANTED[path] for path in PLANTED},
+                             due=600)
     assert total(stacks, "[unknown]") + total(stacks, "[php]") == 0
 
 

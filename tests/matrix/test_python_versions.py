@@ -38,7 +38,7 @@ def test_from_3_13_python_needs_no_symbols():
     recording = record(without_symbols(python), PROGRAMS / "planted.py", 0.2, backend="bpf",
                        env={**os.environ, "PYTHONHOME": str(python.parents[1])})
     assert_planted_split(steady_state(recording, "steady"), "planted.py", PLANTED,
-                         least_samples=100, margin=0.1)
+                         due=200, least_samples=100, margin=0.1)
 
 
 def test_a_subinterpreter_is_shown_inside_the_one_that_entered_it():
