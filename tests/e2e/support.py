@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -48,6 +49,17 @@ def started(*command, **options):
             yield process
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def stopped(process):
+    """The process stands still during the block, as on a machine that has no time for it."""
+    process.send_signal(signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 def wait_until(condition):

@@ -12,7 +12,8 @@ import pytest
 from checks import describe
 from script_support import (UNKNOWN, assert_in_order, assert_planted_split, hottest_lines, query,
                             script_path, steady_state, unknown_frames)
-from support import PROGRAMS, SONDE, compile_program, record, run, sonde, started, total, wait_until
+from support import (PROGRAMS, SONDE, compile_program, parse_folded, record, run, sonde, started,
+                     stopped, total, wait_until)
 
 pytestmark = pytest.mark.needs_root
 DEBIAN = Path("/usr/bin/python3.11")
@@ -40,7 +41,7 @@ def script_samples(recording):
 def test_a_planted_split_is_found_with_its_lines_and_in_call_order(python):
     recording = record(python, PROGRAMS / "planted.py", 0.8, backend="bpf")
     stacks = steady_state(recording, "steady")
-    assert_planted_split(stacks, "planted.py", PLANTED)
+    assert_planted_split(stacks, "planted.py", PLANTED, due=800)
     assert hottest_lines(recording, "light") == [20]
     assert hottest_lines(recording, "spin")[0] == 12
     called_back = [stack for stack in stacks if script_path(stack, ".py").endswith("light;spin")]
@@ -85,7 +86,7 @@ def test_an_embedded_shared_interpreter_is_found(python):
     recording = record(host, library, PROGRAMS / "planted.py", 0.2, backend="bpf",
                        env={**os.environ, "PYTHONHOME": ask(python, "sys.prefix")})
     stacks = steady_state(recording, "steady")
-    assert_planted_split(stacks, "planted.py", PLANTED, least_samples=100, margin=0.1)
+    assert_planted_split(stacks, "planted.py", PLANTED, due=200, least_samples=100, margin=0.1)
     assert_in_order(max(stacks, key=lambda stack: stack.value),
                     "run_python", "Py_BytesMain", "<module> .*", "spin .*", LOOP)
 
@@ -94,7 +95,7 @@ def test_a_stripped_interpreter_in_a_file_of_another_name_is_found():
     shutil.copy(DEBIAN, "service")
     recording = record("./service", PROGRAMS / "planted.py", 0.2, backend="bpf")
     assert_planted_split(steady_state(recording, "steady"), "planted.py", PLANTED,
-                         least_samples=100, margin=0.1)
+                         due=200, least_samples=100, margin=0.1)
 
 
 def test_a_script_that_is_gone_before_the_host_looks_has_named_frames():
@@ -115,17 +116,39 @@ def test_samples_before_the_runtime_is_recognised_are_counted():
     assert re.search(rf"{early} samples? taken before", sonde("report", recording).stdout)
 
 
-def test_a_wait_has_script_frames():
-    recording = record(DEBIAN, FAULTS, "napping", backend="bpf", flags=["--sched"])
-    longest = max(recording.stacks("--type", "off-cpu"), key=lambda stack: stack.value)
-    assert_in_order(longest, "<module> .*", "napping .*", ".*nanosleep", r".*schedule_\[k\]")
+def is_asleep(pid):
+    return ") S " in Path(f"/proc/{pid}/stat").read_text()
+
+
+def test_a_wait_has_script_frames_also_if_it_began_before_the_runtime_was_recognised():
+    command = f"echo $$; read word; exec {DEBIAN} {FAULTS} waiting napping"
+
+    def longest_wait(call):
+        waits = sonde("export", "--format", "folded", "--type", "off-cpu", status=None).stdout
+        return max((stack for stack in parse_folded(waits)
+                    if "Py_RunMain" in stack.user and call in stack.user[-1]),
+                   key=lambda stack: stack.value, default=None)
+
+    with started(SONDE, "record", "--backend", "bpf", "--off-cpu", "--", "sh", "-c", command,
+                 stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as recorder:
+        pid = int(recorder.stdout.readline())
+        with stopped(recorder):
+            recorder.stdin.write(b"go\n")
+            assert recorder.stdout.readline() == b"ready\n"
+            wait_until(lambda: is_asleep(pid))
+        wait_until(lambda: (wait := longest_wait("read")) and wait.value > 500_000)
+        recorder.stdin.close()
+        assert recorder.wait() == 0
+    assert_in_order(longest_wait("read"), "<module> .*", "waiting .*", ".*read")
+    assert_in_order(longest_wait("nanosleep"), "<module> .*", "napping .*", ".*nanosleep",
+                    r".*schedule_\[k\]")
 
 
 def test_a_thread_that_was_already_waiting_has_script_frames():
     with started(DEBIAN, FAULTS, "waiting", stdin=subprocess.PIPE,
                  stdout=subprocess.PIPE) as target:
         target.stdout.readline()
-        wait_until(lambda: ") S " in Path(f"/proc/{target.pid}/stat").read_text())
+        wait_until(lambda: is_asleep(target.pid))
         recording = record(backend="bpf", flags=["--off-cpu", "-d", "100ms", "-p", target.pid])
     [stack] = recording.stacks("--type", "off-cpu")
     assert_in_order(stack, "_start", "<module> .*", "waiting .*", ".*read")

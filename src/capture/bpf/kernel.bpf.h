@@ -74,6 +74,7 @@ struct task_struct {
     int tgid;
     struct task_struct *group_leader;
     struct pid *thread_pid;
+    unsigned long nvcsw;
     __u64 start_time;
     __u64 self_exec_id;
     unsigned long sas_ss_sp;

@@ -109,6 +109,11 @@ static __always_inline uint64_t send_wait_stack(Access access, void *context, ui
     stack_add_kernel_frames(scratch, context);
     if (end == UNWIND_CONTINUE)
         end = stack_add_user_frames(BPF_SLOT_SWITCH);
+    if (end == BPF_STACK_UNFINISHED) {
+        struct task_struct *task = (void *)bpf_get_current_task();
+        scratch->record.payload[0] = thread_pointer(task);
+        scratch->record.payload[1] = BPF_CORE_READ(task, nvcsw);
+    }
     stack_submit(scratch, BPF_SLOT_SWITCH, end);
     return scratch->record.header.time_ns;
 }

@@ -44,6 +44,20 @@ static StackEnd add_user_frames(Loader *loader, const BpfStackEvent *event)
     return stack_builder_unwind(loader->builder, event->state, &event->copy, load_tables, loader);
 }
 
+/* A wait that began before its runtime was recognised may last for the whole recording. */
+static ScriptTrace find_script(Interpreters *interpreters, const TaskThread *thread,
+                               const BpfStackEvent *event)
+{
+    const BpfStackRecord *record = &event->record;
+    ScriptTrace trace = event->script;
+    if (record->header.slot == BPF_SLOT_SWITCH && event->has_state &&
+        interpreters_came_late(interpreters, thread->process->pid, &trace))
+        interpreters_walk(interpreters, thread,
+                          &(BlockedThread){&event->state, record->payload[0], record->payload[1]},
+                          &trace);
+    return trace;
+}
+
 Stack bpf_stack_finish(const Capture *capture, KernelTables *tables, const TaskThread *thread,
                        const BpfStackEvent *event)
 {
@@ -53,5 +67,6 @@ Stack bpf_stack_finish(const Capture *capture, KernelTables *tables, const TaskT
     Loader loader = {builder, tables, capture->interpreters, thread->process,
                      event->record.identity};
     Stack stack = stack_builder_end(builder, add_user_frames(&loader, event));
-    return interpreters_merge(capture->interpreters, thread, builder, stack, &event->script);
+    ScriptTrace script = find_script(capture->interpreters, thread, event);
+    return interpreters_merge(capture->interpreters, thread, builder, stack, &script);
 }

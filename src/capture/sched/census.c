@@ -34,18 +34,13 @@ static void notice_runtime(void *data, const Mapping *mapping, G_GNUC_UNUSED con
     interpreters_notice(entry->capture->interpreters, entry->task.pid, mapping);
 }
 
-/* The walk reads the process as it is now, which is right only if the thread has slept on. */
 static Stack add_script_frames(const Entry *entry, const TaskThread *thread, Stack stack)
 {
     const Capture *capture = entry->capture;
     const SchedSleeper *sleeper = &entry->sleeper;
+    BlockedThread blocked = {&sleeper->state, sleeper->thread_pointer, entry->switch_count};
     ScriptTrace trace;
-    TaskStatus status;
-    if (!sleeper->state.known || !sleeper->thread_pointer ||
-        !interpreters_walk(capture->interpreters, thread, &sleeper->state, sleeper->thread_pointer,
-                           &trace) ||
-        !procfs_read_status(entry->task.pid, entry->task.tid, &status) || status.state == 'R' ||
-        procfs_count_switches(entry->task.tid) != entry->switch_count)
+    if (!interpreters_walk(capture->interpreters, thread, &blocked, &trace))
         return stack;
     return interpreters_merge(capture->interpreters, thread, capture->stacks, stack, &trace);
 }

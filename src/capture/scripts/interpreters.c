@@ -164,19 +164,30 @@ bool interpreters_is_walked(const Interpreters *interpreters, int32_t pid)
     return interpreter && interpreter->is_walked;
 }
 
+static bool has_slept_on(const TaskThread *thread, const BlockedThread *blocked)
+{
+    TaskStatus status;
+    return procfs_read_status(thread->process->pid, thread->tid, &status) && status.state != 'R' &&
+           procfs_count_switches(thread->tid) == blocked->switch_count;
+}
+
 bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
-                       const UnwindState *registers, uint64_t thread_pointer, ScriptTrace *trace)
+                       const BlockedThread *blocked, ScriptTrace *trace)
 {
     const Interpreter *interpreter = find(interpreters, thread->process->pid);
-    if (!interpreter || !interpreter->is_walked ||
-        !tasks_may_read(interpreters->tasks, thread->process))
+    if (!interpreter || !interpreter->is_walked || !blocked->registers->known ||
+        !blocked->thread_pointer || !tasks_may_read(interpreters->tasks, thread->process))
         return false;
     const ScriptProcess *process = &interpreter->instance.process;
     ProcessMemory memory = process_memory(thread->tid, NULL, 0);
-    ScriptWalk walk = {
-        .registers = *registers, .thread_pointer = thread_pointer, .memory = &memory.memory};
+    ScriptWalk walk = {.registers = *blocked->registers,
+                       .thread_pointer = blocked->thread_pointer,
+                       .memory = &memory.memory};
     GArray *frames = g_array_set_size(interpreters->walked_frames, 0);
     ScriptEnd end = runtime_walk(process, &walk, frames);
+    /* That read the process as it is now. */
+    if (!has_slept_on(thread, blocked))
+        return false;
     *trace = (ScriptTrace){.outcome = {process->generation, frames->len, end},
                            .frames = (const ScriptFrame *)(void *)frames->data};
     return true;

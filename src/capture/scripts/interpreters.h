@@ -26,10 +26,17 @@ void interpreters_notice(Interpreters *interpreters, int32_t pid, const Mapping 
 /* True if the process has a runtime that the walkers follow. */
 bool interpreters_is_walked(const Interpreters *interpreters, int32_t pid);
 
-/* Walks a blocked thread in the host; false if its process is not walked. The trace is valid until
- * the next call. */
+/* A thread as it was when it blocked. */
+typedef struct {
+    const UnwindState *registers;
+    uint64_t thread_pointer;
+    uint32_t switch_count; /* as procfs_count_switches() */
+} BlockedThread;
+
+/* Walks it in the host; false if its process is not walked, or it has woken since. Only with true
+ * is the trace set, and it is valid until the next call. */
 bool interpreters_walk(Interpreters *interpreters, const TaskThread *thread,
-                       const UnwindState *registers, uint64_t thread_pointer, ScriptTrace *trace);
+                       const BlockedThread *blocked, ScriptTrace *trace);
 
 /* The stack that `builder` has just ended, with its script frames; valid until the next call. */
 Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
