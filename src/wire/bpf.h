@@ -26,7 +26,7 @@ typedef struct {
     uint64_t address_mask;  /* see machine_address_mask() */
     uint32_t pid_namespace; /* the inode number of the recorder's, or 0 for the first */
     uint32_t page_bytes;
-    uint32_t ring_bytes;
+    uint32_t ring_bytes;        /* that stacks may count on; the ring can be larger */
     uint16_t has_roster;        /* only its members are targets */
     uint16_t has_target_bitmap; /* without either, every process in the namespace is a target */
     uint64_t cgroup_id;         /* if not 0, only its members and those beneath it are */
@@ -60,7 +60,9 @@ typedef struct {
  * CPU, its own count of lost records, and its own listener in the host. */
 typedef enum {
     BPF_SLOT_SAMPLE, /* a stack's payload[0] is the time that it took in the kernel */
-    BPF_SLOT_SWITCH, /* also all of wire/sched.h's records */
+    /* Also all of wire/sched.h's records. An unfinished stack's payload is its thread's pointer and
+     * count of voluntary switches. */
+    BPF_SLOT_SWITCH,
     BPF_SLOT_FAULT,
     BPF_SLOT_TRACE,   /* BpfHits, and waits' stacks, whose payload is the futex and the weight */
     BPF_SLOT_SYSCALL, /* see wire/syscalls.h */

@@ -11,8 +11,8 @@ import pytest
 from heap_support import (FORMS, KB, MB, NEW, THREADS, UNIT, assert_exact, bytes_by_function,
                           figures, findings, pools, ten_of)
 from probe_support import query
-from support import (SONDE, Recording, compile_program, record, run, sonde, started, total,
-                     wait_until)
+from support import (SONDE, Recording, compile_program, record, run, sonde, started, stopped,
+                     total, wait_until)
 
 pytestmark = pytest.mark.needs_root
 
@@ -31,7 +31,7 @@ def cpp_program(*flags, **options):
 
 
 @contextlib.contextmanager
-def recording_of(target, *flags):
+def recording_of(target, *flags, is_stalled=False):
     """Records a running process from when its probes are set until the block ends."""
     command = SONDE, "record", *flags, "-p", target.pid
     with started(*command, stderr=subprocess.PIPE, text=True) as recorder:
@@ -41,7 +41,8 @@ def recording_of(target, *flags):
             assert line, recording.stderr
             recording.stderr += line
         wait_until(lambda: query(recording, "SELECT 1 FROM properties WHERE key LIKE '%pending'"))
-        yield recording
+        with stopped(recorder) if is_stalled else contextlib.nullcontext():
+            yield recording
         recorder.send_signal(signal.SIGINT)
         recording.stderr += recorder.stderr.read()
         assert recorder.wait() == 0
@@ -195,10 +196,11 @@ def test_a_program_that_the_shim_cannot_reach_is_named():
     assert recording.stderr.count("is not recorded") == 1
 
 
-def test_a_running_process_is_exact_from_then_on():
+@pytest.mark.parametrize("is_stalled", [False, True])
+def test_a_running_process_is_exact_from_then_on(is_stalled):
     with started(program(), "later", **PIPES) as target:
         assert target.stdout.readline() == "ready\n"
-        with recording_of(target, *EXACT, *UNGOVERNED) as recording:
+        with recording_of(target, *EXACT, *UNGOVERNED, is_stalled=is_stalled) as recording:
             say(target)
             assert target.wait() == 0
     assert_exact(recording, {**FORMS, **THREADS})

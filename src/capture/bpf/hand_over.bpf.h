@@ -84,6 +84,9 @@ __noinline int hand_over(uint32_t slot)
     /* Better a truncated stack than later samples lost for want of room. A starting program
      * faults in bursts, so those stacks give way first. */
     uint64_t room_bytes = settings.ring_bytes / 4 * (slot == BPF_SLOT_FAULT ? 2 : 3);
+    /* The registers alone tell less than an allocation's own record, whose room they would take. */
+    if (slot >= BPF_SLOT_MEMORY && ring_used_bytes() > room_bytes)
+        return 0;
     if (bpf_ringbuf_output(&ring, current, sizeof *current, BPF_RB_NO_WAKEUP) < 0 ||
         ring_used_bytes() > room_bytes)
         return 0;

@@ -163,7 +163,10 @@ BpfPrograms *bpf_programs_load(const Target *target, const BackendOptions *optio
         return NULL;
     }
     BpfSettings settings = programs->rodata->settings = choose_settings(target, options);
-    bpf_map__set_max_entries(programs->maps.ring, settings.ring_bytes);
+    /* Allocations come in bursts of a megabyte in a few milliseconds, and a lost free is a false
+     * leak. So they get room that copies of stacks cannot take. */
+    bpf_map__set_max_entries(programs->maps.ring,
+                             settings.ring_bytes * (options->probes_heap ? 2 : 1));
     choose_target_programs(programs, &settings);
     bpf_program__set_autoload(programs->progs.sample_cpu, options->samples_cpu);
     choose_trace_programs(programs, options);

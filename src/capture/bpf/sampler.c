@@ -96,6 +96,6 @@ Source *bpf_sampler_new(Capture *capture, const SamplingOptions *options, GError
         .timers = g_steal_pointer(&timers),
     };
     bpf_session_listen(capture->bpf, BPF_SLOT_SAMPLE,
-                       &(BpfListener){"cpu", handle_sample, NULL, sampler});
+                       &(BpfListener){"cpu", handle_sample, NULL, sampler, false});
     return &sampler->source;
 }

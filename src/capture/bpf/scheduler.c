@@ -157,9 +157,10 @@ Source *bpf_scheduler_new(Capture *capture, const SchedOptions *options, GError 
         free_source(&scheduler->source);
         return NULL;
     }
-    bpf_session_listen(capture->bpf, BPF_SLOT_SWITCH,
-                       &(BpfListener){TRACKER_LOSS_SOURCE, handle_stack, read_record, scheduler});
+    bpf_session_listen(
+        capture->bpf, BPF_SLOT_SWITCH,
+        &(BpfListener){TRACKER_LOSS_SOURCE, handle_stack, read_record, scheduler, true});
     bpf_session_listen(capture->bpf, BPF_SLOT_FAULT,
-                       &(BpfListener){"fault stacks", handle_stack, NULL, scheduler});
+                       &(BpfListener){"fault stacks", handle_stack, NULL, scheduler, true});
     return &scheduler->source;
 }

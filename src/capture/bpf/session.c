@@ -68,12 +68,14 @@ static void post_stack(void *data, BpfStackEvent *stack)
     sequencer_post(session->capture->sequencer, &stack->event);
 }
 
-/* While the sequencer waits for a table, every fault and switch in that code brings a copy of its
- * stack. Those are cut short before they can crowd out the events themselves. */
+/* While the sequencer waits for a table, every fault, switch and probed allocation in that code
+ * brings a copy of its stack. Those are cut short before they can crowd out the events themselves.
+ */
 static bool keeps_copy(void *data, BpfSlot slot)
 {
-    return (slot != BPF_SLOT_FAULT && slot != BPF_SLOT_SWITCH) ||
-           !sequencer_is_crowded(((BpfSession *)data)->capture->sequencer);
+    const BpfSession *session = data;
+    return !session->slots[slot].listener.comes_in_bursts ||
+           !sequencer_is_crowded(session->capture->sequencer);
 }
 
 static void pass_record(void *data, BpfSlot slot, Cursor record)

@@ -15,6 +15,7 @@ typedef struct {
     /* On the drain thread, with each whole BPF_RECORD_OWN. NULL where the slot sends none. */
     void (*read_record)(void *owner, Cursor record);
     void *owner;
+    bool comes_in_bursts; /* its unfinished stacks are cut short while the sequencer is crowded */
 } BpfListener;
 
 /* Call it before the session starts. */

@@ -154,7 +154,7 @@ Source *memory_kernel_source_new(Capture *capture, const MemoryOptions *options,
                            bpf_session_programs(capture->bpf),
                            waiting_stacks_new(),
                            .measuring_fds = g_array_new(FALSE, FALSE, sizeof(int))};
-    BpfListener listener = {"memory", handle_stack, post_call, self};
+    BpfListener listener = {"memory", handle_stack, post_call, self, programs->probes_heap};
     bpf_session_listen(capture->bpf, BPF_SLOT_MEMORY, &listener);
     bpf_session_listen(capture->bpf, BPF_SLOT_MEMORY_SPARE, &listener);
     return &self->source;

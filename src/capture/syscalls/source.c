@@ -203,6 +203,6 @@ Source *syscall_source_new(Capture *capture, int64_t slow_ns)
     syscall_traits_fill(source->programs->bss->syscall_traits);
     source->programs->bss->slow_syscall_ns = slow_ns;
     bpf_session_listen(capture->bpf, BPF_SLOT_SYSCALL,
-                       &(BpfListener){"syscalls", handle_slow_call, read_record, source});
+                       &(BpfListener){"syscalls", handle_slow_call, read_record, source, false});
     return &source->source;
 }

@@ -236,6 +236,6 @@ Source *trace_source_new(Capture *capture, const ProbeOptions *options, GError *
                        .measuring_fds = g_array_new(FALSE, FALSE, sizeof(int)),
                        .kernel = kernel};
     bpf_session_listen(capture->bpf, BPF_SLOT_TRACE,
-                       &(BpfListener){"trace", handle_wait, post_hit, tracer});
+                       &(BpfListener){"trace", handle_wait, post_hit, tracer, false});
     return &tracer->source;
 }
