@@ -104,6 +104,15 @@ static void drop_damaged(Courier *courier, SpoolEntry *entry, const GError *erro
     spool_remove(courier->spool, entry);
 }
 
+static void drop_hopeless(Courier *courier, SpoolEntry *entry, const GError *error)
+{
+    trouble_report(&courier->parcel_trouble, "profiles are dropped, since %s refuses them: %s.",
+                   courier->route.title, error->message);
+    courier->health.dropped_count++;
+    courier->health.is_failing = true;
+    spool_remove(courier->spool, entry);
+}
+
 /* Gives the lock up meanwhile. False if the server did not take it. */
 static bool attempt(Courier *courier, SpoolEntry *entry)
 {
@@ -125,6 +134,9 @@ static bool attempt(Courier *courier, SpoolEntry *entry)
         note_success(courier);
     } else if (bytes ? !digest : g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
         drop_damaged(courier, entry, error);
+        return true;
+    } else if (error->domain == COURIER_HOPELESS) {
+        drop_hopeless(courier, entry, error);
         return true;
     } else if (!g_atomic_int_get(&courier->cancelled)) {
         note_failure(courier, entry, error);

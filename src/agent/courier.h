@@ -14,6 +14,9 @@ typedef struct {
     const int *cancelled; /* for HttpRequest */
 } Parcel;
 
+/* The domain of an error that no retry can cure. The parcel is dropped. */
+#define COURIER_HOPELESS g_quark_from_static_string("courier-hopeless")
+
 typedef struct {
     const char *name;  /* static: "clickhouse". The spool is DIR/spool/NAME */
     const char *title; /* static, for the log: "ClickHouse" */

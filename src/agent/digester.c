@@ -86,6 +86,8 @@ void digester_begin(Digester *digester)
 {
     digester->start_ns = clock_now_ns();
     sums_free(intake_turn(digester->intake, next_end_ns(digester)));
+    LOCK_FOR_SCOPE(&digester->intake->lock);
+    pipeline_figures_end_window_at(digester->intake->pipelines, digester->intake->end_ns);
 }
 
 int64_t digester_due_ns(const Digester *digester)
@@ -188,6 +190,21 @@ static void add_readings(Digester *digester, Digest *digest)
     }
 }
 
+static const DigestTask *find_process(void *cast, Digest *digest, int32_t pid)
+{
+    return cast_process_task(cast, digest, pid);
+}
+
+static void add_pipelines(Digester *digester, Digest *digest)
+{
+    Intake *intake = digester->intake;
+    LOCK_FOR_SCOPE(&intake->lock);
+    if (digester->stopped_ns)
+        pipeline_figures_end_window_at(intake->pipelines, INT64_MAX);
+    pipeline_figures_flush(intake->pipelines, digest, find_process, intake->cast);
+    pipeline_figures_end_window_at(intake->pipelines, intake->end_ns);
+}
+
 static void add_notes(Digester *digester, Digest *digest, int frequency_hz)
 {
     Intake *intake = digester->intake;
@@ -209,6 +226,7 @@ Digest *digester_take(Digester *digester, int frequency_hz)
     g_autoptr(Sums) window = intake_turn(intake, next_end_ns(digester));
     g_autoptr(Sums) rest = digester->stopped_ns ? intake_turn(intake, end_ns) : sums_new();
     const Sums *parts[] = {window, rest};
+    add_pipelines(digester, digest);
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         prepare_stacks(digester, parts[i]);

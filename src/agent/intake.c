@@ -73,6 +73,18 @@ static void on_readings(Sink *sink, const Reading *readings, size_t count)
     g_array_append_vals(intake->readings, readings, count);
 }
 
+static void on_pipeline_part(Sink *sink, const PipelinePart *part)
+{
+    LOCK_SINK(intake, sink);
+    pipeline_figures_part(intake->pipelines, part);
+}
+
+static void on_pipeline_rows(Sink *sink, RowsKind kind, const void *rows, size_t count)
+{
+    LOCK_SINK(intake, sink);
+    pipeline_figures_rows(intake->pipelines, kind, rows, count);
+}
+
 static void on_process(Sink *sink, const Process *process)
 {
     LOCK_SINK(intake, sink);
@@ -129,8 +141,6 @@ IGNORE(interruption, const Interruption *interruption)
 IGNORE(block_request, const BlockRequest *request)
 IGNORE(cpu_frequency, const CpuFrequency *frequency)
 IGNORE(system_calls, const SystemCalls *calls)
-IGNORE(pipeline_part, const PipelinePart *part)
-IGNORE(pipeline_rows, RowsKind kind, G_GNUC_UNUSED const void *rows, G_GNUC_UNUSED size_t count)
 
 static const Sink calls = {
     .process = on_process,
@@ -141,6 +151,8 @@ static const Sink calls = {
     .probe = on_probe,
     .spans = on_spans,
     .readings = on_readings,
+    .pipeline_part = on_pipeline_part,
+    .pipeline_rows = on_pipeline_rows,
     .loss = on_loss,
     .warning = on_warning,
     .property = on_property,
@@ -152,8 +164,6 @@ static const Sink calls = {
     .block_request = ignore_block_request,
     .cpu_frequency = ignore_cpu_frequency,
     .system_calls = ignore_system_calls,
-    .pipeline_part = ignore_pipeline_part,
-    .pipeline_rows = ignore_pipeline_rows,
 };
 
 Intake *intake_new(AgentSettings *settings)
@@ -165,6 +175,7 @@ Intake *intake_new(AgentSettings *settings)
         .window = sums_new(),
         .later = sums_new(),
         .readings = g_array_new(FALSE, FALSE, sizeof(Reading)),
+        .pipelines = pipeline_figures_new(),
         .cast = cast_new(settings->host),
         .remarks = remarks_new(),
     };
@@ -177,6 +188,7 @@ void intake_free(Intake *intake)
     sums_free(intake->window);
     sums_free(intake->later);
     g_array_unref(intake->readings);
+    pipeline_figures_free(intake->pipelines);
     cast_free(intake->cast);
     remarks_free(intake->remarks);
     agent_settings_unref(intake->settings);

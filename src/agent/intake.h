@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/cast.h"
+#include "agent/pipeline_figures.h"
 #include "agent/remarks.h"
 #include "agent/settings.h"
 #include "agent/sums.h"
@@ -16,6 +17,7 @@ typedef struct {
     Sums *window;
     Sums *later;
     GArray *readings; /* Reading */
+    PipelineFigures *pipelines;
     Cast *cast;
     Remarks *remarks;
 } Intake;

@@ -3,7 +3,7 @@ sources += files('cast.c', 'digester.c', 'intake.c', 'levels.c', 'namer.c', 'rem
 sources += files('agent.c', 'budget.c', 'data_folder.c', 'outlets.c', 'shift.c', 'usage.c')
 sources += files('settings.c')
 sources += files('exposition.c', 'figures_activity.c', 'figures_readings.c', 'figures_status.c')
-sources += files('monitor.c', 'pipeline_figures.c')
+sources += files('monitor.c', 'pipeline_figures.c', 'pyroscope_outlet.c')
 sources += files('selector.c')
 sources += files('courier.c', 'spool.c')
 

@@ -30,26 +30,29 @@ typedef struct {
     double base;
 } Share;
 
+typedef enum {
+    SUM_CALLS,    /* own time in them, over their buffers */
+    SUM_WORK,     /* time before its own thread's outputs, over their buffers */
+    SUM_FULL,     /* time, over all time */
+    SUM_LATENCY,  /* over the pushes whose origin is known */
+    SUM_ARRIVALS, /* these two have no base */
+    SUM_DROPS,
+    SUM_COUNT,
+} SumKind;
+
 typedef struct {
     int32_t pid;
     ElementKind kind;
     bool is_hidden;
-    bool has_ended;
     bool has_worked;
     bool has_levels;
+    int64_t end_ns;
     char *path;
     char *factory;
     WorkCounts habits; /* since it began */
     double carried_ns; /* work before its pulls, which goes to its next push */
-    struct {
-        Share calls; /* own time in them, over their buffers */
-        Share work;  /* time before its own thread's outputs, over their buffers */
-        Share full;
-        Share latency;
-        double drain_ns;
-        double arrived;
-        double dropped;
-    } lately;
+    Share lately[SUM_COUNT];
+    Share later[SUM_COUNT]; /* of what ended after the window */
 } Stage;
 
 typedef struct {
@@ -61,6 +64,7 @@ struct PipelineFigures {
     GHashTable *stages; /* by id */
     GHashTable *links;  /* Ends, by id */
     GHashTable *paths;  /* a set of those that have series */
+    int64_t end_ns;     /* of the window */
     Trouble crowding;
 };
 
@@ -76,7 +80,8 @@ PipelineFigures *pipeline_figures_new(void)
 {
     PipelineFigures *figures = g_new(PipelineFigures, 1);
     *figures =
-        (PipelineFigures){.stages = g_hash_table_new_full(NULL, NULL, NULL, free_stage),
+        (PipelineFigures){.end_ns = INT64_MAX,
+                          .stages = g_hash_table_new_full(NULL, NULL, NULL, free_stage),
                           .links = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                           .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return figures;
@@ -109,7 +114,7 @@ static void describe(PipelineFigures *figures, const Element *element)
     }
     g_free(stage->path);
     stage->path = g_strdup_printf("%.*s", MAX_PATH_BYTES, element->path);
-    stage->has_ended = element->end_ns != 0;
+    stage->end_ns = element->end_ns;
 }
 
 void pipeline_figures_part(PipelineFigures *figures, const PipelinePart *part)
@@ -123,25 +128,28 @@ void pipeline_figures_part(PipelineFigures *figures, const PipelinePart *part)
     }
 }
 
-static void share_add(Share *share, double amount, int64_t base)
+void pipeline_figures_end_window_at(PipelineFigures *figures, int64_t end_ns)
 {
+    figures->end_ns = end_ns;
+}
+
+static void add(Stage *stage, bool is_later, SumKind kind, double amount, int64_t base)
+{
+    Share *share = is_later ? &stage->later[kind] : &stage->lately[kind];
     share->amount += amount;
     share->base += (double)base;
 }
 
-static void count_call(Stage *callee, const Push *push)
+/* What an event drains is work without a buffer of its own. */
+static void count_call(Stage *callee, bool is_later, const Push *push)
 {
-    if (push->flags & PUSH_UNFINISHED)
+    if (push->flags & PUSH_UNFINISHED || !(push->count || push->flags & PUSH_DRAINED))
         return;
-    if (push->count) {
-        share_add(&callee->lately.calls, (double)push->own_ns, push->count);
-        callee->habits.pushed_inputs += !(push->flags & PUSH_PULLED);
-    } else if (push->flags & PUSH_DRAINED) {
-        callee->lately.drain_ns += (double)push->own_ns;
-    }
+    add(callee, is_later, SUM_CALLS, (double)push->own_ns, push->count);
+    callee->habits.pushed_inputs += push->count && !(push->flags & PUSH_PULLED);
 }
 
-static void count_work(Stage *caller, const Push *push)
+static void count_work(Stage *caller, bool is_later, const Push *push)
 {
     bool is_output = push_is_output(push, caller->kind);
     caller->habits.outputs += is_output;
@@ -151,7 +159,7 @@ static void count_work(Stage *caller, const Push *push)
     if (!is_output)
         return;
     caller->habits.own_thread_outputs++;
-    share_add(&caller->lately.work, caller->carried_ns, push->count);
+    add(caller, is_later, SUM_WORK, caller->carried_ns, push->count);
     caller->carried_ns = 0;
 }
 
@@ -162,12 +170,13 @@ static void count_push(const PipelineFigures *figures, const Push *push)
     Stage *receiver = ends ? stage_of(figures, ends->to_id) : NULL;
     if (!sender || !receiver)
         return;
-    count_call(push->flags & PUSH_PULLED ? sender : receiver, push);
-    count_work(push->flags & PUSH_PULLED ? receiver : sender, push);
-    receiver->lately.arrived += (double)push->count;
+    bool is_later = push->start_ns + push->duration_ns >= figures->end_ns;
+    count_call(push->flags & PUSH_PULLED ? sender : receiver, is_later, push);
+    count_work(push->flags & PUSH_PULLED ? receiver : sender, is_later, push);
+    add(receiver, is_later, SUM_ARRIVALS, (double)push->count, 0);
     int64_t latency_ns = push_arrival_ns(push) - push->origin_ns;
     if (push->count && push->origin_ns && latency_ns >= 0)
-        share_add(&receiver->lately.latency, (double)latency_ns, 1);
+        add(receiver, is_later, SUM_LATENCY, (double)latency_ns, 1);
 }
 
 static void count_level(const PipelineFigures *figures, const QueueLevel *level)
@@ -175,10 +184,11 @@ static void count_level(const PipelineFigures *figures, const QueueLevel *level)
     Stage *queue = stage_of(figures, level->element_id);
     if (!queue)
         return;
+    bool is_later = level->start_ns + level->duration_ns >= figures->end_ns;
     queue->has_levels = true;
-    share_add(&queue->lately.full, level->is_full ? (double)level->duration_ns : 0,
-              level->duration_ns);
-    queue->lately.dropped += (double)level->dropped;
+    add(queue, is_later, SUM_FULL, level->is_full ? (double)level->duration_ns : 0,
+        level->duration_ns);
+    add(queue, is_later, SUM_DROPS, (double)level->dropped, 0);
 }
 
 void pipeline_figures_rows(PipelineFigures *figures, RowsKind kind, const void *rows, size_t count)
@@ -212,18 +222,17 @@ static void add_reading(Digest *digest, const DigestTask *task, const Stage *sta
 
 static void add_readings(Digest *digest, const DigestTask *task, const Stage *stage)
 {
-    Share own = {stage->lately.calls.amount + stage->lately.drain_ns, stage->lately.calls.base};
-    if (element_manner(stage->kind, &stage->habits) == WORKS_ON_THREAD)
-        own = stage->lately.work;
+    bool has_thread = element_manner(stage->kind, &stage->habits) == WORKS_ON_THREAD;
+    Share own = stage->lately[has_thread ? SUM_WORK : SUM_CALLS];
     add_reading(digest, task, stage, BUFFERS, (Share){own.base, 0});
     add_reading(digest, task, stage, OWN_TIME, own);
     if (stage->has_levels) {
-        add_reading(digest, task, stage, QUEUE_FULL, stage->lately.full);
-        add_reading(digest, task, stage, QUEUE_DROPS, (Share){stage->lately.dropped, 0});
+        add_reading(digest, task, stage, QUEUE_FULL, stage->lately[SUM_FULL]);
+        add_reading(digest, task, stage, QUEUE_DROPS, stage->lately[SUM_DROPS]);
     }
     if (stage->kind == ELEMENT_SINK) {
-        add_reading(digest, task, stage, FRAMES, (Share){stage->lately.arrived, 0});
-        add_reading(digest, task, stage, LATENCY, stage->lately.latency);
+        add_reading(digest, task, stage, FRAMES, stage->lately[SUM_ARRIVALS]);
+        add_reading(digest, task, stage, LATENCY, stage->lately[SUM_LATENCY]);
     }
 }
 
@@ -245,14 +254,19 @@ static gboolean flush_stage(G_GNUC_UNUSED void *id, void *value, void *data)
 {
     Stage *stage = value;
     const Flush *flush = data;
-    stage->has_worked |= stage->lately.calls.base > 0 || stage->lately.work.base > 0;
+    for (size_t i = 0; flush->figures->end_ns == INT64_MAX && i < SUM_COUNT; i++) {
+        add(stage, false, i, stage->later[i].amount, (int64_t)MIN(stage->later[i].base, 0x1p60));
+        stage->later[i] = (Share){0};
+    }
+    stage->has_worked |= stage->lately[SUM_CALLS].base > 0 || stage->lately[SUM_WORK].base > 0;
     const DigestTask *task = stage->has_worked && !stage->is_hidden
                                  ? flush->task_of(flush->data, flush->digest, stage->pid)
                                  : NULL;
     if (task && has_room_for(flush->figures, stage))
         add_readings(flush->digest, task, stage);
-    memset(&stage->lately, 0, sizeof stage->lately);
-    return stage->has_ended;
+    memcpy(stage->lately, stage->later, sizeof stage->later);
+    memset(stage->later, 0, sizeof stage->later);
+    return stage->end_ns && stage->end_ns < flush->figures->end_ns;
 }
 
 static gboolean is_loose(G_GNUC_UNUSED void *id, void *value, void *figures)

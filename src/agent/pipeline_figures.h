@@ -15,9 +15,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PipelineFigures, pipeline_figures_free)
 void pipeline_figures_part(PipelineFigures *figures, const PipelinePart *part);
 void pipeline_figures_rows(PipelineFigures *figures, RowsKind kind, const void *rows, size_t count);
 
+/* Rows that end from this monotonic time on are kept for the flush after the next. With INT64_MAX,
+ * as at first, the next takes all. */
+void pipeline_figures_end_window_at(PipelineFigures *figures, int64_t end_ns);
+
 /* The digest's task for a process, or NULL if that is unknown or has been forgotten. */
 typedef const DigestTask *(*TaskOfProcess)(void *data, Digest *digest, int32_t pid);
 
-/* Adds readings, over the digest's time, of all since the last call. Forgets what has ended. */
+/* Adds readings, over the digest's time, of the window. Forgets what has ended. */
 void pipeline_figures_flush(PipelineFigures *figures, Digest *digest, TaskOfProcess task_of,
                             void *data);

@@ -31,7 +31,7 @@ static RecorderOptions options_for(const AgentSettings *settings)
                    .level = settings->spans.level,
                    .budget = GOVERNOR_DEFAULT_BUDGET},
         .java = settings->java,
-        .pipelines = {.is_on = settings->records_pipelines},
+        .pipelines = {.is_on = settings->records_pipelines, .is_agent = true},
         .memory = settings->memory,
         .counter_interval_ns = settings->counter_interval_ns,
     };

@@ -66,6 +66,8 @@ TEST(pipeline_figures, sums_each_flush_apart_and_forgets_what_has_ended)
         pipeline_figures_part(
             figures,
             &(PipelinePart){PART_LINK, .link = {.id = id, .from_id = id, .to_id = id + 1}});
+    pipeline_figures_end_window_at(figures, 3 * NS_PER_S);
+    add_frame(figures, 3 * NS_PER_S, 0);
     for (int64_t i = 1; i <= 60; i++) /* where the first began was not seen */
         add_frame(figures, i * NS_PER_S / 30, i > 1 ? i * NS_PER_S / 30 : 0);
     const QueueLevel levels[] = {
@@ -82,6 +84,9 @@ TEST(pipeline_figures, sums_each_flush_apart_and_forgets_what_has_ended)
     g_assert_cmpfloat(value_of(busy, "queue_drops", "/queue"), ==, 3);
     g_assert_cmpfloat(value_of(busy, "frames", "/screen"), ==, 30);
     g_assert_cmpfloat(value_of(busy, "latency", "/screen"), ==, 50);
+
+    g_autoptr(Digest) next = flush(figures);
+    g_assert_cmpfloat(value_of(next, "frames", "/screen"), ==, 0.5);
 
     for (uint32_t id = CAMERA; id <= SCREEN; id++)
         describe(figures, id, 1);
