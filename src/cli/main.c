@@ -8,6 +8,7 @@ static const Command *const commands[] = {
     &record_command,
     &report_command,
     &why_command,
+    &agent_command,
     &serve_command,
     &diff_command,
     &check_command,

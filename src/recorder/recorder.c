@@ -245,13 +245,13 @@ static void free_sources(Recorder *recorder)
 }
 
 /* Probes and wake-up tests need no privilege, so a refusal ends the run only if a back end or the
- * scheduler was asked for by name. */
+ * scheduler was asked for by name, or nobody is there to watch. */
 static bool open_kernel_sources(Recorder *recorder, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
     if (open_each_kernel_source(recorder, &refusal))
         return true;
-    if (recorder->options->backend.backend != BACKEND_AUTO ||
+    if (recorder->options->backend.backend != BACKEND_AUTO || recorder->options->destination ||
         (recorder->options->backend.sched.is_on && !recorder->options->meter) ||
         (refusal->code != ERROR_PERMISSION && refusal->code != ERROR_UNSUPPORTED)) {
         g_propagate_error(error, g_steal_pointer(&refusal));
