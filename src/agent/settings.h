@@ -76,7 +76,7 @@ typedef struct {
         int64_t size_bytes;
     } retention;
     struct {
-        double cpu_share; /* of one core; 0 for no limit */
+        double cpu_share; /* of the whole machine; 0 for no limit */
         int64_t memory_bytes;
     } budget;
     ClickHouseSettings clickhouse;

@@ -117,7 +117,7 @@ static const Key settings_keys[] = {
     SWITCH("sonde.pipelines.enabled", SETTING(records_pipelines), "false"),
     AMOUNT("sonde.retention.age", DURATION, SETTING(retention.age_ns), "30d", "1s", "3650d"),
     AMOUNT("sonde.retention.size", SIZE, SETTING(retention.size_bytes), "2G", "64K", MOST_BYTES),
-    AMOUNT_OR_ZERO("sonde.budget.cpu", SHARE, SETTING(budget.cpu_share), "2%", "0.001%", "1000%"),
+    AMOUNT_OR_ZERO("sonde.budget.cpu", SHARE, SETTING(budget.cpu_share), "1%", "0.0001%", "100%"),
     AMOUNT_OR_ZERO("sonde.budget.memory", SIZE, SETTING(budget.memory_bytes), "250M", "1M",
                    MOST_BYTES),
 
