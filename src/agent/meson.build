@@ -5,7 +5,7 @@ sources += files('settings.c')
 sources += files('exposition.c', 'figures_activity.c', 'figures_readings.c', 'figures_status.c')
 sources += files('monitor.c', 'pipeline_figures.c', 'pyroscope_outlet.c')
 sources += files('selector.c')
-sources += files('courier.c', 'spool.c')
+sources += files('clickhouse_outlet.c', 'courier.c', 'spool.c')
 
 sources += files('settings_source.c')
 sources += files('config/file_origin.c', 'config/form.c', 'config/keys.c', 'config/read.c',

@@ -45,6 +45,8 @@ static bool clickhouses_are_alike(const AgentSettings *a, const AgentSettings *b
 {
     return remotes_are_alike(&a->clickhouse.remote, &b->clickhouse.remote) &&
            SAME_TEXT(clickhouse.database) && SAME_TEXT(clickhouse.cluster) &&
+           g_strv_equal((const char *const *)a->clickhouse.shard_urls,
+                        (const char *const *)b->clickhouse.shard_urls) &&
            a->clickhouse.retention_ns == b->clickhouse.retention_ns;
 }
 

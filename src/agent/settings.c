@@ -23,6 +23,7 @@ static void clear(void *data)
     clear_remote(&settings->clickhouse.remote);
     g_free(settings->clickhouse.database);
     g_free(settings->clickhouse.cluster);
+    g_strfreev(settings->clickhouse.shard_urls);
     clear_remote(&settings->pyroscope.remote);
     g_free(settings->pyroscope.tenant);
 }

@@ -29,6 +29,7 @@ typedef struct {
     RemoteSettings remote;
     char *database;
     char *cluster;
+    char **shard_urls;
     int64_t retention_ns;
 } ClickHouseSettings;
 

@@ -3,28 +3,22 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "history/adder.h"
+#include "history/clickhouse/clickhouse.h"
 #include "history/folder.h"
 #include "history/query.h"
 #include "history/unfold/unfold.h"
+#include "net/http.h"
 #include "store/sorted_rows.h"
-
-static bool is_url(const char *location)
-{
-    return g_ascii_strncasecmp(location, "http://", strlen("http://")) == 0 ||
-           g_ascii_strncasecmp(location, "https://", strlen("https://")) == 0;
-}
 
 bool history_is_at(const char *location)
 {
-    return is_url(location) || g_file_test(location, G_FILE_TEST_IS_DIR);
+    return http_is_url(location) || g_file_test(location, G_FILE_TEST_IS_DIR);
 }
 
 History *history_open(const char *location, GError **error)
 {
-    if (!is_url(location))
-        return folder_history_open(location, error);
-    error_set(error, ERROR_UNSUPPORTED, "this build cannot read from ClickHouse.");
-    return NULL;
+    return http_is_url(location) ? clickhouse_history_open(location, error)
+                                 : folder_history_open(location, error);
 }
 
 void history_free(History *history)

@@ -24,6 +24,7 @@ typedef struct {
     /* A hint: the times of stacks are not needed, so samples other than levels may be summed over
      * the whole range. The other rows still go by the step. */
     bool sums_stacks_whole;
+    bool needs_only_stacks; /* a hint: spans and readings may be left out */
 } HistoryQuery;
 
 /* Processes with one name and labels. */

@@ -23,3 +23,4 @@ sources += files(
   'unfold/unfold.c',
   'upkeep.c',
 )
+subdir('clickhouse')

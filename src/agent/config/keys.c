@@ -124,6 +124,8 @@ static const Key settings_keys[] = {
     {"sonde.clickhouse.url", VALUE_URL, SETTING(clickhouse.remote.url), .initial = NULL},
     TEXT("sonde.clickhouse.database", SETTING(clickhouse.database), "sonde"),
     TEXT("sonde.clickhouse.cluster", SETTING(clickhouse.cluster), NULL),
+    {"sonde.clickhouse.shard_urls", VALUE_TEXTS, SETTING(clickhouse.shard_urls), .initial = "[]",
+     .holds_urls = true},
     TEXT("sonde.clickhouse.user", SETTING(clickhouse.remote.user), NULL),
     TEXT("sonde.clickhouse.password_file", SETTING(clickhouse.remote.password_file), NULL),
     TEXT("sonde.clickhouse.ca_file", SETTING(clickhouse.remote.ca_file), NULL),

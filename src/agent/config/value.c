@@ -198,6 +198,9 @@ static bool read_list(const Key *key, const Node *node, void *field, GError **er
         int index = key->kind == VALUE_SET ? find_name(key->names, item->text) : 0;
         if (item->kind != NODE_SCALAR || index < 0)
             return refuse_value(key, item, error);
+        g_autoptr(GError) reason = NULL;
+        if (key->holds_urls && !value_check_url(item->text, &reason))
+            return refuse_line(error, item->line, "%s: %s", key->path, reason->message);
         if (key->kind == VALUE_SET)
             *(uint32_t *)field |= 1u << index;
         else

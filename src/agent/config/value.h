@@ -26,6 +26,7 @@ typedef struct {
     const char *least;
     const char *most;
     bool takes_zero; /* though it lies outside the range */
+    bool holds_urls; /* in a list of texts */
     const char *const *names;
 } Key;
 
