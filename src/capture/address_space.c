@@ -102,3 +102,9 @@ Mapping address_space_widen(const AddressSpace *space, const Mapping *mapping)
     wide.end = last->end;
     return wide;
 }
+
+void address_space_list_binaries(const AddressSpace *space, GHashTable *binaries)
+{
+    for (guint i = 0; i < space->mappings->len; i++)
+        g_hash_table_add(binaries, mapping_at(space, i)->binary);
+}

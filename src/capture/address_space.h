@@ -28,3 +28,6 @@ const Mapping *address_space_find(const AddressSpace *space, uint64_t address, i
 
 /* A found mapping, widened over its neighbours that have the same binary and bias. */
 Mapping address_space_widen(const AddressSpace *space, const Mapping *mapping);
+
+/* Adds the binaries that it maps to a set. */
+void address_space_list_binaries(const AddressSpace *space, GHashTable *binaries);

@@ -19,6 +19,7 @@ typedef struct {
     uint64_t inode;
     struct timespec modified;
     Binary *binary;
+    bool is_recent;
 } KnownFile;
 
 struct Binaries {
@@ -131,11 +132,13 @@ static bool is_generated(int fd, const char *path)
 
 static Binary *find_known(const Binaries *binaries, const KnownFile *key)
 {
-    const KnownFile *known = g_hash_table_lookup(binaries->files, key);
+    KnownFile *known = g_hash_table_lookup(binaries->files, key);
     struct stat file;
     bool is_unchanged = known && fstat(known->binary->fd, &file) == 0 &&
                         file.st_mtim.tv_sec == known->modified.tv_sec &&
                         file.st_mtim.tv_nsec == known->modified.tv_nsec;
+    if (is_unchanged)
+        known->is_recent = true;
     return is_unchanged ? binary_ref(known->binary) : NULL;
 }
 
@@ -147,7 +150,7 @@ static void remember(Binaries *binaries, const KnownFile *key, Binary *binary)
     if (g_hash_table_size(binaries->files) >= MAX_FILES)
         g_hash_table_remove_all(binaries->files);
     KnownFile *known = g_new(KnownFile, 1);
-    *known = (KnownFile){key->device, key->inode, file.st_mtim, binary_ref(binary)};
+    *known = (KnownFile){key->device, key->inode, file.st_mtim, binary_ref(binary), true};
     g_hash_table_add(binaries->files, known);
 }
 
@@ -173,4 +176,17 @@ Binary *binaries_find(Binaries *binaries, const MappingOwner *owner, const Mappe
     binary = binary_new(BINARY_ELF, path, descriptor_steal(&fd), *owner->root);
     remember(binaries, &key, binary);
     return binary;
+}
+
+static gboolean is_unused(void *key, G_GNUC_UNUSED void *value, void *mapped)
+{
+    KnownFile *known = key;
+    bool was_recent = known->is_recent;
+    known->is_recent = false;
+    return !was_recent && !g_hash_table_contains(mapped, known->binary);
+}
+
+void binaries_tidy(Binaries *binaries, GHashTable *mapped)
+{
+    g_hash_table_foreach_remove(binaries->files, is_unused, mapped);
 }

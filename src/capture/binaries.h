@@ -20,5 +20,9 @@ typedef struct {
 /* A new reference, or NULL where the code is generated rather than part of an ELF file. */
 Binary *binaries_find(Binaries *binaries, const MappingOwner *owner, const MappedRegion *region);
 
+/* Lets go of the files that are not in `mapped`, a set of Binary, and have not been asked for since
+ * the last call. */
+void binaries_tidy(Binaries *binaries, GHashTable *mapped);
+
 /* Replaces *root with the task's present root directory, unless the task is gone. */
 void binaries_update_root(int32_t tid, Root **root);

@@ -1,10 +1,14 @@
 #include "capture/members.h"
 
 #include "base/clock.h"
+#include "capture/scripts/interpreters.h"
+
+#define TIDY_INTERVAL_NS (3 * NS_PER_S)
 
 typedef struct {
     Source source;
     Capture *capture;
+    int64_t tidied_ns;
 } Members;
 
 typedef struct {
@@ -28,6 +32,14 @@ static void post_changes(Capture *capture, const GArray *pids, int64_t time_ns)
     }
 }
 
+static void tidy(void *owner, const Event *event)
+{
+    Capture *capture = owner;
+    tasks_tidy(capture->tasks, event->time_ns);
+    stack_builder_tidy(capture->stacks);
+    interpreters_tidy(capture->interpreters);
+}
+
 static bool start(Source *source, G_GNUC_UNUSED GError **error)
 {
     Capture *capture = ((Members *)source)->capture;
@@ -46,15 +58,22 @@ static void drain(Source *source)
     g_autoptr(GArray) pids = roster_take_changes(capture->target->roster);
     post_changes(capture, pids, capture->drain_ns);
     roster_send_hints(capture->target->roster);
+    sequencer_post_tick(capture->sequencer, &((Members *)source)->tidied_ns, TIDY_INTERVAL_NS, tidy,
+                        capture);
 }
 
 static void stop(G_GNUC_UNUSED Source *source)
 {
 }
 
+static void free_source(Source *source)
+{
+    g_free(source);
+}
+
 Source *members_source_new(Capture *capture)
 {
     Members *members = g_new(Members, 1);
-    *members = (Members){{start, drain, stop, (void (*)(Source *))g_free}, capture};
+    *members = (Members){{start, drain, stop, free_source}, capture, 0};
     return &members->source;
 }

@@ -42,6 +42,13 @@ void stack_builder_use_jvms(StackBuilder *builder, Jvms *jvms)
     builder->jvms = jvms;
 }
 
+void stack_builder_tidy(StackBuilder *builder)
+{
+    unwind_tables_tidy(builder->tables);
+    if (builder->jvms)
+        jvms_tidy(builder->jvms);
+}
+
 UnwindTables *stack_builder_tables(StackBuilder *builder)
 {
     return builder->tables;

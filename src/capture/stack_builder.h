@@ -18,6 +18,9 @@ void stack_builder_free(StackBuilder *builder);
 /* Has stack_builder_unwind() pass through their generated code. It borrows them. */
 void stack_builder_use_jvms(StackBuilder *builder, Jvms *jvms);
 
+/* As unwind_tables_tidy(). */
+void stack_builder_tidy(StackBuilder *builder);
+
 UnwindTables *stack_builder_tables(StackBuilder *builder);
 
 /* Starts a stack with the kernel's addresses, of which the first is the interrupted instruction's

@@ -1,6 +1,11 @@
 /* The part of the task registry that follows a roster. */
 #include "capture/tasks_private.h"
 
+#include "base/clock.h"
+
+/* A program that is run more often than this keeps its tables and symbols. */
+#define FILE_SWEEP_INTERVAL_NS (60 * NS_PER_S)
+
 void tasks_use_roster(Tasks *tasks, Roster *roster)
 {
     tasks->roster = roster;
@@ -91,4 +96,21 @@ void tasks_follow_roster(Tasks *tasks, int32_t pid, int64_t time_ns)
     if (process->features != process->member->features)
         change_features(tasks, process, time_ns);
     task_process_announce(process, tasks->sink);
+}
+
+static void list_binaries(G_GNUC_UNUSED void *pid, void *process, void *mapped)
+{
+    address_space_list_binaries(((TaskProcess *)process)->space, mapped);
+}
+
+/* An open file keeps a deleted program on the disk, and its container's file system mounted. */
+void tasks_tidy(Tasks *tasks, int64_t now_ns)
+{
+    tasks_forget_the_ended(tasks, now_ns);
+    if (now_ns - tasks->files_swept_ns < FILE_SWEEP_INTERVAL_NS)
+        return;
+    tasks->files_swept_ns = now_ns;
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    g_hash_table_foreach(tasks->processes, list_binaries, mapped);
+    binaries_tidy(tasks->binaries, mapped);
 }

@@ -74,6 +74,9 @@ void tasks_use_roster(Tasks *tasks, Roster *roster);
  * roster from another thread calls it first, since that event may come before the roster's own. */
 void tasks_follow_roster(Tasks *tasks, int32_t pid, int64_t time_ns);
 
+/* Call it every few seconds, so that ended processes and their files are let go. */
+void tasks_tidy(Tasks *tasks, int64_t now_ns);
+
 /* The roster is ahead of events. False if it shows that the process's memory is out of bounds by
  * now, or is another program's. */
 bool tasks_may_read(const Tasks *tasks, const TaskProcess *process);

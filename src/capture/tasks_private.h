@@ -14,6 +14,7 @@ struct Tasks {
     uint32_t last_process_id;
     uint32_t last_thread_id;
     int64_t swept_ns;
+    int64_t files_swept_ns;
     struct {
         TasksObserver notify;
         void *data;

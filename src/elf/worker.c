@@ -15,6 +15,7 @@
 
 struct Worker {
     char *service;
+    bool was_called;
     pid_t pid;   /* 0 while there is no process */
     GMutex lock; /* guards changes to the next two against worker_cancel() */
     int channel;
@@ -124,8 +125,16 @@ void worker_free(Worker *worker)
     g_free(worker);
 }
 
+void worker_rest(Worker *worker)
+{
+    if (!worker->was_called)
+        stop(worker);
+    worker->was_called = false;
+}
+
 GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error)
 {
+    worker->was_called = true;
     if (!worker->pid && !start(worker, error))
         return NULL;
     int64_t deadline_ns = clock_now_ns() + request->timeout_ns;

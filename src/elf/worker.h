@@ -31,6 +31,9 @@ typedef struct {
  * it had cached. */
 GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error);
 
+/* Ends the process, to give its memory back, unless it was called since the last time of this. */
+void worker_rest(Worker *worker);
+
 /* Makes the call in progress and all later ones fail at once. Any thread may call it. */
 void worker_cancel(Worker *worker);
 

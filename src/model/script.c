@@ -3,6 +3,7 @@
 #include "base/lock.h"
 
 #define MAX_NAMES_BYTES (64 << 20)
+#define RENEWAL_BYTES (4 << 20)
 #define ENTRY_OVERHEAD_BYTES 64
 
 static const struct {
@@ -113,4 +114,16 @@ FrameName script_frame_name(const Frame *frame)
     ScriptNames *names = frame->binary->names;
     LOCK_FOR_SCOPE(&names->lock);
     return *(const FrameName *)names->entries->pdata[frame->offset];
+}
+
+bool script_binary_renew(Binary **binary)
+{
+    g_mutex_lock(&(*binary)->names->lock);
+    bool is_large = (*binary)->names->size_bytes > RENEWAL_BYTES;
+    g_mutex_unlock(&(*binary)->names->lock);
+    if (is_large) {
+        g_autoptr(Binary) old = *binary;
+        *binary = script_binary_new(language_of_path(old->path));
+    }
+    return is_large;
 }

@@ -37,3 +37,7 @@ FrameName script_frame_name(const Frame *frame);
 
 /* For binary_unref(). */
 void script_names_free(ScriptNames *names);
+
+/* Names are never taken out. So in a run without end, this replaces a binary that has grown large
+ * with an empty one, and then returns true. */
+bool script_binary_renew(Binary **binary);

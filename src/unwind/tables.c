@@ -7,7 +7,9 @@
 
 #define BUILD_TIMEOUT_NS (10 * NS_PER_S)
 #define MAX_ROWS (2 << 20) /* 8 MB; past that, the tables start afresh */
-#define MAX_FAILURES 2     /* a worker may also die of another file, or be killed */
+#define TIDYINGS_PER_SWEEP 100
+#define MAX_FAILED_FILES 4096
+#define MAX_FAILURES 2 /* a worker may also die of another file, or be killed */
 
 struct UnwindTables {
     Sink *warnings;
@@ -16,6 +18,7 @@ struct UnwindTables {
     GHashTable *chunks;   /* a set of UnwindChunk, by key */
     GHashTable *failures; /* counts, by binary id */
     size_t row_count;
+    uint32_t age; /* in tidyings */
 };
 
 static guint hash_key(const void *key)
@@ -107,8 +110,10 @@ const UnwindChunk *unwind_tables_chunk(UnwindTables *tables, const Frame *frame)
     uint32_t number = frame->offset >> UNWIND_CHUNK_BITS;
     uint64_t key = (uint64_t)frame->binary->id << 32 | number;
     UnwindChunk *chunk = g_hash_table_lookup(tables->chunks, &key);
-    if (chunk)
+    if (chunk) {
+        chunk->used_age = tables->age;
         return chunk;
+    }
 
     if (tables->row_count > MAX_ROWS) {
         g_hash_table_remove_all(tables->chunks);
@@ -116,6 +121,7 @@ const UnwindChunk *unwind_tables_chunk(UnwindTables *tables, const Frame *frame)
     }
     chunk = build_chunk(tables, frame->binary, number);
     chunk->key = key;
+    chunk->used_age = tables->age;
     tables->row_count += chunk->row_count;
     g_hash_table_add(tables->chunks, chunk);
     return chunk;
@@ -140,4 +146,22 @@ const UnwindRule *unwind_tables_find(UnwindTables *tables, const Frame *frame)
             low += count / 2;
     }
     return &rules[chunk->rows[low].rule];
+}
+
+static gboolean is_unused(void *key, G_GNUC_UNUSED void *value, void *data)
+{
+    UnwindTables *tables = data;
+    const UnwindChunk *chunk = key;
+    bool is_old = tables->age - chunk->used_age > TIDYINGS_PER_SWEEP;
+    tables->row_count -= is_old ? chunk->row_count : 0;
+    return is_old;
+}
+
+void unwind_tables_tidy(UnwindTables *tables)
+{
+    worker_rest(tables->worker);
+    if (++tables->age % TIDYINGS_PER_SWEEP == 0)
+        g_hash_table_foreach_remove(tables->chunks, is_unused, tables);
+    if (g_hash_table_size(tables->failures) > MAX_FAILED_FILES)
+        g_hash_table_remove_all(tables->failures);
 }

@@ -9,7 +9,8 @@
 typedef struct UnwindTables UnwindTables;
 
 typedef struct {
-    uint64_t key; /* binary id << 32 | chunk number */
+    uint64_t key;      /* binary id << 32 | chunk number */
+    uint32_t used_age; /* the tables' own */
     uint32_t row_count;
     UnwindRow rows[];
 } UnwindChunk;
@@ -28,3 +29,6 @@ const RuleSet *unwind_tables_rules(const UnwindTables *tables);
 
 /* The rule for a frame of any binary. */
 const UnwindRule *unwind_tables_find(UnwindTables *tables, const Frame *frame);
+
+/* For a run without end: call it every few seconds, to give back what is not in use. */
+void unwind_tables_tidy(UnwindTables *tables);

@@ -12,6 +12,7 @@
 typedef struct {
     Mapping library; /* of libjvm.so's code; it holds a reference to the binary */
     ProcessMemory memory;
+    Binary *names; /* that `jvm` borrows */
     Jvm *jvm;
     bool was_tried;
     bool was_full;
@@ -32,6 +33,7 @@ static void free_entry(void *data)
 {
     Entry *entry = data;
     g_clear_pointer(&entry->jvm, jvm_free);
+    g_clear_pointer(&entry->names, binary_unref);
     binary_unref(entry->library.binary);
     g_free(entry);
 }
@@ -103,7 +105,8 @@ static void open_jvm(Jvms *jvms, Entry *entry)
     g_autoptr(GError) error = NULL;
     const char *reason = "it is not HotSpot";
     if (find_symbols(jvms, &entry->library, addresses)) {
-        entry->jvm = jvm_new(&entry->memory.memory, addresses, jvms->names, jvms->limits, &error);
+        entry->names = binary_ref(jvms->names);
+        entry->jvm = jvm_new(&entry->memory.memory, addresses, entry->names, jvms->limits, &error);
         if (!error || (!entry->memory.was_refused &&
                        !script_memory_word(&entry->memory.memory, addresses[0])))
             return;
@@ -145,4 +148,11 @@ Jvm *jvms_find(Jvms *jvms, const TaskProcess *process)
     if (entry->jvm && !entry->was_full && (entry->was_full = jvm_is_full(entry->jvm)))
         warn_of_limit(jvms);
     return entry->jvm;
+}
+
+/* A JVM keeps the names that it began with, which go when the last such JVM does. */
+void jvms_tidy(Jvms *jvms)
+{
+    worker_rest(jvms->worker);
+    script_binary_renew(&jvms->names);
 }

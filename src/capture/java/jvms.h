@@ -14,3 +14,6 @@ void jvms_free(Jvms *jvms);
 /* For a process that has run generated code. NULL if it is no JVM, or one that cannot be read. The
  * result is valid while the current event is handled. */
 Jvm *jvms_find(Jvms *jvms, const TaskProcess *process);
+
+/* For a run without end: call it every few seconds, to give back what is not in use. */
+void jvms_tidy(Jvms *jvms);

@@ -78,3 +78,8 @@ bool inspection_load_bias(const Inspection *inspection, const Mapping *mapping, 
     }
     return false;
 }
+
+void inspector_rest(Inspector *inspector)
+{
+    worker_rest(inspector->worker);
+}

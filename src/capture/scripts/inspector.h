@@ -15,3 +15,6 @@ Inspection *inspector_inspect(Inspector *inspector, const Binary *binary);
 
 /* What to add to the binary's link-time addresses, given a mapping of its code. */
 bool inspection_load_bias(const Inspection *inspection, const Mapping *mapping, uint64_t *bias);
+
+/* As worker_rest(). */
+void inspector_rest(Inspector *inspector);

@@ -26,6 +26,7 @@ struct Interpreters {
     GHashTable *by_pid;
     GArray *walked_frames;
     uint32_t last_generation;
+    bool has_dead_names; /* of interpreters that have gone */
 };
 
 static void free_interpreter(void *data)
@@ -90,6 +91,7 @@ void interpreters_notice(Interpreters *interpreters, int32_t pid, const Mapping 
 static void forget(Interpreters *interpreters, int32_t pid)
 {
     const Interpreter *interpreter = find(interpreters, pid);
+    interpreters->has_dead_names |= interpreter && interpreter->has_had_frames;
     if (interpreter && interpreter->is_walked)
         interpreters->publish(interpreters->publisher_data, pid, NULL);
     g_hash_table_remove(interpreters->by_pid, GINT_TO_POINTER(pid));
@@ -251,4 +253,20 @@ bool interpreters_came_late(const Interpreters *interpreters, int32_t pid, const
 {
     const Interpreter *interpreter = find(interpreters, pid);
     return interpreter && interpreter->is_walked && !is_trace_of(interpreter, trace);
+}
+
+static void add_generation(G_GNUC_UNUSED void *pid, void *interpreter, void *generations)
+{
+    g_hash_table_add(generations,
+                     GUINT_TO_POINTER(((Interpreter *)interpreter)->instance.process.generation));
+}
+
+void interpreters_tidy(Interpreters *interpreters)
+{
+    inspector_rest(interpreters->inspector);
+    g_autoptr(GHashTable) live = interpreters->has_dead_names ? g_hash_table_new(NULL, NULL) : NULL;
+    if (live)
+        g_hash_table_foreach(interpreters->by_pid, add_generation, live);
+    script_merger_tidy(interpreters->merger, live);
+    interpreters->has_dead_names = false;
 }

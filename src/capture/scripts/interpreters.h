@@ -45,3 +45,6 @@ Stack interpreters_merge(Interpreters *interpreters, const TaskThread *thread,
 /* True if the process has a runtime, which the walkers did not know of when they made the trace. */
 bool interpreters_came_late(const Interpreters *interpreters, int32_t pid,
                             const ScriptTrace *trace);
+
+/* For a run without end: call it every few seconds, to give back what is not in use. */
+void interpreters_tidy(Interpreters *interpreters);

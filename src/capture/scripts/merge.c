@@ -69,3 +69,8 @@ Stack script_merge(ScriptMerger *merger, const RuntimeInstance *instance, Script
                                                   : STACK_SCRIPT_TOO_DEEP;
     return (Stack){(const Frame *)(void *)frames->data, frames->len, end};
 }
+
+void script_merger_tidy(ScriptMerger *merger, GHashTable *generations)
+{
+    script_naming_tidy(merger->naming, generations);
+}

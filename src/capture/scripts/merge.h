@@ -12,3 +12,6 @@ void script_merger_free(ScriptMerger *merger);
 /* `stack` ends with the frames of stacks->natives. The result is valid until the next call. */
 Stack script_merge(ScriptMerger *merger, const RuntimeInstance *instance, ScriptMemory *memory,
                    Stack stack, const ScriptStacks *stacks);
+
+/* As script_naming_tidy(). */
+void script_merger_tidy(ScriptMerger *merger, GHashTable *generations);

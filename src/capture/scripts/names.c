@@ -2,6 +2,7 @@
 
 #define MAX_REMEMBERED_BYTES (32 << 20) /* past that, it starts afresh */
 #define MAX_HELD_BYTES (64 << 20)       /* past that, the frame in hand gets no more objects */
+#define MAX_TIDY_BYTES (8 << 20)
 #define ENTRY_OVERHEAD_BYTES 96
 #define MAX_NAMES_PER_FRAME 64
 
@@ -112,14 +113,18 @@ static Cursor find_other(ScriptNamer *base, const ScriptFrame *other)
     return bytes ? cursor_over_bytes(bytes) : (Cursor){0};
 }
 
+static void forget_all(ScriptNaming *naming)
+{
+    g_hash_table_remove_all(naming->places);
+    g_hash_table_remove_all(naming->functions);
+    naming->size_bytes = 0;
+}
+
 static const Place *name_place(ScriptNaming *naming, const RuntimeInstance *instance,
                                ScriptMemory *memory, const ScriptFrame *frame, const Key *key)
 {
-    if (naming->size_bytes > MAX_REMEMBERED_BYTES) {
-        g_hash_table_remove_all(naming->places);
-        g_hash_table_remove_all(naming->functions);
-        naming->size_bytes = 0;
-    }
+    if (naming->size_bytes > MAX_REMEMBERED_BYTES)
+        forget_all(naming);
     GBytes *function = find_function(naming, instance, memory, frame);
     if (!function)
         return NULL;
@@ -156,4 +161,40 @@ void script_naming_append(ScriptNaming *naming, const RuntimeInstance *instance,
     Language language = runtimes[instance->process.runtime]->language;
     Frame unknown = script_frame(naming->binaries[language], &(FrameName){0});
     g_array_append_val(frames, unknown);
+}
+
+static size_t function_bytes(const void *function)
+{
+    return g_bytes_get_size(((const Function *)function)->bytes);
+}
+
+static size_t place_bytes(const void *place)
+{
+    return ((const Place *)place)->frame_count * sizeof(Frame);
+}
+
+static void forget_others(ScriptNaming *naming, GHashTable *entries, GHashTable *generations,
+                          size_t (*size_of)(const void *entry))
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, entries);
+    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        if (!g_hash_table_contains(generations, GUINT_TO_POINTER(((Key *)key)->generation))) {
+            naming->size_bytes -= size_of(key) + ENTRY_OVERHEAD_BYTES;
+            g_hash_table_iter_remove(&iterator);
+        }
+    }
+}
+
+void script_naming_tidy(ScriptNaming *naming, GHashTable *generations)
+{
+    if (generations) {
+        forget_others(naming, naming->functions, generations, function_bytes);
+        forget_others(naming, naming->places, generations, place_bytes);
+    }
+    bool is_stale = naming->size_bytes > MAX_TIDY_BYTES;
+    for (Language language = 0; language < LANGUAGE_COUNT; language++)
+        is_stale |= script_binary_renew(&naming->binaries[language]);
+    if (is_stale)
+        forget_all(naming);
 }

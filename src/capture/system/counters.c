@@ -66,5 +66,5 @@ void system_counters_keep_brief(SystemCounters *counters)
 
 void system_counters_keep_light(SystemCounters *counters)
 {
-    process_counters_keep_light(counters->processes);
+    counters->round.is_light = true;
 }

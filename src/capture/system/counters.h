@@ -28,5 +28,6 @@ void system_counters_flush(SystemCounters *counters, GArray *readings);
 void system_counters_keep_brief(SystemCounters *counters);
 
 /* For a run without end. Leaves out threads, and what takes them or a walk of a process's memory or
- * files: switches, waits, I/O, PSS and sockets. No reading is held back. */
+ * files: switches, waits, I/O, PSS and sockets. No reading is held back. It also leaves out the
+ * interfaces that lead to containers, whose names never come again. */
 void system_counters_keep_light(SystemCounters *counters);

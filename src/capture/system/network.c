@@ -5,6 +5,16 @@
 #define DIRECTION_FIELDS 8
 #define USED_FIELDS 4
 
+static bool leads_to_container(const char *name)
+{
+    static const char *const prefixes[] = {"veth", "cali", "lxc", "gke", "azv", "eni"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
 static void read_interfaces(Round *round)
 {
     for (char *text = system_files_text(round->files, "proc/net/dev"), *line;
@@ -16,6 +26,8 @@ static void read_interfaces(Round *round)
         for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
             any |= totals[i];
         SeriesSubject interface = {.kind = SUBJECT_INTERFACE, .instance = g_strchug(name)};
+        if (round->is_light && leads_to_container(interface.instance))
+            continue;
         for (int i = 0; any && i < USED_FIELDS; i++) {
             round_count(round, &interface, NET_RECEIVE_BYTES + i, totals[i]);
             round_count(round, &interface, NET_TRANSMIT_BYTES + i, totals[DIRECTION_FIELDS + i]);

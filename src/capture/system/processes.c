@@ -27,7 +27,6 @@ typedef struct {
 struct ProcessCounters {
     GHashTable *processes; /* WatchedProcess by PID */
     bool postpones;
-    bool is_light;
 };
 
 static void free_thread(void *thread)
@@ -219,38 +218,37 @@ static void rest(const ProcessCounters *counters, Round *round, WatchedProcess *
 }
 
 /* Descriptors are kept only where rounds are frequent. */
-static char *process_text(const ProcessCounters *counters, Round *round, int32_t pid,
-                          const char *name)
+static char *process_text(Round *round, int32_t pid, const char *name)
 {
-    return counters->is_light ? system_files_text_once(round->files, "proc/%d/%s", pid, name)
-                              : system_files_task_text(round->files, pid, 0, name);
+    return round->is_light ? system_files_text_once(round->files, "proc/%d/%s", pid, name)
+                           : system_files_task_text(round->files, pid, 0, name);
 }
 
 static void read_process(const ProcessCounters *counters, Round *round, WatchedProcess *process,
                          int32_t pid, Allowance *allowance, Sockets *sockets)
 {
     int64_t cpu_ns = system_files_cpu_ns(round->files, pid);
-    bool is_whole = process->costly_due_ns || (counters->is_light && process->has_levels);
+    bool is_whole = process->costly_due_ns || (round->is_light && process->has_levels);
     if (is_whole && task_history_is_resting(&process->history, round, cpu_ns)) {
         rest(counters, round, process);
         return;
     }
     TaskStatus status;
-    if (cpu_ns < 0 || !procfs_parse_status(process_text(counters, round, pid, "stat"), &status))
+    if (cpu_ns < 0 || !procfs_parse_status(process_text(round, pid, "stat"), &status))
         return;
     process->history.cpu_ns = cpu_ns;
     TaskTotals totals = totals_of(&status, cpu_ns);
     Round own = task_history_open(&process->history, round, pid, pid, &status);
     TaskTotals growth = task_history_advance(&process->history, &totals);
-    if (!counters->is_light)
+    if (!round->is_light)
         read_threads(counters, round, process, pid, status.thread_count, &growth);
-    const char *text = process_text(counters, round, pid, "status");
+    const char *text = process_text(round, pid, "status");
     add_kibibytes(&own, TASK_RSS, text, "VmRSS:");
     add_kibibytes(&own, TASK_LOCKED, text, "VmLck:");
     add_kibibytes(&own, TASK_SWAPPED, text, "VmSwap:");
     round_add(&own, PROCESS, TASK_THREADS, status.thread_count);
     process->has_levels = own.start_ns < own.end_ns;
-    if (process->has_levels && !counters->is_light &&
+    if (process->has_levels && !round->is_light &&
         allowance_begin(allowance, costly_due_ns(process, &status))) {
         add_costly(&own, sockets);
         process->costly_read_ns = round->end_ns;
@@ -297,15 +295,10 @@ void process_counters_read(ProcessCounters *counters, Round *round, const GArray
         task_count += 1 + g_hash_table_size(process->threads);
     }
     g_hash_table_foreach_remove(counters->processes, forget_process_if_gone, round);
-    counters->postpones = !counters->is_light && task_count > FEW_TASKS;
+    counters->postpones = !round->is_light && task_count > FEW_TASKS;
 }
 
 void process_counters_flush(ProcessCounters *counters, Round *round)
 {
     g_hash_table_foreach(counters->processes, flush_process, round);
-}
-
-void process_counters_keep_light(ProcessCounters *counters)
-{
-    counters->is_light = true;
 }

@@ -12,4 +12,3 @@ void process_counters_read(ProcessCounters *counters, Round *round, const GArray
 
 /* Gives the readings that were held back for tasks at rest. */
 void process_counters_flush(ProcessCounters *counters, Round *round);
-void process_counters_keep_light(ProcessCounters *counters);

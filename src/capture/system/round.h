@@ -15,6 +15,7 @@ typedef struct {
     int64_t start_ns; /* when the one before was; in the first, equal to end_ns */
     int64_t end_ns;
     bool rediscovers;   /* now and then, devices are looked for again */
+    bool is_light;      /* see system_counters_keep_light() */
     int32_t cpu;        /* the one that readings are of or on; otherwise -1 */
     ReadingTask task;   /* the one that they are of; otherwise zero */
     GHashTable *totals; /* by MetricSeries, what a counter last stood at */

@@ -30,6 +30,7 @@ struct Attacher {
     Catalog *catalog;
     Sink *sink;
     GThread *thread;
+    int64_t tidied_us;
 
     GMutex work_lock; /* over these four and the catalog's growth */
     Binaries *binaries;
@@ -359,6 +360,30 @@ static void check_threads(Attacher *attacher)
         probe_events_close(attacher->stale_fds);
 }
 
+static void add_file(void *file, G_GNUC_UNUSED void *value, void *files)
+{
+    g_hash_table_add(files, file);
+}
+
+static void add_files(G_GNUC_UNUSED void *pid, void *attachment, void *files)
+{
+    g_hash_table_foreach(((Attachment *)attachment)->files, add_file, files);
+}
+
+/* A roster's run has no end, and a former member may be running still. */
+static void tidy(Attacher *attacher)
+{
+    probe_events_close_now(attacher->stale_fds);
+    int64_t now_us = g_get_monotonic_time();
+    if (now_us - attacher->tidied_us < ROSTER_CHECK_INTERVAL_US)
+        return;
+    attacher->tidied_us = now_us;
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    binaries_tidy(attacher->binaries, files);
+    g_hash_table_foreach(attacher->attachments, add_files, files);
+    catalog_tidy(attacher->catalog, files);
+}
+
 static void *run(void *data)
 {
     Attacher *attacher = data;
@@ -388,8 +413,8 @@ static void *run(void *data)
         g_hash_table_iter_init(&iterator, pids);
         for (void *pid, *is_late; g_hash_table_iter_next(&iterator, &pid, &is_late);)
             attach_or_warn(attacher, GPOINTER_TO_INT(pid), is_late);
-        if (has_roster) /* a former member may be running still */
-            probe_events_close_now(attacher->stale_fds);
+        if (has_roster)
+            tidy(attacher);
     }
     return NULL;
 }

@@ -3,8 +3,12 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/lock.h"
+
+/* Far longer than a call that names one of its functions can wait to be sorted. */
+#define KEEP_UNUSED_NS (300 * NS_PER_S)
 
 struct Catalog {
     CatalogOptions options;
@@ -182,15 +186,34 @@ static bool fill(Catalog *catalog, TracedFile *file, Binary *binary, GError **er
 const TracedFile *catalog_add(Catalog *catalog, Binary *binary, GError **error)
 {
     TracedFile *file = find_file(catalog, binary);
-    if (file)
+    if (file) {
+        file->used_ns = clock_now_ns();
         return file;
+    }
     file = g_new0(TracedFile, 1);
+    file->used_ns = clock_now_ns();
     file->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
     bool is_filled = fill(catalog, file, binary, error);
     LOCK_FOR_SCOPE(&catalog->lock);
     g_hash_table_insert(catalog->files, identify(binary), file);
     g_hash_table_insert(catalog->by_binary, GUINT_TO_POINTER(binary->id), file);
     return is_filled ? file : NULL;
+}
+
+static gboolean is_unused(G_GNUC_UNUSED void *identity, void *value, void *attached)
+{
+    TracedFile *file = value;
+    if (g_hash_table_contains(attached, file))
+        file->used_ns = clock_now_ns();
+    return clock_now_ns() - file->used_ns > KEEP_UNUSED_NS;
+}
+
+void catalog_tidy(Catalog *catalog, GHashTable *attached)
+{
+    planner_rest(catalog->planner);
+    LOCK_FOR_SCOPE(&catalog->lock);
+    g_hash_table_remove_all(catalog->by_binary);
+    g_hash_table_foreach_remove(catalog->files, is_unused, attached);
 }
 
 const SharedSite *catalog_find_site(Catalog *catalog, const Binary *binary, uint64_t offset)

@@ -18,6 +18,7 @@ typedef struct {
     Plan *plan;        /* NULL if nothing in it is traced */
     GHashTable *sites; /* SharedSite by offset */
     bool uses_ptrace;
+    int64_t used_ns; /* the catalog's own */
 } TracedFile;
 
 typedef struct Catalog Catalog;
@@ -42,6 +43,10 @@ const char *catalog_flag(const Catalog *catalog);
 
 /* Fails, once, for a file that would take the matches past the limit; it is then left untraced. */
 const TracedFile *catalog_add(Catalog *catalog, Binary *binary, GError **error);
+
+/* For a run without end. It forgets the files that have long been neither added nor in `attached`,
+ * a set of TracedFile. It counts as adding. */
+void catalog_tidy(Catalog *catalog, GHashTable *attached);
 
 /* NULL if there is no probe of ours there. The binary may be any that holds the same file. */
 const SharedSite *catalog_find_site(Catalog *catalog, const Binary *binary, uint64_t offset);

@@ -129,3 +129,9 @@ Plan *planner_plan(Planner *planner, const Binary *binary, const char *const *pa
         error_set(error, ERROR_INPUT, "it is malformed, or for another machine");
     return plan;
 }
+
+void planner_rest(Planner *planner)
+{
+    worker_rest(planner->symbols);
+    worker_rest(planner->trace);
+}

@@ -57,3 +57,6 @@ void planner_free(Planner *planner);
 /* Patterns that `are_names` are whole linkage names, which is quick for a file of any size. */
 Plan *planner_plan(Planner *planner, const Binary *binary, const char *const *patterns,
                    bool are_names, GError **error);
+
+/* As worker_rest(). */
+void planner_rest(Planner *planner);
