@@ -5,6 +5,8 @@
  * frames do. Its path is its language in brackets: "[python]". Any thread may call these. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "model/frame.h"
 
 typedef enum {

@@ -5,6 +5,7 @@ unit_sources += files(
   'test_machine_counts.c',
   'test_memory_table.c',
   'test_perf_ring.c',
+  'test_roster.c',
   'test_sequencer.c',
   'test_thread_reader.c',
   'test_tick_clock.c',
