@@ -115,6 +115,6 @@ bool fetch_notes(Fetch *fetch, GError **error)
         "if(kind = %d, sum(number), any(number)) AS amount, "
         "arraySort(groupArrayIf(time_ns, kind = %d)) AS starts, "
         "arraySort(groupArrayIf(time_ns + interval_ns, kind = %d)) AS ends FROM $.notes WHERE %s "
-        "GROUP BY %s, kind, host, key, text, number * (kind != %d))",
+        "GROUP BY %s, kind, host, key, text, number * (kind != %d)) ORDER BY start_ns, host",
         NOTE_LOSS, NOTE_COVERED, NOTE_COVERED, fetch->on_hosts, fetch->step, NOTE_LOSS);
 }
