@@ -19,4 +19,4 @@ subdir('fuzz')
 executable('unit-tests', unit_sources, dependencies: core)
 executable('plant-history',
   files('tools/plant_history.c', 'tools/planted_days.c', 'tools/planted_rows.c'),
-  dependencies: core, link_args: ['-no-pie', '-Wl,--unresolved-symbols=ignore-all'])
+  dependencies: core)

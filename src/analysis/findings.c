@@ -52,7 +52,7 @@ static void check_truncation(GArray *findings, const Quality *quality)
         share, stack_end_explanation(commonest));
 }
 
-static void check_names(GArray *findings, const Quality *quality)
+static void check_names(GArray *findings, const Quality *quality, bool is_summed)
 {
     double share = percent(quality->unnamed, quality->samples);
     if (share < UNNAMED_PERCENT)
@@ -68,7 +68,9 @@ static void check_names(GArray *findings, const Quality *quality)
     findings_add(findings, "unnamed-code",
                  "%.1f%% of samples are in code without symbols, the largest part in %s. %s", share,
                  binary_short_name(binary),
-                 remedies[binary->kind <= BINARY_SCRIPT ? binary->kind : BINARY_UNKNOWN]);
+                 is_summed && binary->kind == BINARY_ELF
+                     ? "Install its debug symbols on that host, and restart the agent."
+                     : remedies[binary->kind <= BINARY_SCRIPT ? binary->kind : BINARY_UNKNOWN]);
 }
 
 static void check_losses(GArray *findings, const Profile *profile)
@@ -98,8 +100,23 @@ static void check_losses(GArray *findings, const Profile *profile)
             "%s records were lost, so busy moments are under-counted. Lower the rate with %s.",
             units_count(lost_by_others).text,
             recording_is_imported(profile->recording) ? "'perf record -F'"
+            : recording_is_summed(profile->recording) ? "the agent's sampling_frequency"
             : profile->recording->events->len         ? "--filter, -c or -F"
                                                       : "-F");
+    }
+}
+
+static void check_few_in_history(GArray *findings, int64_t samples)
+{
+    if (samples) {
+        findings_add(findings, "few-samples",
+                     "With fewer than %d samples, shares may be off by ten points or more. Choose "
+                     "a longer time.",
+                     FEW_SAMPLES);
+    } else {
+        findings_add(findings, "no-samples",
+                     "There are no CPU samples: the processes were idle, or no rule matched them. "
+                     "'sonde agent --check' shows which are matched.");
     }
 }
 
@@ -108,9 +125,12 @@ void findings_add_profile(GArray *findings, const Profile *profile, const Qualit
 {
     bool is_cpu = profile->type == PROFILE_CPU;
     bool is_imported = recording_is_imported(profile->recording);
-    if (is_cpu && quality->samples == 0 && !has_probes && !is_imported &&
-        !recording_property(profile->recording, "heap_method") &&
-        !recording_property(profile->recording, "min_block_ns")) {
+    bool is_summed = recording_is_summed(profile->recording);
+    if (is_cpu && is_summed && quality->samples < FEW_SAMPLES) {
+        check_few_in_history(findings, quality->samples);
+    } else if (is_cpu && quality->samples == 0 && !has_probes && !is_imported &&
+               !recording_property(profile->recording, "heap_method") &&
+               !recording_property(profile->recording, "min_block_ns")) {
         findings_add(
             findings, "no-samples",
             "There are no CPU samples: the target was idle, or ended too soon. Record for longer, "
@@ -124,7 +144,7 @@ void findings_add_profile(GArray *findings, const Profile *profile, const Qualit
     }
     check_losses(findings, profile);
     check_truncation(findings, quality);
-    check_names(findings, quality);
+    check_names(findings, quality, is_summed);
     double kernel_share = percent(quality->in_kernel, quality->samples);
     if (is_cpu && quality->samples >= FEW_SAMPLES && kernel_share >= KERNEL_PERCENT) {
         findings_add(

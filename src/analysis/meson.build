@@ -9,6 +9,7 @@ sources += files(
   'functions.c',
   'hotspots.c',
   'probe_values.c',
+  'late_spans.c',
   'off_cpu.c',
   'jitter.c',
   'quality.c',

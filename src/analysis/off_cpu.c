@@ -86,7 +86,9 @@ static void free_place(void *place)
 bool off_cpu_summarise(const Filter *filter, OffCpu **result, GError **error)
 {
     *result = NULL;
-    const char *minimum = recording_property(filter->recording, "min_block_ns");
+    const char *minimum = recording_property(filter->recording, "min_block_ns")
+                              ?: recording_is_summed(filter->recording) ? "0"
+                                                                        : NULL;
     g_autoptr(Profile) profile = minimum ? profile_query_any(filter, PROFILE_OFF_CPU, error) : NULL;
     if (!profile || !profile->entries->len)
         return profile || !minimum;

@@ -14,6 +14,7 @@
 #include "analysis/system_calls.h"
 #include "analysis/tasks.h"
 #include "analysis/thread_summary.h"
+#include "store/coverage.h"
 
 typedef struct {
     const Profile *profile; /* borrowed */
@@ -70,12 +71,14 @@ static inline bool report_has_only_counters(const Report *report)
 {
     const Recording *recording = report->profile->recording;
     return recording->series->len && !recording->stacks->len && !recording->probes->len &&
-           !recording_property(recording, "frequency_hz");
+           (!recording_property(recording, "frequency_hz") || recording_is_summed(recording));
 }
 
+/* Without any gaps. */
 static inline int64_t report_window_ns(const Report *report)
 {
-    return report->profile->to_ns - report->profile->from_ns;
+    const Profile *profile = report->profile;
+    return recording_covered_ns(profile->recording, profile->from_ns, profile->to_ns);
 }
 
 /* From 0 to 1. */

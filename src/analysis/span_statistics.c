@@ -69,7 +69,7 @@ static const Probe *find_probe(Gatherer *gatherer, uint32_t id, uint32_t *series
 static void keep_longer(SpanExample *kept, const Span *span, const Thread *thread)
 {
     if (!kept->thread || span->duration_ns > kept->duration_ns)
-        *kept = (SpanExample){span->start_ns, span->duration_ns, thread};
+        *kept = (SpanExample){span->start_ns, span->duration_ns, thread, span->flags & SPAN_SUMMED};
 }
 
 static void check_deadline(SpanSummary *summary, const Span *span, const Probe *probe,
@@ -80,7 +80,8 @@ static void check_deadline(SpanSummary *summary, const Span *span, const Probe *
     summary->late += lateness_ns > 0 ? span->weight : 0;
     if (lateness_ns > summary->lateness_ns) {
         summary->lateness_ns = lateness_ns;
-        summary->latest = (SpanExample){span->start_ns, span->duration_ns, thread};
+        summary->latest =
+            (SpanExample){span->start_ns, span->duration_ns, thread, span->flags & SPAN_SUMMED};
     }
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     int64_t start_ns;
     int64_t duration_ns;
     const Thread *thread;
+    bool is_summed; /* only its step is known, which starts at `start_ns` */
 } SpanExample;
 
 /* Counts and sums are scaled by the spans' weights. Open spans count only where that is said. */

@@ -26,13 +26,26 @@ static GArray *each_task(const Profile *profile, bool by_thread)
             pair_table_claim(&positions, thread->process_id, by_thread ? thread->id : 0);
         if (!*position) {
             const Process *process = recording_process(profile->recording, thread->process_id);
-            TaskShare task = {process->name, by_thread ? thread->name : NULL, 1,
-                              process->pid,  by_thread ? thread->tid : 0,     0};
+            TaskShare task = {process->name,
+                              by_thread ? thread->name : NULL,
+                              1,
+                              process->pid,
+                              by_thread ? thread->tid : 0,
+                              0,
+                              process->host,
+                              process->container,
+                              process->pod};
             *position = g_array_append_val(tasks, task)->len;
         }
         g_array_index(tasks, TaskShare, *position - 1).weight += profile_weight(profile, entry);
     }
     return tasks;
+}
+
+static void keep_if_shared(const char **label, const char *other)
+{
+    if (g_strcmp0(*label, other) != 0)
+        *label = NULL;
 }
 
 static GArray *merge_crowds(const Profile *profile, bool by_thread)
@@ -46,6 +59,9 @@ static GArray *merge_crowds(const Profile *profile, bool by_thread)
         for (guint i = first + 1; i < tasks->len && compare_names(&crowd, &all[i]) == 0; i++) {
             crowd.members++;
             crowd.weight += all[i].weight;
+            keep_if_shared(&crowd.host, all[i].host);
+            keep_if_shared(&crowd.container, all[i].container);
+            keep_if_shared(&crowd.pod, all[i].pod);
         }
         if (crowd.members > TASKS_MAX_LISTED_APART)
             g_array_append_val(rows, crowd);

@@ -13,6 +13,10 @@ typedef struct {
     int32_t pid;
     int32_t tid;
     int64_t weight;
+    /* Each is NULL unless all members have that label. */
+    const char *host;
+    const char *container;
+    const char *pod;
 } TaskShare;
 
 /* Each gives TaskShares by falling weight. */

@@ -84,6 +84,22 @@ UnitsText units_round_duration(int64_t duration_ns)
     return result;
 }
 
+UnitsText units_long_duration(int64_t duration_ns)
+{
+    static const Unit units[] = {{"d", 86400}, {"h", 3600}, {"min", 60}, {"s", 1}};
+    int64_t seconds = llround((double)duration_ns / 1e9);
+    if (seconds < 60)
+        return units_round_duration(duration_ns);
+    const Unit *unit = units;
+    while (seconds < (int64_t)unit->scale)
+        unit++;
+    int64_t rest = seconds % (int64_t)unit->scale / (int64_t)unit[1].scale;
+    UnitsText result;
+    g_snprintf(result.text, sizeof result.text, rest ? "%" PRId64 " %s %d %s" : "%" PRId64 " %s",
+               seconds / (int64_t)unit->scale, unit->suffix, (int)rest, unit[1].suffix);
+    return result;
+}
+
 UnitsText units_size(int64_t size_bytes)
 {
     static const Unit units[] = {

@@ -23,3 +23,6 @@ UnitsText units_bit_rate(int64_t bits_per_s);  /* "2.05 Mb/s" */
 
 /* "2 ms" rather than "2.00 ms", for a figure that somebody chose. */
 UnitsText units_round_duration(int64_t duration_ns);
+
+/* The same below a minute; then "10 min", "3 h 20 min" or "7 d 2 h", rounded down. */
+UnitsText units_long_duration(int64_t duration_ns);

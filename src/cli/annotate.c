@@ -91,6 +91,7 @@ static int run(const Command *command, int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     if (!reader_open(&reader, argc - 2, argv + 1, &error) ||
+        !reader_refuse_history(&reader, "annotate", "the addresses of samples", &error) ||
         !annotate(&reader, argv[argc - 1], &(FileOptions){symfs, vmlinux},
                   (AnnotateOptions){NULL, source, shows_all}, as_json, &error))
         return command_fail(error);

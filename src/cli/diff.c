@@ -17,10 +17,16 @@ static struct {
     char *fail_above;
     char *per;
     char *ranges[2];
+    FilterText sides[2]; /* only their names */
     gboolean as_json;
     gboolean shows_all;
     int row_limit;
 } flags = {.row_limit = DEFAULT_ROW_LIMIT};
+
+/* clang-format off */
+#define SIDE_ENTRY(name, list, help)                                                               \
+    {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.list, help, "NAME,..."}
+/* clang-format on */
 
 static const GOptionEntry entries[] = {
     {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &flags.fail_above,
@@ -31,6 +37,14 @@ static const GOptionEntry entries[] = {
      "FROM..TO"},
     {"after", 0, 0, G_OPTION_ARG_FILENAME, &flags.ranges[1], "Only this time of the second side",
      "FROM..TO"},
+    SIDE_ENTRY("before-host", sides[0].hosts, "--host, for the first side alone"),
+    SIDE_ENTRY("after-host", sides[1].hosts, "--host, for the second side alone"),
+    SIDE_ENTRY("before-process", sides[0].processes, "--process, for the first side alone"),
+    SIDE_ENTRY("after-process", sides[1].processes, "--process, for the second side alone"),
+    SIDE_ENTRY("before-container", sides[0].containers, "--container, for the first side alone"),
+    SIDE_ENTRY("after-container", sides[1].containers, "--container, for the second side alone"),
+    SIDE_ENTRY("before-pod", sides[0].pods, "--pod, for the first side alone"),
+    SIDE_ENTRY("after-pod", sides[1].pods, "--pod, for the second side alone"),
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.output,
      "Also write a page, or a differential flame graph", "OUT.html|OUT.svg"},
     {"limit", 0, 0, G_OPTION_ARG_INT, &flags.row_limit, "Show N functions (15)", "N"},
@@ -42,7 +56,7 @@ static const GOptionEntry entries[] = {
 /* A word is a file, or several parted by commas, each of which may be a glob. */
 static void add_paths(GPtrArray *paths, const char *word)
 {
-    bool exists = g_file_test(word, G_FILE_TEST_EXISTS);
+    bool exists = g_file_test(word, G_FILE_TEST_EXISTS) || history_is_at(word);
     g_auto(GStrv) parts = g_strsplit(word, ",", exists ? 1 : -1);
     for (char **part = parts; *part; part++) {
         glob_t found = {0};
@@ -54,33 +68,48 @@ static void add_paths(GPtrArray *paths, const char *word)
     }
 }
 
+static bool is_narrowed(int side)
+{
+    const FilterText *own = &flags.sides[side];
+    return flags.ranges[side] || own->hosts || own->processes || own->containers || own->pods;
+}
+
 static bool find_sides(int count, char **words, GPtrArray *const paths[2], GError **error)
 {
     int middle = 0;
     while (middle < count && !g_str_equal(words[middle], "vs"))
         middle++;
-    bool is_split = middle < count, is_within_one = flags.ranges[0] && flags.ranges[1];
+    bool is_split = middle < count, is_within_one = is_narrowed(0) && is_narrowed(1);
     for (int i = 0; i < count && (is_split || count == 2); i++) {
         if (i != middle)
             add_paths(paths[is_split ? i > middle : i], words[i]);
     }
     for (int side = 0; side < 2 && is_within_one && count < 2; side++)
         add_paths(paths[side], count ? words[0] : DEFAULT_RECORDING);
+    if (!paths[0]->len && count == 1 && history_is_at(words[0]))
+        return fail(error, ERROR_USAGE,
+                    "say what to compare there: --before A..B --after C..D, or such as "
+                    "--before-host NAME --after-host NAME.");
     return (paths[0]->len && paths[1]->len) ||
            fail(error, ERROR_USAGE,
                 "name two recordings, or several a side with 'vs' between: sonde diff old-*.sonde "
                 "vs new-*.sonde");
 }
 
-static bool load_side(Reader *reader, const GPtrArray *paths, const char *range, GPtrArray *runs,
+static bool load_side(Reader *reader, const GPtrArray *paths, int side, GPtrArray *runs,
                       GError **error)
 {
+    const char *range = flags.ranges[side];
     const char *dots = range ? strstr(range, "..") : NULL;
     if (range && !dots)
         return fail(error, ERROR_USAGE, "'%s' is not a range of time, such as 10s..20s.", range);
     FilterText *filter = &reader->filter_text;
     g_autofree char *from = dots && dots > range ? g_strndup(range, dots - range) : NULL;
     FilterText common = *filter;
+    filter->hosts = flags.sides[side].hosts ?: filter->hosts;
+    filter->processes = flags.sides[side].processes ?: filter->processes;
+    filter->containers = flags.sides[side].containers ?: filter->containers;
+    filter->pods = flags.sides[side].pods ?: filter->pods;
     filter->from = dots ? from : filter->from;
     filter->to = !dots ? filter->to : dots[2] ? (char *)dots + 2 : NULL;
     for (guint i = 0; i < paths->len && runs->len == i; i++) {
@@ -147,8 +176,8 @@ static int run(const Command *command, int argc, char **argv)
     if (!reader_parse(&reader, command, entries, &argc, &argv, &error) ||
         !read_flags(&limit_percent, &error) ||
         !find_sides(argc - 1, argv + 1, (GPtrArray *[]){first, second}, &error) ||
-        !load_side(&reader, first, flags.ranges[0], before, &error) ||
-        !load_side(&reader, second, flags.ranges[1], after, &error))
+        !load_side(&reader, first, 0, before, &error) ||
+        !load_side(&reader, second, 1, after, &error))
         return command_fail(error);
     g_autoptr(Diff) diff = diff_new(before, after, flags.per, &error);
     if (diff && flags.fail_above && !has_gate(diff) && !diff->is_untrusted)
@@ -171,7 +200,9 @@ const Command diff_command = {
     .summary = "Compare recordings before and after a change",
     .examples = "  sonde diff recording.sonde.old recording.sonde -o diff.html\n"
                 "  sonde diff old-*.sonde vs new-*.sonde --fail-above 5\n"
-                "  sonde diff run.sonde --before 0s..10s --after 50s..60s\n\n"
+                "  sonde diff run.sonde --before 0s..10s --after 50s..60s\n"
+                "  sonde diff /var/lib/sonde --process api --before 02:00..03:00 --after -10m..\n"
+                "  sonde diff http://clickhouse:8123 --before-host robot1 --after-host robot2\n\n"
                 "A side may also be files parted by commas, or a quoted glob.\n",
     .run = run,
 };

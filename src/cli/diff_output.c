@@ -1,5 +1,7 @@
 #include "cli/diff_output.h"
 
+#include "cli/report_history.h"
+
 #define NAME_COLUMNS 54
 
 typedef struct {
@@ -84,6 +86,15 @@ static void print_table(const Diff *diff, const Table *table, guint row_limit, b
 static void print_side(const char *label, const GPtrArray *runs, const Page *page)
 {
     const Recording *first = ((const Run *)runs->pdata[0])->recording;
+    if (runs->len == 1 && recording_is_summed(first)) {
+        const Run *run = runs->pdata[0];
+        g_autofree char *range = history_describe_range(run->profile);
+        const char *host = recording_property(first, "host");
+        page_item(page, STYLE_FAINT, label, "%.200s%s%.64s: %s, of which %s is covered",
+                  recording_subject(first), host ? " on " : "", host ?: "", range,
+                  units_long_duration(report_window_ns(run->report)).text);
+        return;
+    }
     g_autofree char *more =
         runs->len > 1 ? g_strdup_printf(" and %u more", runs->len - 1) : g_strdup("");
     page_item(page, STYLE_FAINT, label, "%s%s: %.200s", first->path, more,
@@ -178,6 +189,12 @@ static json_t *side_json(const GPtrArray *runs)
     return list;
 }
 
+static json_t *history_json(const GPtrArray *runs)
+{
+    const Run *run = runs->pdata[0];
+    return recording_is_summed(run->recording) ? history_to_json(run->profile) : NULL;
+}
+
 json_t *diff_to_json(const Diff *diff, double limit_percent)
 {
     json_t *changes = json_array();
@@ -185,8 +202,9 @@ json_t *diff_to_json(const Diff *diff, double limit_percent)
         json_array_append_new(changes,
                               change_json(&g_array_index(diff->changes, Change, i), limit_percent));
     return json_pack(
-        "{so so so so so so so so}", "before", side_json(diff->sides[0]), "after",
-        side_json(diff->sides[1]), "per", json_text(diff_basis_name(diff)), "passed",
+        "{so so so* so* so so so so so so}", "before", side_json(diff->sides[0]), "after",
+        side_json(diff->sides[1]), "before_history", history_json(diff->sides[0]), "after_history",
+        history_json(diff->sides[1]), "per", json_text(diff_basis_name(diff)), "passed",
         isnan(limit_percent) ? json_null() : json_boolean(!diff_fails(diff, limit_percent)),
         "warnings", json_texts(diff->warnings), "environment", settings_json(diff->environment),
         "properties", settings_json(diff->properties), "changes", changes);

@@ -36,6 +36,8 @@ static bool export(Reader *reader, const Format *format, const char *path, const
                     reader->recording->probes->len ? "; --format perfetto and csv hold its probes"
                                                    : "");
     }
+    if (reader->history && format == &format_perfetto)
+        command_say("a timeline of an agent's sums has counters and late spans, but no stacks");
     Export events = {reader->filter, reader->type_name ? &reader->type : NULL, table, stream};
     bool written = format->is_binary && isatty(fileno(stream))
                        ? fail(error, ERROR_USAGE,
@@ -65,7 +67,7 @@ static int run(const Command *command, int argc, char **argv)
     if (!reader_parse(&reader, command, options, &argc, &argv, &error))
         return command_fail(error);
     const Format *format = format_find(format_name, path, &error);
-    reader.needs_stack_times = format && !format->write;
+    reader.needs_stack_times = format == &format_csv;
     reader.needs_no_ids = format == &format_folded || format == &format_svg;
     if (!format || !check_table(format, table, &error) ||
         !reader_open(&reader, argc - 1, argv + 1, &error) ||

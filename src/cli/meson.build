@@ -24,6 +24,7 @@ cli_sources = files(
   'report_capture.c',
   'report_events.c',
   'report_functions.c',
+  'report_history.c',
   'report_java.c',
   'report_memory.c',
   'report_off_cpu.c',
@@ -57,6 +58,7 @@ cli_sources = files(
   'target_flags.c',
   'viewer_data.c',
   'why.c',
+  'why_history.c',
   'why_json.c',
   'why_text.c',
 )

@@ -170,6 +170,8 @@ bool reader_refuse_history(const Reader *reader, const char *command, const char
 
 Run *reader_take_run(Reader *reader, GError **error)
 {
+    if (reader->history)
+        reader_warn(reader);
     return run_new(g_steal_pointer(&reader->recording), g_steal_pointer(&reader->filter),
                    reader->type, error);
 }

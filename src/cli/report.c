@@ -154,6 +154,7 @@ const Command report_command = {
     .examples = "  sonde report\n"
                 "  sonde report -o report.html\n"
                 "  sonde report run.sonde --thread encoder --from -10s\n"
+                "  sonde report /var/lib/sonde --process api --from '2030-01-29 03:12' --to 03:13\n"
                 "  sonde report --span 'decode*'\n"
                 "  sonde report --json | jq .capture\n\n"
                 "perf's --stdio, -n, -g and --call-graph are accepted and change nothing.\n",

@@ -2,6 +2,7 @@
 #include "analysis/span_findings.h"
 #include "base/units.h"
 #include "cli/findings.h"
+#include "cli/report_history.h"
 #include "cli/report_section.h"
 
 static const char *property(const Report *report, const char *key)
@@ -23,13 +24,10 @@ static void append_property(GString *text, const Report *report, const char *bef
         g_string_append_printf(text, "%s%.200s%s", before, value, after);
 }
 
-static void print_run(const Report *report, const Page *page)
+static void print_time(const Report *report, const Page *page)
 {
     const Profile *profile = report->profile;
     const Recording *recording = profile->recording;
-    g_autofree char *title = page_shorten(recording_subject(recording), PAGE_COLUMNS);
-    page_line(page, STYLE_STRONG, title);
-
     g_autofree char *start = recording_wall_time(recording, recording->start_ns);
     g_autoptr(GString) text = g_string_new(NULL);
     append_property(text, report, " on ", "host", "");
@@ -47,7 +45,18 @@ static void print_run(const Report *report, const Page *page)
                   units_duration(profile->from_ns - recording->start_ns).text,
                   units_duration(profile->to_ns - recording->start_ns).text);
     }
-    g_string_truncate(text, 0);
+}
+
+static void print_run(const Report *report, const Page *page)
+{
+    const Recording *recording = report->profile->recording;
+    g_autofree char *title = page_shorten(recording_subject(recording), PAGE_COLUMNS);
+    page_line(page, STYLE_STRONG, title);
+    if (recording_is_summed(recording))
+        history_print(report->profile, page);
+    else
+        print_time(report, page);
+    g_autoptr(GString) text = g_string_new(NULL);
     append_property(text, report, "", "backend", "");
     if (text->len)
         append_property(text, report, " at ", "frequency_hz", " Hz");
@@ -73,9 +82,11 @@ static void print_stacks(const Report *report, const Page *page)
         }
     }
     if (quality->unnamed) {
-        page_item(page, STYLE_FAINT, "Unnamed",
-                  "%.1f%% of samples; 'sonde symbolize' adds names once symbols are installed",
-                  percent_of_samples(report, quality->unnamed));
+        page_item(page, STYLE_FAINT, "Unnamed", "%.1f%% of samples%s",
+                  percent_of_samples(report, quality->unnamed),
+                  recording_is_summed(report->profile->recording)
+                      ? ""
+                      : "; 'sonde symbolize' adds names once symbols are installed");
     }
 }
 
@@ -236,6 +247,8 @@ static void add_capture(const Report *report, json_t *root)
     if (recording_is_imported(profile->recording))
         clear_unknown(report, capture);
     json_object_set_new(root, "recording", recording_json(profile->recording));
+    if (recording_is_summed(profile->recording))
+        json_object_set_new(root, "history", history_to_json(profile));
     json_object_set_new(root, "capture", capture);
     if (report->total) {
         int64_t start_ns = profile->recording->start_ns;

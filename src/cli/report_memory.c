@@ -61,12 +61,15 @@ static void print_totals(const Report *report, const Page *page, const MemoryPoo
               more->str);
     int64_t peak_ns = pool->peak_ns - report->memory->recording->start_ns;
     g_string_truncate(more, 0);
+    g_autofree char *when = recording_moment(report->memory->recording, pool->peak_ns);
+    g_autofree char *just_after = g_strdup_printf("%" PRId64 "ns", peak_ns + 1);
     if (pool->kind != POOL_PINNED) {
-        g_string_printf(more, "; its stacks: --type %s-inuse --to %" PRId64 "ns",
-                        pool->kind == POOL_HOST ? "mem" : "hbm", peak_ns + 1);
+        g_string_printf(more, "; its stacks: --type %s-inuse --to %s",
+                        pool->kind == POOL_HOST ? "mem" : "hbm",
+                        recording_is_summed(report->memory->recording) ? when : just_after);
     }
-    page_item(page, STYLE_FAINT, "Peak", "%s at %s%s", units_size(totals->at_peak_bytes).text,
-              units_duration(peak_ns).text, more->str);
+    page_item(page, STYLE_FAINT, "Peak", "%s at %s%s", units_size(totals->at_peak_bytes).text, when,
+              more->str);
     print_timeline(page, pool);
 }
 

@@ -38,10 +38,10 @@ GPtrArray *report_chosen_spans(const Report *report, bool (*applies)(const SpanS
 char *report_describe_example(const Report *report, const SpanExample *example)
 {
     g_autofree char *thread = page_shorten(example->thread->name, 16);
-    return g_strdup_printf(
-        "%s, at %s on %s (tid %d)", units_duration(example->duration_ns).text,
-        units_duration(example->start_ns - report->profile->recording->start_ns).text, thread,
-        example->thread->tid);
+    g_autofree char *when = recording_moment(report->profile->recording, example->start_ns);
+    return g_strdup_printf("%s, %s %s on %s (tid %d)", units_duration(example->duration_ns).text,
+                           example->is_summed ? "in the step from" : "at", when, thread,
+                           example->thread->tid);
 }
 
 static bool has_ended(const SpanSummary *span)

@@ -184,8 +184,9 @@ void system_print_machine(const SystemSummary *summary, const Page *page, guint 
     if (summary->end_ns - summary->start_ns < LEAST_SHOWN_NS)
         return;
     g_autofree char *remark =
-        g_strdup_printf("the whole machine; means over %s",
-                        units_duration(summary->end_ns - summary->start_ns).text);
+        summary->summed ? g_strdup("the whole machine; means over the time that was covered")
+                        : g_strdup_printf("the whole machine; means over %s",
+                                          units_duration(summary->end_ns - summary->start_ns).text);
     page_heading(page, "System", remark);
     for (const DeviceLine *line = lines; line < lines + G_N_ELEMENTS(lines); line++) {
         g_autoptr(GPtrArray) subjects = list_subjects(summary, line->kind);

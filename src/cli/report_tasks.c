@@ -21,6 +21,12 @@ static void print_row(const Report *report, const Page *page, const TaskShare *t
         g_autofree char *process = page_shorten(task->process, NAME_COLUMNS);
         g_string_append_printf(ids, " of %s", process);
     }
+    if (task->host && !recording_property(report->profile->recording, "host"))
+        g_string_append_printf(ids, " on %.64s", task->host);
+    if (task->pod && !task->thread)
+        g_string_append_printf(ids, ", pod %.64s", task->pod);
+    if (task->container && !task->thread)
+        g_string_append_printf(ids, ", container %.64s", task->container);
     page_line(page, STYLE_FAINT, ids->str);
 }
 
@@ -68,6 +74,11 @@ static json_t *tasks_json(const Report *report, const GArray *tasks)
             json_object_set_new(row, "tid",
                                 single && task->tid ? json_integer(task->tid) : json_null());
             json_object_set_new(row, "process", json_text(task->process));
+        }
+        if (recording_is_summed(report->profile->recording)) {
+            json_object_set_new(row, "host", json_text(task->host));
+            json_object_set_new(row, "container", json_text(task->container));
+            json_object_set_new(row, "pod", json_text(task->pod));
         }
         json_array_append_new(list, row);
     }

@@ -160,8 +160,8 @@ const Command sql_command = {
         "  frames        id binary offset address naming symbol function file line binary_id\n"
         "  binaries      id kind path build_id\n"
         "  spans         start_ns name duration_ns self_ns argument weight depth is_late is_open\n"
-        "                is_async is_cross_thread is_inner_sampled is_inner_lost pid process tid\n"
-        "                thread probe_id process_id thread_id\n"
+        "                is_async is_cross_thread is_inner_sampled is_inner_lost is_summed pid\n"
+        "                process tid thread probe_id process_id thread_id\n"
         "  counters      time_ns name value pid process tid thread probe_id process_id thread_id\n"
         "  tallies       time_ns name kind value count pid process tid thread probe_id process_id\n"
         "                thread_id\n"
@@ -199,10 +199,12 @@ const Command sql_command = {
         "  state_changes time_ns element from_state to_state result element_id\n"
         "  thread_loads  time_ns duration_ns tid thread cpu cpu_ns thread_id\n"
         "  pipeline_readings  time_ns duration_ns measure subject value\n"
-        "  processes     id pid parent_pid name command_line start_ns end_ns\n"
+        "  processes     id pid parent_pid name command_line start_ns end_ns host container pod\n"
         "  threads       id tid name pid process process_id\n"
+        "  coverage      time_ns duration_ns host frequency_hz\n"
         "  properties    key value\n"
         "  warnings      id message\n"
-        "  losses        source start_ns end_ns count\n",
+        "  losses        source start_ns end_ns count\n\n"
+        "wall_time(TIME_NS) gives such a time in RFC 3339.\n",
     .run = run,
 };

@@ -162,6 +162,7 @@ static int run(const Command *command, int argc, char **argv)
         error_set(&error, ERROR_USAGE, "suggest reads CPU samples only. Leave out --type.");
     bool done =
         !error && reader_open(&reader, argc - 1, argv + 1, &error) &&
+        reader_refuse_history(&reader, "suggest", "the symbols of functions", &error) &&
         (g_strcmp0(recording_property(reader.recording, IMPORT_FORMAT_PROPERTY), "folded") != 0 ||
          fail(&error, ERROR_INPUT,
               "folded stacks name no binaries to trace. Use a profile of 'sonde record'.")) &&

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "history/history.h"
 
 static void print_results(const char *path, const GArray *results)
 {
@@ -57,6 +58,11 @@ static int run(const Command *command, int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     const char *path = argc > 1 ? argv[1] : DEFAULT_RECORDING;
+    if (history_is_at(path)) {
+        command_say("symbolize takes a recording's file. An agent keeps no addresses, and names "
+                    "functions as it runs: install the symbols on its host, and restart it.");
+        return EXIT_BAD_INPUT;
+    }
     g_autoptr(GArray) results = symbolize_recording(path, &(FileOptions){symfs, vmlinux}, &error);
     if (!results)
         return command_fail(error);

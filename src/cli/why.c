@@ -20,6 +20,19 @@ static int explain(const Reader *reader, const WhyOptions *options, bool as_json
     return fails_if_late && why->miss_count ? EXIT_CHECK_FAILED : 0;
 }
 
+static int list_misses(const Reader *reader, const WhyOptions *options, bool as_json,
+                       bool fails_if_late)
+{
+    g_autoptr(GError) error = NULL;
+    int64_t late_count;
+    reader_warn(reader);
+    if (!why_print_history(reader->filter, options, as_json,
+                           &(Page){stdout, command_may_colour(stdout)}, &late_count, &error) ||
+        !reader_close_output(stdout, NULL, &error))
+        return command_fail(error);
+    return fails_if_late && late_count ? EXIT_CHECK_FAILED : 0;
+}
+
 static int run(const Command *command, int argc, char **argv)
 {
     g_autofree char *span = NULL, *deadline = NULL, *period = NULL;
@@ -43,7 +56,7 @@ static int run(const Command *command, int argc, char **argv)
         !reader_open(&reader, argc - 1, argv + 1, &error))
         return command_fail(error);
     options.span = span;
-    return explain(&reader, &options, as_json, fails_if_late);
+    return (reader.history ? list_misses : explain)(&reader, &options, as_json, fails_if_late);
 }
 
 const Command why_command = {
@@ -54,6 +67,7 @@ const Command why_command = {
                 "  sudo sonde record --sched --trace render -- ./game\n"
                 "  sonde why --deadline 16ms --period 16.7ms\n"
                 "  sonde why --span control --fail\n\n"
-                "With no deadline, in the program or here, it explains the outliers.\n",
+                "With no deadline, in the program or here, it explains the outliers.\n"
+                "In an agent's data it only lists the missed deadlines.\n",
     .run = run,
 };

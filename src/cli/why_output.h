@@ -12,3 +12,7 @@ void why_print_json(const Why *why, json_t *more, FILE *stream);
 
 /* The same as a new object, with only the worst `miss_limit` misses, and "late_count". */
 json_t *why_to_json(const Why *why, guint miss_limit);
+
+/* For a recording that was made from a history: lists its missed deadlines, and counts them. */
+bool why_print_history(const Filter *filter, const WhyOptions *options, bool as_json,
+                       const Page *page, int64_t *late_count, GError **error);

@@ -122,6 +122,8 @@ static bool put_sample(Writer *writer, int64_t *const *columns, size_t row)
 bool trace_add_samples(Trace *trace, GError **error)
 {
     const Recording *recording = trace->recording;
+    if (recording_is_summed(recording)) /* a sample there is an instant, and has no weight */
+        return true;
     g_autoptr(Functions) functions = functions_new(recording, FUNCTIONS_BY_PLACE);
     g_autoptr(GHashTable) mapping_ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree bool *is_written = g_new0(bool, recording->stacks->len + 1);

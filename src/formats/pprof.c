@@ -62,7 +62,7 @@ static uint64_t location_of(Tables *tables, uint32_t frame_id)
         return location->id;
     }
     location->mapping_id = mapping_of(tables, frame);
-    location->address = frame->offset;
+    location->address = recording_is_summed(tables->recording) ? 0 : frame->offset;
     for (size_t i = 0; i < location->n_lines; i++) {
         set_line(tables, location->lines[i], functions_of_frame(tables->names, frame, i),
                  frame_source(frame, i), i + 1 == location->n_lines ? frame->naming.symbol : NULL);

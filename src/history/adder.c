@@ -19,7 +19,8 @@ typedef struct {
 /* The last report so far of what one process held, in one step. */
 typedef struct {
     Window window;
-    GArray *samples; /* SampleRow */
+    int64_t block_number; /* after a clock was stepped back, two reports may have one time */
+    GArray *samples;      /* SampleRow */
 } LevelReport;
 
 /* The first member of each key in the index. */
@@ -41,6 +42,7 @@ struct Adder {
     const Names *source;
     Translation *translation;
     GArray *fates; /* TaskFate, by the source's ids */
+    int64_t block_count;
     /* Since the last take. */
     Rows *rows;
     PairTable index;  /* to positions plus one */
@@ -167,12 +169,16 @@ static void add_level(Adder *adder, SampleRow row, Window window, int64_t step)
     uint32_t *number = ROW_INDEX_CLAIM(&adder->index, KEY_REPORT, step, row.type, task->host,
                                        task->process, task->container, task->pid);
     if (!*number) {
-        LevelReport first = {window, g_array_new(FALSE, FALSE, sizeof(SampleRow))};
+        LevelReport first = {window, adder->block_count,
+                             g_array_new(FALSE, FALSE, sizeof(SampleRow))};
         *number = g_array_append_val(adder->reports, first)->len;
     }
     LevelReport *report = &g_array_index(adder->reports, LevelReport, *number - 1);
-    if (window_end_ns(window) > window_end_ns(report->window)) {
+    if (window_end_ns(window) > window_end_ns(report->window) ||
+        (window_end_ns(window) == window_end_ns(report->window) &&
+         report->block_number != adder->block_count)) {
         report->window = window;
+        report->block_number = adder->block_count;
         g_array_set_size(report->samples, 0);
     }
     if (window_end_ns(window) == window_end_ns(report->window))
@@ -324,6 +330,7 @@ static void add_notes(Adder *adder, const Rows *rows)
 void adder_add(Adder *adder, const Rows *rows)
 {
     g_array_set_size(adder->fates, adder->source->tables[NAMES_TASKS].entries->len);
+    adder->block_count++;
     guint window_count = rows->tables[TABLE_WINDOWS]->len;
     g_autofree WindowFate *windows = g_new0(WindowFate, window_count + 1);
     for (guint i = 0; i < window_count; i++)

@@ -157,6 +157,8 @@ static void explain_emptiness(const Profile *profile, const Filter *filter, cons
         g_string_append_printf(text, ", on CPUs %" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
                                MAX(seen->lowest_cpu, 0), seen->highest_cpu);
     }
+    if (filter->cpu_ranges->len && seen->highest_cpu < 0 && recording_is_summed(recording))
+        g_string_append(text, ". An agent keeps CPUs apart only with aggregate_by_cpu");
     error_set(error, ERROR_INPUT, "%s.%s", text->str,
               filter->narrows ? " 'sonde report' lists the threads that ran." : "");
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/units.h"
+#include "base/wall_time.h"
 #include "store/chunk.h"
 #include "store/events.h"
 
@@ -130,6 +132,13 @@ char *recording_wall_time(const Recording *recording, int64_t time_ns)
     g_autoptr(GDateTime) date =
         g_date_time_new_from_unix_utc(recording_realtime_ns(recording, time_ns) / NS_PER_S);
     return g_date_time_format_iso8601(date);
+}
+
+char *recording_moment(const Recording *recording, int64_t time_ns)
+{
+    return recording_is_summed(recording)
+               ? wall_time_local(recording_realtime_ns(recording, time_ns))
+               : g_strdup(units_duration(time_ns - recording->start_ns).text);
 }
 
 const char *recording_subject(const Recording *recording)

@@ -144,6 +144,10 @@ int64_t recording_realtime_ns(const Recording *recording, int64_t time_ns);
 /* The same as a new string in RFC 3339, to the second, in UTC. */
 char *recording_wall_time(const Recording *recording, int64_t time_ns);
 
+/* A time as --from takes it, in a new string: how long after the start it was, or in a summed
+ * recording the local wall clock. */
+char *recording_moment(const Recording *recording, int64_t time_ns);
+
 /* What was recorded, for a title: the command, or else the target, or else the path. */
 const char *recording_subject(const Recording *recording);
 

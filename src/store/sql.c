@@ -5,6 +5,8 @@
 #include "store/recording_private.h"
 #include "store/sql_tables.h"
 
+#define MAX_OFFSET_NS (INT64_C(1) << 61)
+
 #define VIEW_NAMES                                                                                 \
     "samples, memory, stacks, stack_frames, frames, binaries, spans, counters, tallies, probes, "  \
     "thread_states, interruptions, block_requests, cpu_frequencies, actors, syscalls, "            \
@@ -12,7 +14,7 @@
     "elements, links, streams, buffers, buffer_details, queue_levels, state_changes, "             \
     "thread_loads, pipeline_readings, "                                                            \
     "readings, events, event_fields, "                                                             \
-    "processes, threads, properties, warnings and losses"
+    "processes, threads, coverage, properties, warnings and losses"
 
 /* The views of probes' events end alike, around the name of their timeline. */
 #define EVENTS_FROM                                                                                \
@@ -41,7 +43,8 @@
     "  b.deadline_ns > 0 AND s.duration_ns > b.deadline_ns AS is_late,"                            \
     "  s.flags >> 1 & 1 AS is_open, s.flags >> 2 & 1 AS is_async,"                                 \
     "  s.flags >> 3 & 1 AS is_cross_thread, s.flags >> 5 & 1 AS is_inner_sampled,"                 \
-    "  s.flags >> 4 & 1 AS is_inner_lost," EVENTS_FROM "spans" EVENTS_JOINED
+    "  s.flags >> 4 & 1 AS is_inner_lost, s.flags >> 6 & 1 AS is_summed," EVENTS_FROM              \
+    "spans" EVENTS_JOINED
 
 /* A temporary view hides the stored table of the same name. The arguments are the recording's
  * start, the filter's window and the type, or -1 for all. */
@@ -57,8 +60,9 @@
     "  AND is_chosen(s.monotonic_ns, s.thread_id, s.cpu);"                                         \
     "CREATE TEMP VIEW memory AS SELECT s.monotonic_ns - (%1$lld) AS time_ns,"                      \
     "  memory_action(s.action_code) AS action, memory_kind(s.kind_code) AS kind,"                  \
-    "  nullif(s.device, -1) AS device, s.count, s.bytes, s.bytes * CASE WHEN s.action_code = 0"    \
-    "  THEN 1 WHEN s.action_code <= 3 THEN -1 ELSE 0 END AS change_bytes, p.pid,"                  \
+    "  nullif(s.device, -1) AS device, s.count, s.bytes, s.bytes * CASE WHEN s.action_code IN "    \
+    "(0, 7)"                                                                                       \
+    "  THEN 1 WHEN s.action_code IN (1, 2, 3, 8) THEN -1 ELSE 0 END AS change_bytes, p.pid,"       \
     "  p.name AS process, t.tid, t.name AS thread, stack_function(s.stack_id) AS function,"        \
     "  s.stack_id, t.process_id, s.thread_id"                                                      \
     " FROM stored_memory s CROSS JOIN main.threads t ON t.id = s.thread_id"                        \
@@ -66,7 +70,10 @@
     " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
     "  AND is_chosen(s.monotonic_ns, s.thread_id, -1);"                                            \
     "CREATE TEMP VIEW processes AS SELECT id, pid, parent_pid, name, command_line,"                \
-    "  start_ns - (%1$lld) AS start_ns, end_ns - (%1$lld) AS end_ns FROM main.processes;"          \
+    "  start_ns - (%1$lld) AS start_ns, end_ns - (%1$lld) AS end_ns, host, container, pod"         \
+    " FROM main.processes LEFT JOIN main.labels ON process_id = id;"                               \
+    "CREATE TEMP VIEW coverage AS SELECT monotonic_ns - (%1$lld) AS time_ns, duration_ns,"         \
+    "  stored_text(host_id) AS host, frequency_hz FROM stored_coverage;"                           \
     "CREATE TEMP VIEW threads AS SELECT t.id, t.tid, t.name, p.pid, p.name AS process,"            \
     "  t.process_id FROM main.threads t JOIN main.processes p ON p.id = t.process_id;"             \
     "CREATE TEMP VIEW losses AS SELECT source, start_ns - (%1$lld) AS start_ns,"                   \
@@ -124,6 +131,16 @@ static void stack_function(sqlite3_context *context, int argc G_GNUC_UNUSED, sql
         sqlite3_result_text(context, frame_label(frame, 0), -1, g_free);
 }
 
+static void wall_time(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
+{
+    const Recording *recording = ((const Filter *)sqlite3_user_data(context))->recording;
+    int64_t time_ns = sqlite3_value_int64(argv[0]);
+    if (sqlite3_value_type(argv[0]) != SQLITE_NULL && time_ns > -MAX_OFFSET_NS &&
+        time_ns < MAX_OFFSET_NS)
+        sqlite3_result_text(context, recording_wall_time(recording, recording->start_ns + time_ns),
+                            -1, g_free);
+}
+
 static void is_chosen(sqlite3_context *context, int argc G_GNUC_UNUSED, sqlite3_value **argv)
 {
     const Filter *filter = sqlite3_user_data(context);
@@ -158,7 +175,7 @@ static bool add_views(sqlite3 *database, const Filter *filter, const ProfileType
         {"governed_name", 1, governed_text},   {"name_text", 1, name_text},
         {"stack_function", 1, stack_function}, {"is_chosen", 3, is_chosen},
         {"stored_text", 1, stored_text},       {"memory_action", 1, name_memory_action},
-        {"memory_kind", 1, name_memory_kind},
+        {"memory_kind", 1, name_memory_kind},  {"wall_time", 1, wall_time},
     };
     sql_add_functions(database, filter, functions, G_N_ELEMENTS(functions));
     sql_add_timeline_tables(database, filter->recording);

@@ -85,10 +85,15 @@ static bool has_duration(const Run *run)
     return report_window_ns(run->report) > 0;
 }
 
+static bool is_recorded(const Run *run)
+{
+    return !recording_is_summed(run->recording);
+}
+
 static bool choose_basis(Diff *diff, const char *per, GError **error)
 {
     if (!per) {
-        diff->span = main_span(diff);
+        diff->span = all_runs(diff, is_recorded) ? main_span(diff) : NULL;
         diff->basis = diff->span                                                      ? PER_SPAN
                       : all_runs(diff, is_whole_job) || !all_runs(diff, has_duration) ? PER_RUN
                                                                                       : PER_SECOND;
@@ -280,7 +285,12 @@ static void add_warnings(Diff *diff)
                                         change->name, change->before ? change->before : "not set",
                                         change->after ? change->after : "not set"));
     }
-    if (MAX(diff->sides[0]->len, diff->sides[1]->len) <= 2) {
+    if (!all_runs(diff, is_recorded)) {
+        g_ptr_array_add(
+            diff->warnings,
+            g_strdup(
+                "Verdicts allow for the noise of sampling, but not for a load that differed."));
+    } else if (MAX(diff->sides[0]->len, diff->sides[1]->len) <= 2) {
         g_ptr_array_add(
             diff->warnings,
             g_strdup_printf("With so few recordings, how much runs differ by chance is not known. "

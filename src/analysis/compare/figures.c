@@ -55,6 +55,9 @@ static void add_profile(Figures *figures, const Report *report, const CallTree *
     unit = g_str_equal(unit, "nanoseconds") ? "ns" : g_str_equal(unit, "bytes") ? "B" : unit;
     double scale = is_cpu && profile->value ? (double)profile->value / (double)profile->count : 1;
     double sample = scale * (double)report->total / (double)MAX(profile->count, 1);
+    const char *lowest_hz = recording_property(profile->recording, LOWEST_FREQUENCY_PROPERTY);
+    if (is_cpu && lowest_hz) /* the counts were scaled up */
+        sample = fmax(sample, NS_PER_S / fmax(g_ascii_strtod(lowest_hz, NULL), 1));
     bool is_sampled = is_cpu || profile_type_is_event(profile->type);
 
     Figure *whole = add(figures, is_cpu ? "cpu" : "profile", is_cpu ? "" : profile_name(profile),
@@ -87,7 +90,8 @@ static const char *span_doubt(const SpanSummary *span, bool needs_every_call)
                : NULL;
 }
 
-static void add_span(Figures *figures, const SpanSummary *span)
+/* Ranges of a history differ in length, so there a count is a rate. */
+static void add_span(Figures *figures, const SpanSummary *span, bool is_summed)
 {
     const struct {
         const char *statistic;
@@ -102,7 +106,7 @@ static void add_span(Figures *figures, const SpanSummary *span)
         {"p99", "ns", 0, distribution_percentile(&span->durations, 99), false},
         {"max", "ns", FIGURE_MINOR, span->longest.duration_ns, true},
         {"total", "ns", FIGURE_MINOR | FIGURE_ADDS_UP, span->total_ns, false},
-        {"count", "", FIGURE_NEUTRAL, span->count, false},
+        {"count", "", FIGURE_NEUTRAL | (is_summed ? FIGURE_ADDS_UP : 0), span->count, false},
         {"late", "", FIGURE_ADDS_UP, span->late, true},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows) - !span->with_deadline; i++) {
@@ -244,7 +248,8 @@ Figures *figures_new(const Report *report, const CallTree *tree, GError **error)
     if (recording_is_jitter(recording) && !add_jitter(figures, recording, error))
         return NULL;
     for (guint i = 0; !recording_is_jitter(recording) && i < report->spans->summaries->len; i++)
-        add_span(figures, &g_array_index(report->spans->summaries, SpanSummary, i));
+        add_span(figures, &g_array_index(report->spans->summaries, SpanSummary, i),
+                 recording_is_summed(recording));
     if (report_has_pipelines(report))
         add_pipelines(figures, report->pipelines);
     for (guint i = 0; report->memory && i < report->memory->pools->len; i++)

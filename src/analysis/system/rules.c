@@ -20,9 +20,15 @@ Excess excess_of(const SystemSummary *summary, const SeriesSummary *series, doub
         excess.number = series->mean;
     } else if (worst->duration_ns >= LEAST_COVERED_NS && worst->value > limit) {
         excess.number = worst->value;
-        g_snprintf(excess.when, sizeof excess.when, " for %s from %.1f s",
-                   units_duration(worst->duration_ns).text,
-                   MAX((double)(worst->start_ns - summary->origin_ns), 0) / NS_PER_S);
+        g_autofree char *start =
+            summary->summed
+                ? recording_moment(summary->summed, worst->start_ns)
+                : g_strdup_printf("%.1f s", MAX((double)(worst->start_ns - summary->origin_ns), 0) /
+                                                NS_PER_S);
+        g_snprintf(
+            excess.when, sizeof excess.when, " for %s from %s",
+            (summary->summed ? units_long_duration : units_duration)(worst->duration_ns).text,
+            start);
     } else {
         return excess;
     }

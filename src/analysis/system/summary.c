@@ -137,6 +137,7 @@ void system_summary_add(SystemSummary *summary, const Reading *readings, size_t 
 SystemSummary *system_summary_read(const Filter *filter, GError **error)
 {
     g_autoptr(SystemSummary) summary = system_summary_new(filter->recording->start_ns);
+    summary->summed = recording_is_summed(filter->recording) ? filter->recording : NULL;
     return readings_visit(filter, add_reading, summary, error) ? g_steal_pointer(&summary) : NULL;
 }
 

@@ -33,8 +33,9 @@ typedef struct {
 } SeriesSummary;
 
 typedef struct {
-    int64_t origin_ns; /* what findings count times from */
-    int64_t start_ns;  /* what the readings span; both 0 if there are none */
+    int64_t origin_ns;       /* what findings count times from */
+    const Recording *summed; /* if set, they give its wall clock instead; borrowed */
+    int64_t start_ns;        /* what the readings span; both 0 if there are none */
     int64_t end_ns;
     GPtrArray *all; /* SeriesSummary, in order of first reading */
     GHashTable *by_key;

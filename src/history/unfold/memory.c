@@ -5,7 +5,7 @@
 #include "history/row_index.h"
 #include "store/sorted_rows.h"
 
-/* A process that has not been reported for this long, and for its own interval, has exited. */
+/* A process that has not been reported for this long, and for half its own interval, has exited. */
 #define LEAST_SILENCE_NS (100 * NS_PER_MS)
 
 /* Who holds something, as a recording's rows name that. */
@@ -95,8 +95,12 @@ static void follow(Unfolding *unfolding, const Level *first, const Level *end, i
             settle(unfolding, accounts, level->time_ns,
                    was_there && level->time_ns == first->time_ns);
     }
+    /* One that holds nothing is no longer reported. */
+    bool holds = false;
+    FOR_EACH_ROW (Account, account, accounts)
+        holds |= account->held.bytes > 0;
     const Level *last = end - 1;
-    if (host_end_ns - last->time_ns < MAX(last->interval_ns / 2, LEAST_SILENCE_NS))
+    if (!holds || host_end_ns - last->time_ns < MAX(last->interval_ns / 2, LEAST_SILENCE_NS))
         return;
     FOR_EACH_ROW (Account, account, accounts)
         add_row(unfolding, last->time_ns + 1, MEMORY_EXITED, &account->owner, account->held);

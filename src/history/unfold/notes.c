@@ -92,7 +92,16 @@ static bool is_reserved(const char *key)
     return g_strv_contains(keys, key) || g_str_has_prefix(key, "samples_");
 }
 
-/* One that differed, between hosts or over time, is left out. */
+/* Of one that differed, between hosts or over time: the higher if it is a threshold, else none. */
+static const char *reconcile(const char *key, const char *first, const char *second)
+{
+    if (first == second || !first)
+        return first;
+    if (!g_str_equal(key, "min_block_ns") && !g_str_equal(key, "heap_interval_bytes"))
+        return NULL;
+    return g_ascii_strtoll(first, NULL, 10) > g_ascii_strtoll(second, NULL, 10) ? first : second;
+}
+
 static void add_properties(Unfolding *unfolding)
 {
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
@@ -100,9 +109,10 @@ static void add_properties(Unfolding *unfolding)
         void *known;
         if (!is_about(unfolding, note, NOTE_PROPERTY) || is_reserved(note->key))
             continue;
-        bool differs =
-            g_hash_table_lookup_extended(values, note->key, NULL, &known) && known != note->text;
-        g_hash_table_insert(values, (char *)note->key, differs ? NULL : (char *)note->text);
+        if (!g_hash_table_lookup_extended(values, note->key, NULL, &known))
+            known = (char *)note->text;
+        g_hash_table_insert(values, (char *)note->key,
+                            (char *)reconcile(note->key, known, note->text));
     }
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, values);
