@@ -48,6 +48,8 @@ libsonde = shared_library('sonde', probe_sources,
   version: '1.0.0',
   install: true)
 import('pkgconfig').generate(libsonde, name: 'sonde', description: 'Probes for the Sonde profiler')
+meson.override_dependency('sonde',
+  declare_dependency(link_with: libsonde, include_directories: 'include'))
 if get_option('libraries_only')
   subdir_done()
 endif
@@ -60,6 +62,7 @@ if get_option('static')
 endif
 sonde = executable('sonde', cli_sources,
   dependencies: [core, ncurses], link_args: sonde_link_args, install: true)
+subdir('packaging')
 if get_option('tests')
   subdir('tests')
 endif

@@ -82,6 +82,7 @@ TEST_PACKAGES=(
     util-linux
     xz-utils
 )
+TEST_PACKAGES+=(bash-completion dpkg-dev fish man-db python3-yaml systemd zsh) # for the package
 FUZZ_PACKAGES=(clang libclang-rt-dev llvm) # llvm names the frames of a crash
 CROSS_PACKAGES=(debian-archive-keyring g++-aarch64-linux-gnu libc6-dev-arm64-cross xz-utils)
 GUEST_PACKAGES=("${PROGRAM_PACKAGES[@]}" cpio g++-aarch64-linux-gnu qemu-system-arm qemu-system-x86)
