@@ -1,21 +1,17 @@
 """The build without BPF, and the demo."""
 
 import json
-import os
 import re
 
 import pytest
 
-from support import BUILD, ROOT, SONDE, compile_program, run
+from install_support import build_from_git
+from support import ROOT, SONDE, compile_program, run
 
 
 @pytest.mark.needs_root
 def test_a_build_without_bpf_uses_no_bpf_tool_and_records_by_perf_events():
-    folder = BUILD / "without-bpf"
-    if not (folder / "build.ninja").exists():
-        run("meson", "setup", folder, ROOT, "-Dbpf=disabled", "-Doptimization=0", "-Ddebug=false",
-            env={**os.environ, "CC": "gcc"})
-    run("ninja", "-C", folder, "sonde", timeout=None)
+    folder = build_from_git()
     used = "".join(run("ninja", "-C", folder, "-t", tool, *targets).stdout
                    for tool, *targets in (["commands", "sonde"], ["deps"]))
     assert not re.findall(r"\bclang |bpftool|libbpf|-lbpf|/include/bpf/", used)

@@ -228,6 +228,14 @@ static void notice_skipped(const Assembly *assembly)
     g_ptr_array_add(assembly->notices, g_string_free(notice, FALSE));
 }
 
+/* The variable is for a DaemonSet, whose nodes all share one file. */
+static char *default_host(void)
+{
+    const char *given = g_getenv("SONDE_HOST");
+    struct utsname system;
+    return g_strdup(given && *given ? given : uname(&system) == 0 ? system.nodename : "localhost");
+}
+
 static bool read_document(Assembly *assembly, const Document *document, GError **error)
 {
     const AgentFlags *flags = assembly->flags;
@@ -257,9 +265,8 @@ static bool read_document(Assembly *assembly, const Document *document, GError *
     draft->settings.yaml = show_settings(assembly);
 
     /* These two are not shown, so that what is shown can serve on another machine. */
-    struct utsname system;
     if (!draft->settings.host)
-        draft->settings.host = g_strdup(uname(&system) == 0 ? system.nodename : "localhost");
+        draft->settings.host = default_host();
     if (!draft->settings.data_path)
         draft->settings.data_path = settings_default_data_path();
     return true;
