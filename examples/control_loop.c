@@ -1,6 +1,6 @@
 /* A 500 Hz control loop with a 2 ms deadline, and three reasons to miss it: a camera thread of
  * higher priority on the same CPU, a map that is rebuilt under a lock, and a buffer that grows.
- * docs/why.md walks through it. Run it as root, for the real-time priorities.
+ * docs/walkthroughs.md walks through it. Run it as root, for the real-time priorities.
  *
  * Usage: control-loop [SECONDS] */
 #include <pthread.h>
