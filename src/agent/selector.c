@@ -54,6 +54,7 @@ struct Selector {
     Target *scope;          /* NULL if its cgroup is not there */
     GHashTable *candidates; /* by PID, every process in scope */
     SystemFiles *files;
+    uint32_t matcher_version;
     unsigned tick_count;
     int64_t listing_ns;   /* when the next is due */
     int64_t complaint_ns; /* when it is time to say that nothing is profiled */
@@ -280,8 +281,10 @@ static void *run(void *data)
             continue;
         tick_ns = now_ns + TICK_NS;
         watch_all(selector, now_ns);
-        if (now_ns >= selector->listing_ns)
-            list_all(selector, false, now_ns);
+        uint32_t version = matcher_version(selector->settings);
+        if (now_ns >= selector->listing_ns || version != selector->matcher_version)
+            list_all(selector, version != selector->matcher_version, now_ns);
+        selector->matcher_version = version;
         complain_if_idle(selector, now_ns);
     }
 }

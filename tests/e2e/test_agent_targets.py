@@ -159,7 +159,7 @@ def test_uprobes_come_and_go_with_the_rule_and_touch_no_other(host):
 
 def test_the_java_agent_comes_and_goes_with_the_rule_and_no_time_counts_twice(host):
     def settings(*features):
-        return configuration([rule("^java$", *features)], FAST,
+        return configuration([rule("^java$", *features), rule("^marker$")], FAST,
                              {"java": {"profile": {"cpu": {"enabled": True}}}})
 
     def assert_counted_once():
@@ -173,7 +173,7 @@ def test_the_java_agent_comes_and_goes_with_the_rule_and_no_time_counts_twice(ho
         cpu_ns = jvm.burst_ns()
         assert 0.7 < (settled() - first) / (cpu_ns * FREQUENCY_HZ / 1e9) < 1.5
 
-    agent = host.agent(settings(ON_CPU), "--match", "^marker$")
+    agent = host.agent(settings(ON_CPU))
     marker = Shifting(host, "marker")
     guest = host.start(*program("java", "Planted", 0.5, "wait"), stdin=subprocess.PIPE,
                        stdout=subprocess.PIPE, text=True)
