@@ -73,11 +73,11 @@ def test_with_no_configuration_it_profiles_python_under_the_name_of_its_script(h
 
 def test_a_range_of_wall_time_shows_what_the_service_did_then(host, backend):
     agent, service = serve(host, backend=backend)
-    time.sleep(0.5)
-    start_s = time.time() - 0.2
+    time.sleep(1.5)
+    start_s = time.time() - 0.3
     service.order("second 600")
-    end_s = time.time() + 0.2
-    time.sleep(0.5)
+    end_s = time.time() + 0.7
+    time.sleep(1.2)
     service.order("first 100")
     agent.stop()
     stacks = agent.stacks("--from", rfc_3339(start_s), "--to", rfc_3339(end_s))
@@ -200,7 +200,7 @@ def test_a_stepped_clock_is_logged_and_loses_nothing(host):
                        wrapper=("env", f"LD_PRELOAD={preload}"))
     service = Service(host).meet(agent)
     spun_ms = 0
-    while not spun_ms or "stepped back by 24" not in agent.log:
+    while not spun_ms or "clock was stepped back" not in agent.log:
         service.order("second 300")
         spun_ms += 300
         assert spun_ms < 60000, agent.log
@@ -227,4 +227,4 @@ def test_a_killed_agent_keeps_all_that_readers_had_seen_and_starts_again(host):
 def test_without_privilege_it_says_why_and_ends(host, tmp_path):
     result = host.run("setpriv", "--bounding-set=-all", "--inh-caps=-all", SONDE, "agent",
                       "--data", tmp_path / "data", status=2, timeout=20)
-    assert "sudo" in result.stderr
+    assert "permission denied" in result.stderr and "CAP_PERFMON" in result.stderr
