@@ -164,7 +164,9 @@ static bool look_up_in_file(Namer *namer, Subject *subject, GError **error)
         subject->files = debug_files_of_mapped(namer->worker, &places, binary->fd, error);
     if (!subject->files)
         return false;
-    if (debug_files_have_sources(subject->files) && !subject->lacks_sources && !namer->economises) {
+    /* A separate debug file's DWARF is compressed, and would stay unpacked in the worker. */
+    if (debug_files_have_sources(subject->files) && subject->files->debug_fd < 0 &&
+        !subject->lacks_sources && !namer->economises) {
         SymbolRequest request = debug_files_request(subject->files, true);
         g_autoptr(GError) cause = NULL;
         if (symbols_name(namer->worker, &request, subject->queries, remember, subject, &cause))

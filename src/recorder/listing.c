@@ -102,8 +102,8 @@ static char *fill(Listing *listing, RecordedFiles *files, const Recording *recor
                       binary->build_id))
             return g_strdup("Several builds of this file ran. Choose one with --pid.");
     }
-    if (!has_disassembler)
-        return g_strdup("This sonde was built without Capstone (libcapstone-dev).");
+    if (!has_disassembler())
+        return g_strdup("Capstone is not installed, or this sonde was built without it.");
     g_autofree char *fetch_failure = NULL;
     const DebugFiles *found = recorded_files_find(files, binary, &fetch_failure);
     char *problem = check_binary(found, recording, binary);

@@ -1,6 +1,7 @@
 #include "symbols/disassembly.h"
 
 #include <capstone/capstone.h>
+#include <dlfcn.h>
 
 #include "symbols/protocol.h"
 #include "unwind/x86_64/encoding.h"
@@ -8,7 +9,26 @@
 #define MAX_FUNCTION_BYTES (1 << 20)
 #define ARM64_INSTRUCTION_BYTES 4
 
-const bool has_disassembler = true;
+#ifdef SONDE_LINKS_CAPSTONE
+#define FUNCTION(name) name
+
+bool has_disassembler(void)
+{
+    return true;
+}
+#else
+#define FUNCTION(name) ((__typeof__(name) *)dlsym(library, #name))
+
+static void *library;
+
+/* Linking the library would relocate 3 MB of its tables in Sonde and in each worker. */
+bool has_disassembler(void)
+{
+    if (!library)
+        library = dlopen("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), RTLD_NOW);
+    return library != NULL;
+}
+#endif
 
 typedef struct {
     Resolver *resolver;
@@ -23,7 +43,7 @@ typedef struct {
 static bool branch_target(const Disassembler *disassembler, uint64_t *target)
 {
     const cs_insn *instruction = disassembler->instruction;
-    if (!cs_insn_group(disassembler->handle, instruction, CS_GRP_BRANCH_RELATIVE))
+    if (!FUNCTION(cs_insn_group)(disassembler->handle, instruction, CS_GRP_BRANCH_RELATIVE))
         return false;
     const char *operand = g_strrstr(instruction->op_str, "0x");
     *target = operand ? g_ascii_strtoull(operand, NULL, 16) : 0;
@@ -64,7 +84,8 @@ static void put_instructions(const Disassembler *disassembler, Cursor code, GByt
         uint64_t address = disassembler->start + code.position, next = address;
         const uint8_t *bytes = code.data + code.position;
         size_t left = cursor_remaining(&code);
-        if (cs_disasm_iter(disassembler->handle, &bytes, &left, &next, disassembler->instruction))
+        if (FUNCTION(cs_disasm_iter)(disassembler->handle, &bytes, &left, &next,
+                                     disassembler->instruction))
             describe(disassembler, text);
         else
             next = address + describe_unknown(disassembler, code, text);
@@ -81,19 +102,20 @@ void disassemble_function(Resolver *resolver, uint64_t address, GByteArray *repl
     uint16_t machine = image ? image_header(image)->e_machine : EM_NONE;
     Disassembler disassembler = {.resolver = resolver, .is_x86 = machine == EM_X86_64};
     ImageRange code;
-    if ((machine != EM_X86_64 && machine != EM_AARCH64) ||
+    if ((machine != EM_X86_64 && machine != EM_AARCH64) || !has_disassembler() ||
         !resolver_bounds(resolver, address, &disassembler.start, &disassembler.end) ||
         disassembler.end - disassembler.start > MAX_FUNCTION_BYTES ||
         !image_at(image, disassembler.start, &code) ||
-        cs_open(disassembler.is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
-                disassembler.is_x86 ? CS_MODE_64 : CS_MODE_ARM, &disassembler.handle) != CS_ERR_OK)
+        FUNCTION(cs_open)(disassembler.is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+                          disassembler.is_x86 ? CS_MODE_64 : CS_MODE_ARM,
+                          &disassembler.handle) != CS_ERR_OK)
         return;
-    cs_option(disassembler.handle, CS_OPT_DETAIL, CS_OPT_ON);
+    FUNCTION(cs_option)(disassembler.handle, CS_OPT_DETAIL, CS_OPT_ON);
     if (disassembler.is_x86)
-        cs_option(disassembler.handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    disassembler.instruction = cs_malloc(disassembler.handle);
+        FUNCTION(cs_option)(disassembler.handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    disassembler.instruction = FUNCTION(cs_malloc)(disassembler.handle);
     put_instructions(&disassembler,
                      cursor_slice(&code.bytes, disassembler.end - disassembler.start), reply);
-    cs_free(disassembler.instruction, 1);
-    cs_close(&disassembler.handle);
+    FUNCTION(cs_free)(disassembler.instruction, 1);
+    FUNCTION(cs_close)(&disassembler.handle);
 }

@@ -3,8 +3,8 @@
 
 #include "symbols/resolver.h"
 
-/* False in a build without Capstone. */
-extern const bool has_disassembler;
+/* False if Capstone is not installed, or the build was without it. */
+bool has_disassembler(void);
 
 /* Appends the instructions of the function around `address`, as protocol.h describes. */
 void disassemble_function(Resolver *resolver, uint64_t address, GByteArray *reply);

@@ -24,7 +24,10 @@ sources += files(
 capstone = dependency('capstone', include_type: 'system', required: get_option('capstone'))
 summary('disassembly', capstone.found())
 if capstone.found()
-  libraries += capstone
+  # Only a static build links it; the others load it when it is needed.
+  libraries += (get_option('static')
+    ? declare_dependency(dependencies: capstone, compile_args: '-DSONDE_LINKS_CAPSTONE')
+    : capstone.partial_dependency(compile_args: true, includes: true))
   sources += files('disassembly.c')
   if architecture != 'x86_64'
     sources += files('../unwind/x86_64/encoding.c')
