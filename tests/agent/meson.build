@@ -5,4 +5,3 @@ if has_agent
   unit_sources += files('test_container.c', 'test_matcher.c', 'test_settings.c',
     'test_settings_source.c')
 endif
-executable('push-planted', 'push_planted.c', dependencies: core)

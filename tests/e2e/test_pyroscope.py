@@ -1,7 +1,6 @@
 """The agent's pushes, as a stand-in for Pyroscope and `go tool pprof` read them."""
 
 import base64
-import collections
 import os
 import re
 import time
@@ -10,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from agent_support import OFF_CPU, ON_CPU, configuration, machine, rule
+from history_support import DRAIN, HEALTH, flush, plant, sample as planted_sample
 from pyroscope_support import pyroscope
-from support import BUILD, run, total, wait_until
+from support import run, total, wait_until
 
 CPU = "process_cpu:cpu:nanoseconds:cpu:nanoseconds"
 TYPES = {
@@ -31,17 +31,19 @@ while True:
     time.sleep(0.08)""")
 
 
-def sample(value, *functions, type="cpu", service="web", container="", pod=""):
-    return "\t".join((type, "robot", service, container, pod, str(value), *functions)) + "\n"
+def sample(value, *functions, service="web", **more):
+    """Functions are innermost first, as in pprof."""
+    return planted_sample(";".join(reversed(functions)), 1, value, process=service, **more)
 
 
 def push(server, samples, age_s=0):
-    return run(BUILD / "tests/agent/push-planted", server.url + "/",
-               time.time_ns() - age_s * 10**9, input="".join(samples))
+    return plant(flush(int(time.time()) - age_s, *samples), DRAIN, HEALTH,
+                 pyroscope={"url": server.url + "/"})
 
 
 def test_each_type_and_service_is_filed_apart_and_go_reads_the_profiles():
-    samples = [sample(number * 1000 + share, leaf, "main", type=type, container="c1", pod="p1")
+    samples = [sample(number * 1000 + share, leaf, "main", type=type, container="c1", pod="p1",
+                      pid=share)
                for number, type in enumerate(TYPES, 1)
                for leaf, share in (("parse", 1), ("write", 2), ("parse", 3))]
     with pyroscope() as server:
@@ -65,11 +67,11 @@ def test_each_type_and_service_is_filed_apart_and_go_reads_the_profiles():
 def test_any_names_and_depths_arrive_within_the_limits():
     deep = [f"level_{depth}" for depth in range(1500)]
     with pyroscope() as server:
-        push(server, [sample(1, "f\udcff", service='a"}\udcfe'), sample(2, "g", service='a"}\\xfe'),
-                      sample(3, "h", service="\udc80" * 5000), sample(4, "i", service=""),
+        push(server, [sample(1, "f\a", service='a"}\n'), sample(2, "g", service='a"}\\x0a'),
+                      sample(3, "h", service="\b" * 5000), sample(4, "i", service=""),
                       sample(5, *deep, service="deep")])
-    assert server.stacks(CPU, service_name='a"}\\xfe') == {("f\\xff",): 1, ("g",): 2}
-    assert server.stacks(CPU, service_name="\\x80" * 512) == {("h",): 3}
+    assert server.stacks(CPU, service_name='a"}\\x0a') == {("f\\x07",): 1, ("g",): 2}
+    assert server.stacks(CPU, service_name="\\x08" * 512) == {("h",): 3}
     assert server.stacks(CPU, service_name="unknown") == {("i",): 4}
     assert server.stacks(CPU, service_name="deep") == {(*deep[:999], "[truncated]"): 5}
 
@@ -91,7 +93,7 @@ def test_a_large_profile_is_split_and_goes_on_where_the_rate_limit_stopped_it():
 def test_what_is_too_old_for_the_server_is_dropped_and_said():
     with pyroscope() as server:
         result = push(server, [sample(1, "main", service="s" * 500)], age_s=3700)
-    assert result.stdout.split() == ["0", "1"] and not server.kept
+    assert "pyroscope 0 0 1" in result.stdout and not server.kept
     assert "over an hour old" in result.stderr
 
 
@@ -128,12 +130,9 @@ def test_the_server_gets_all_that_was_stored_through_every_fault_and_a_restart()
         agent.stop()
         logs += agent.log
 
-    stored_ns = collections.Counter()
-    for stack in agent.stacks("--type", "off-cpu"):
-        stored_ns[stack.process] += stack.value * 1000
     assert server.copy_count > 0  # from the answer that came too late
     assert sum(server.stacks(TYPES["off-cpu"], service_name="worker", host="robot").values()) == (
-        pytest.approx(stored_ns["worker"], abs=100_000))
+        pytest.approx(total(agent.stacks("--type", "off-cpu")) * 1000, abs=100_000))
     pushed = server.stacks(CPU, service_name="worker")
     assert sum(pushed.values()) == pytest.approx(total(agent.stacks()) * 1e9 / 99, rel=0.001)
     assert any("<module> (<string>)" in stack for stack in pushed)
