@@ -64,7 +64,7 @@ static bool pyroscopes_are_alike(const AgentSettings *a, const AgentSettings *b)
 static const OutletKind kinds[MAX_OUTLETS] = {
     {wants_store, stores_are_alike, store_outlet_new},
     {wants_clickhouse, clickhouses_are_alike, clickhouse_outlet_new},
-    {wants_pyroscope, pyroscopes_are_alike, NULL}, /* put pyroscope_outlet_new here */
+    {wants_pyroscope, pyroscopes_are_alike, pyroscope_outlet_new},
 };
 
 static bool open_slot(Slot *slot, const OutletKind *kind, AgentSettings *settings, GError **error)
