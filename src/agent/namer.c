@@ -222,12 +222,13 @@ static void name_here(Namer *namer, Subject *subject, const SymbolQuery *query)
         level = NAMING_SOURCE;
     } else if (binary->kind == BINARY_KERNEL) {
         const char *symbol = find_in_kernel(namer, query->position);
-        name.function = made = symbol ? function_name_demangle(symbol) : NULL;
+        made = symbol ? function_name_demangle(symbol) : NULL;
     } else if (binary->kind == BINARY_ELF) {
         g_autofree char *file = g_path_get_basename(binary->path);
-        name.function = made = g_strdup_printf("%.255s+0x%" PRIx64, file, query->position);
+        made = g_strdup_printf("%.255s+0x%" PRIx64, file, query->position);
         level = NAMING_BOUNDS;
     }
+    name.function = name.function ?: made;
     if (name.function)
         remember(query, &(FrameNaming){level, .names = &name, .name_count = 1}, subject);
     else

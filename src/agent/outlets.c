@@ -69,8 +69,9 @@ static const OutletKind kinds[MAX_OUTLETS] = {
 
 static bool open_slot(Slot *slot, const OutletKind *kind, AgentSettings *settings, GError **error)
 {
-    Outlet *outlet = kind->is_wanted(settings) ? kind->open(settings, error) : NULL;
-    if (!outlet && kind->is_wanted(settings))
+    bool is_wanted = kind->is_wanted(settings);
+    Outlet *outlet = is_wanted ? kind->open(settings, error) : NULL;
+    if (is_wanted && !outlet)
         return false;
     *slot = (Slot){outlet, agent_settings_ref(settings)};
     return true;
