@@ -40,7 +40,7 @@ def hottest_lines(recording, function):
     """The lines on which that script function was sampled, the most frequent first."""
     return [row["line"] for row in query(recording, f"""
         SELECT line FROM samples JOIN stack_frames USING (stack_id)
-        WHERE language IS NOT NULL AND instr(stack_frames.function, '{function}') = 1
+        WHERE language IS NOT NULL AND instr(stack_frames.function, '{function} (') = 1
         GROUP BY line ORDER BY sum(count) DESC""")]
 
 

@@ -80,7 +80,7 @@ def test_names_are_javascripts_own_in_any_alphabet(scenes):
     stack = hottest(scenes, "get 面積 (scenes.js)")
     assert_in_order(stack, r"names .*", r"many𝒱 \(crowded é.js\)", r"named\.assigned .*",
                     r"get 面積 .*", r"burn .*")
-    assert hottest_lines(scenes, "many")[0] == 103
+    assert hottest_lines(scenes, "many𝒱")[0] == 103
     assert hottest_lines(scenes, "burn")[0] == line_of("scenes.js", "// burn")
 
 

@@ -39,8 +39,8 @@ function cpuTime() {
 /** @param {number} seconds */
 function steady(seconds) {
     const start = cpuTime();
-    while (cpuTime() < start + 0.75 * seconds) repeat(100, true);
-    while (cpuTime() < start + seconds) repeat(100, false);
+    while (cpuTime() < start + 0.75 * seconds) repeat(400, true);
+    while (cpuTime() < start + seconds) repeat(400, false);
 }
 
 /** Compilers run on other threads, whose time would count too. */
