@@ -9,9 +9,9 @@
 
 bool secret_is_name(const char *name)
 {
-    static const char *const anywhere[] = {"password",      "passwd",     "passphrase",
-                                           "secret",        "credential", "cookie",
-                                           "authorization", "signature",  "conn-str"};
+    static const char *const anywhere[] = {"password",   "passwd",  "passphrase",    "secret",
+                                           "credential", "cookie",  "authorization", "signature",
+                                           "conn-str",   "playpath"};
     static const char *const endings[] = {"pw", "pwd", "token", "key", "auth", "sig", "pem"};
     g_autofree char *lower = g_ascii_strdown(name, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(anywhere); i++) {
@@ -49,6 +49,27 @@ static const char *start_of_name(const char *text, const char *end)
            (g_ascii_isalnum(start[-1]) || strchr("-_", start[-1])))
         start--;
     return start;
+}
+
+/* In rtmp://HOST/APPLICATION/STREAM, and rtmps and the like, the stream's name is the key to it.
+ * `scheme_end` is at the "://", and `host` anywhere before the path. */
+static const char *hide_stream_key(GString *result, const char *text, const char *scheme_end,
+                                   const char *host)
+{
+    const char *scheme = scheme_end;
+    while (scheme > text && g_ascii_isalpha(scheme[-1]))
+        scheme--;
+    if (g_ascii_strncasecmp(scheme, "rtmp", strlen("rtmp")) != 0)
+        return host;
+    const char *end = host + strcspn(host, " \"'");
+    const char *path = memchr(host, '/', end - host);
+    const char *key = path ? memchr(path + 1, '/', end - (path + 1)) : NULL;
+    if (!key || key + 1 == end)
+        return host;
+    g_autofree char *before = g_strndup(host, key + 1 - host);
+    before[strcspn(before, "?")] = '\0'; /* the application's query may hold secrets too */
+    g_string_append_printf(result, "%s" SECRET_MARK, before);
+    return end;
 }
 
 /* "pass" is a password in a URI's query, but elsewhere an encoder's mode. */
@@ -115,7 +136,7 @@ char *secrets_hide(const char *text)
         bool is_whole, is_in_query;
         if (strncmp(at, "://", 3) == 0) {
             g_string_append(result, "://");
-            at = hide_user_password(result, at + 3);
+            at = hide_stream_key(result, text, at, hide_user_password(result, at + 3));
         } else if (*at == '=' && follows_secret_name(text, at, &is_whole, &is_in_query)) {
             g_string_append(result, "=" SECRET_MARK);
             at = is_whole         ? at + strlen(at)

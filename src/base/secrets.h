@@ -8,9 +8,9 @@
 /* True for the name of a setting such as "user-pw", "passphrase" or "access_token". */
 bool secret_is_name(const char *name);
 
-/* A new copy of a word or a value, with SECRET_MARK for the password in each URI, and for the value
- * in each NAME=VALUE with such a name. If the text starts with that name, all the rest is its
- * value. So is all that follows "PRIVATE KEY". */
+/* A new copy of a word or a value, with SECRET_MARK for the password or RTMP stream key in each
+ * URI, and for the value in each NAME=VALUE with such a name. If the text starts with that name,
+ * all the rest is its value. So is all that follows "PRIVATE KEY". */
 char *secrets_hide(const char *text);
 
 /* The same for a word of a command, which is all secret after an option such as --password.

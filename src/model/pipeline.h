@@ -92,6 +92,7 @@ typedef enum {
     PUSH_DRAINED = 1 << 3,    /* an event that made the callee give up the buffers that it held */
     PUSH_UNFINISHED = 1 << 4, /* no return was seen, so the callee's times are only a least */
     PUSH_CLOCKED = 1 << 5,    /* the wait was for the pipeline's clock */
+    PUSH_ENDED = 1 << 6,      /* the event that ends the stream */
 } PushFlags;
 
 /* One call across a link, which hands over a buffer or a list of them. With a count of 0 it is an
@@ -165,6 +166,9 @@ typedef struct {
     int64_t is_full;
     int64_t dropped; /* buffers that were found missing at its end */
 } QueueLevel;
+
+#define STATE_PAUSED 3
+#define STATE_PLAYING 4
 
 typedef struct {
     int64_t time_ns;

@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from pipeline_support import frames, launch
+from pipeline_support import application, frames, launch, trace
 from probe_support import build
 from support import compile_program, record, sonde
 from view_support import imported
@@ -205,3 +205,15 @@ def test_a_pipeline_that_delivers_nothing_or_hangs_has_no_frame_rate(elements, f
     launch(f"{source} ! {elements} ! fakesink async=false", flags=("--gst", "--no-cpu", *flags),
            status=None)
     assert words in check("fps>=1", status=1)[0]["problem"]
+
+
+@pytest.mark.needs_root
+@pytest.mark.parametrize("scenario, then, is_stalled", [
+    ("linger", "appsrc ! parts.", True), ("linger", "", False),
+    ("linger-paused", "appsrc ! parts.", False)])
+def test_a_stall_at_the_end_lowers_the_frame_rate_unlike_an_end_or_a_pause(scenario, then,
+                                                                           is_stalled):
+    """Twenty frames pass at once. An appsrc that nobody feeds keeps the stream from ending."""
+    trace(application(), scenario, f"{frames(20)} ! concat name=parts ! fakesink {then}")
+    [result] = check("fps>=25", status=int(is_stalled))
+    assert (0 < result["value"] <= 20) == is_stalled

@@ -54,6 +54,26 @@ static void crash(char **descriptions)
     raise(SIGKILL);
 }
 
+/* Plays it for a moment, and then leaves it in that state for a second. */
+static void linger_in(const char *description, GstState state)
+{
+    GstElement *pipeline = start(description);
+    gst_element_get_state(pipeline, NULL, NULL, GST_CLOCK_TIME_NONE);
+    g_usleep(100000);
+    gst_element_set_state(pipeline, state);
+    g_usleep(G_USEC_PER_SEC);
+}
+
+static void linger(char **descriptions)
+{
+    linger_in(descriptions[0], GST_STATE_PLAYING);
+}
+
+static void linger_paused(char **descriptions)
+{
+    linger_in(descriptions[0], GST_STATE_PAUSED);
+}
+
 static void seek_and_pause(char **descriptions)
 {
     GstElement *pipeline = start(descriptions[0]);
@@ -134,6 +154,8 @@ int main(int argc, char **argv)
         void (*run)(char **descriptions);
     } scenarios[] = {{"together", run_together},
                      {"crash", crash},
+                     {"linger", linger},
+                     {"linger-paused", linger_paused},
                      {"seek", seek_and_pause},
                      {"bare-pads", use_bare_pads},
                      {"churn", churn}};

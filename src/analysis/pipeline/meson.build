@@ -3,6 +3,7 @@ sources += files(
   'findings.c',
   'pace.c',
   'pipeline.c',
+  'silence.c',
   'tally.c',
   'times.c',
   'verdict.c',

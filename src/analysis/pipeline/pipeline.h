@@ -58,6 +58,8 @@ typedef struct {
     int64_t buffers;
     double size_bytes;
     double callee_ns; /* how long the element that was called kept its callers */
+    bool is_pulled;
+    int64_t ended_ns; /* when its stream last ended; or 0 */
     Rate rate;
     Times interval; /* from one buffer to the next */
     Times latency;  /* since the frame began its trip */

@@ -48,6 +48,9 @@ static inline guint position_of(const Analysis *analysis, const ElementFigures *
 /* Sums the rows. */
 bool tally_rows(Analysis *analysis, GError **error);
 
+/* Lowers the rates of the links that fell silent while they played. */
+bool count_final_stalls(Analysis *analysis, GError **error);
+
 /* Gives elements, threads and cores their use of the CPU. */
 bool measure_cpu(Analysis *analysis, GError **error);
 

@@ -70,6 +70,7 @@ static void count_crossing(Counter *counter, const PipelineEvent *event)
 {
     const Push *push = &event->row.push;
     LinkFigures *link = link_of(counter, event);
+    link->is_pulled = push->flags & PUSH_PULLED;
     link->buffers += push->count;
     link->size_bytes += (double)push->size_bytes;
     link->callee_ns += (double)(push->own_ns + push->wait_ns);
@@ -178,6 +179,8 @@ static void count_cycle(Counter *counter, const PipelineEvent *event)
 
 static void count_push(void *data, const PipelineEvent *event)
 {
+    if (event->row.push.flags & PUSH_ENDED)
+        link_of(data, event)->ended_ns = event->row.push.start_ns;
     if (!event->is_chosen)
         return;
     if (event->row.push.count)

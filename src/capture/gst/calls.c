@@ -168,7 +168,8 @@ void calls_pull(Graph *graph, CallStack *stack, uint32_t slot, int64_t now_ns)
 void calls_send_event(Graph *graph, CallStack *stack, uint32_t slot, PadEventKind kind,
                       int64_t now_ns)
 {
-    const Call *call = open_call(graph, stack, slot, 0, now_ns);
+    const Call *call =
+        open_call(graph, stack, slot, kind == PAD_EVENT_END_OF_STREAM ? PUSH_ENDED : 0, now_ns);
     Edge *edge = call ? call->edge : NULL;
     if (edge && kind == PAD_EVENT_END_OF_STREAM && edge->from->element.kind == ELEMENT_QUEUE)
         queue_finish_lane(graph, edge, now_ns);
@@ -243,7 +244,8 @@ static void close_call(Graph *graph, CallStack *stack, int64_t now_ns)
     bool is_event = !call->count && !(call->flags & PUSH_PULLED);
     end_wait_for_turn(call, stack->thread_id);
     if (!(edge->from->element.flags & edge->to->element.flags & ELEMENT_HIDDEN) &&
-        (!is_event || call->flags & PUSH_DRAINED || now_ns - call->start_ns >= NOTABLE_EVENT_NS))
+        (!is_event || call->flags & (PUSH_DRAINED | PUSH_ENDED) ||
+         now_ns - call->start_ns >= NOTABLE_EVENT_NS))
         report(graph, stack, call, now_ns);
     if (caller->element.kind != ELEMENT_QUEUE) {
         caller->output_ns = now_ns;

@@ -8,9 +8,7 @@
 #define MAX_TIME_NS (INT64_C(1) << 60)
 #define MAX_PROPERTIES 512
 
-/* As in GstState and GstStateChangeReturn. */
-#define STATE_PAUSED 3
-#define STATE_PLAYING 4
+/* As in GstStateChangeReturn. */
 #define CHANGE_FAILED 0
 #define CHANGE_WITHOUT_PREROLL 3
 
@@ -78,7 +76,10 @@ static void set_property(const Message *message)
     heed_property(node, name, value);
     bool was_set = g_tree_remove(node->properties, name);
     if (!message->words[1] && g_tree_nnodes(node->properties) < MAX_PROPERTIES) {
-        char *shown = secret_is_name(name) ? g_strdup(SECRET_MARK) : secrets_hide(value);
+        bool is_stream_key =
+            g_str_equal(name, "stream") && g_str_has_prefix(node->element.factory, "rtmp");
+        char *shown =
+            is_stream_key || secret_is_name(name) ? g_strdup(SECRET_MARK) : secrets_hide(value);
         g_tree_insert(node->properties, g_strdelimit(g_strdup(name), "=\n", ' '),
                       g_strdelimit(shown, "\n", ' '));
     }
