@@ -5,6 +5,7 @@
 #include <link.h>
 #include <stdint.h>
 
+#include "heap/sampling.h"
 #include "wire/channel.h"
 
 typedef struct {
@@ -73,6 +74,18 @@ bool allocator_find(void)
     shared_release(is_found, true);
     errno = saved_errno;
     return true;
+}
+
+void *allocator_find_next(const char *name)
+{
+    /* A search that fails allocates its message, which is not the program's. */
+    size_t countdown = sampling_countdown;
+    sampling_countdown = SIZE_MAX;
+    void *next = dlsym(RTLD_NEXT, name);
+    if (!next)
+        dlerror();
+    sampling_countdown = countdown;
+    return next;
 }
 
 bool allocator_owns(const void *code)

@@ -30,6 +30,9 @@ extern Allocator allocator;
 /* False for the calls that looking it up makes itself, which can do without memory. */
 bool allocator_find(void);
 
+/* The definition that follows the shim's, or NULL. */
+void *allocator_find_next(const char *name);
+
 /* Whether code belongs to an allocator other than the C library's, such as jemalloc. */
 bool allocator_owns(const void *code);
 

@@ -4,26 +4,10 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "heap/allocator.h"
-#include "heap/records.h"
-#include "heap/sampled.h"
-#include "heap/sampling.h"
+#include "heap/blocks.h"
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
 #define SLOW_PATH static __attribute__((noinline, cold))
-
-/* An allocator may serve one of its functions by another, which is then not a second block. */
-static bool is_chosen(size_t size, const void *return_address)
-{
-    return sampling_chooses(size) && !allocator_owns(return_address);
-}
-
-static void *note(void *block, size_t size)
-{
-    if (block && records_send_gain(HEAP_RECORD_ALLOCATED, block, size))
-        sampled_add(block);
-    return block;
-}
 
 static void *refuse(void)
 {
@@ -37,9 +21,9 @@ static void *refuse(void)
     {                                                                                              \
         if (!allocator_find())                                                                     \
             return refuse();                                                                       \
-        if (!is_chosen(size, __builtin_return_address(0)))                                         \
+        if (!block_is_chosen(size))                                                                \
             return allocator.name(__VA_ARGS__);                                                    \
-        return note(allocator.name(__VA_ARGS__), size);                                            \
+        return block_note(allocator.name(__VA_ARGS__), size);                                      \
     }                                                                                              \
     EXPORTED void *name parameters                                                                 \
     {                                                                                              \
@@ -58,10 +42,10 @@ SLOW_PATH int sample_posix_memalign(void **block, size_t alignment, size_t size)
 {
     if (!allocator_find())
         return ENOMEM;
-    bool is_sampled = is_chosen(size, __builtin_return_address(0));
+    bool is_sampled = block_is_chosen(size);
     int result = allocator.posix_memalign(block, alignment, size);
     if (is_sampled && result == 0)
-        note(*block, size);
+        block_note(*block, size);
     return result;
 }
 
@@ -73,8 +57,7 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 
 SLOW_PATH void free_sampled(void *block)
 {
-    if (sampled_remove(block) && library_interval_bytes())
-        records_send_release(HEAP_RECORD_FREED, block, 0, ring_now());
+    block_note_release(block);
     allocator.free(block);
 }
 
@@ -86,20 +69,12 @@ EXPORTED void free(void *block)
         allocator.free(block);
 }
 
-/* It frees the old block and allocates a new one, unless it fails. A size of 0 only frees. */
 SLOW_PATH void *sample_realloc(void *old, size_t size)
 {
     if (!allocator_find())
         return refuse();
-    bool is_sampled = !sampling_passes_over(size) && is_chosen(size, __builtin_return_address(0));
-    bool was_sampled = sampled_may_include(old) && sampled_remove(old);
-    uint64_t ticks = was_sampled ? ring_now() : 0;
-    void *block = allocator.realloc(old, size);
-    if (was_sampled && !block && size)
-        sampled_add(old);
-    else if (was_sampled)
-        records_send_release(HEAP_RECORD_FREED, old, 0, ticks);
-    return is_sampled ? note(block, size) : block;
+    Resizing resizing = block_begin_resizing(old, size);
+    return block_end_resizing(&resizing, allocator.realloc(old, size));
 }
 
 EXPORTED void *realloc(void *old, size_t size)

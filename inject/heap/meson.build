@@ -1,5 +1,7 @@
 heap_shim_sources = transport_sources + files(
   'allocator.c',
+  'extensions.c',
+  'imports.c',
   'library.c',
   'malloc.c',
   'mmap.c',

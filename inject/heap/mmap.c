@@ -14,8 +14,9 @@ static bool is_recorded(const void *return_address)
     return !allocator_is_inner_call(return_address) && library_start() && library_interval_bytes();
 }
 
-static void *map(const void *return_address, void *address, size_t size, int protection, int flags,
-                 int fd, off_t offset)
+static inline __attribute__((always_inline)) void *map(const void *return_address, void *address,
+                                                       size_t size, int protection, int flags,
+                                                       int fd, off_t offset)
 {
     if (!allocator_find())
         return (void *)syscall(SYS_mmap, address, size, protection, flags, fd, offset);
@@ -25,7 +26,7 @@ static void *map(const void *return_address, void *address, size_t size, int pro
         return start;
     /* What cannot be touched is only address space. */
     if (flags & MAP_ANONYMOUS && protection != PROT_NONE)
-        records_send_gain(HEAP_RECORD_MAPPED, start, size);
+        records_send_gain(HEAP_RECORD_MAPPED, start, size, __builtin_dwarf_cfa());
     else if (flags & MAP_FIXED)
         records_send_release(HEAP_RECORD_UNMAPPED, start, size, ring_now());
     return start;
@@ -64,7 +65,7 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     void *start = allocator.mremap(old, old_size, size, flags, wanted);
     if (is_wanted && start != MAP_FAILED) {
         records_send_release(HEAP_RECORD_UNMAPPED, old, old_size, ticks);
-        records_send_gain(HEAP_RECORD_REMAPPED, start, size);
+        records_send_gain(HEAP_RECORD_REMAPPED, start, size, __builtin_dwarf_cfa());
     }
     return start;
 }

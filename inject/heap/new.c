@@ -7,7 +7,6 @@
 
 #include "heap/allocator.h"
 #include "heap/library.h"
-#include "heap/sampling.h"
 
 /* Every form takes at most three words, so one type serves to pass them on. */
 typedef void *(*Operator)(size_t first, size_t second, size_t third);
@@ -19,13 +18,7 @@ static Operator choose(const char *name, Operator by_malloc)
 {
     if (!allocator_find())
         return by_malloc;
-    /* A search that fails allocates its message, which is not the program's. */
-    size_t countdown = sampling_countdown;
-    sampling_countdown = SIZE_MAX;
-    void *next = dlsym(RTLD_NEXT, name);
-    if (!next)
-        dlerror();
-    sampling_countdown = countdown;
+    void *next = allocator_find_next(name);
     return next && !allocator_owns(next) ? (Operator)next : by_malloc;
 }
 

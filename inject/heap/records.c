@@ -15,12 +15,12 @@ static bool is_pool_crowded(void)
 }
 
 /* No two blocks have one address at one time. */
-static uint64_t mark(const void *address)
+static uint64_t mark(const void *address, bool is_cut)
 {
     if (!shared_load(channel_header->invitation.settings[HEAP_SETTING_MARKS]))
         return 0;
     uint64_t number = ring_now() ^ (uintptr_t)address << 20;
-    syscall(SYS_gettid, HEAP_MARK, number);
+    syscall(SYS_gettid, is_cut ? HEAP_MARK_ALWAYS : HEAP_MARK, number);
     return number;
 }
 
@@ -41,7 +41,7 @@ static inline __attribute__((always_inline)) void read_registers(uint64_t *words
 #endif
 }
 
-bool records_send_gain(unsigned type, const void *address, size_t size)
+bool records_send_gain(unsigned type, const void *address, size_t size, const void *frames_end)
 {
     int saved_errno = errno;
     RingWriter *writer = ring_enter();
@@ -53,12 +53,14 @@ bool records_send_gain(unsigned type, const void *address, size_t size)
         is_sent = false;
     }
     if (is_sent) {
-        uint64_t words[HEAP_WORD_COUNT] = {(uintptr_t)address,
-                                           size, [HEAP_WORD_MARK] = mark(address)};
-        uint64_t ticks = ring_now();
+        uint64_t words[HEAP_WORD_COUNT] = {(uintptr_t)address, size};
         read_registers(words);
-        int count = stack_mirror_send(writer, (uint64_t *)words[HEAP_WORD_STACK_POINTER], ticks);
-        is_sent = count >= 0 && ring_write(writer, type, count, ticks, words, HEAP_WORD_COUNT);
+        StackView stack =
+            stack_mirror_view(writer, (uint64_t *)words[HEAP_WORD_STACK_POINTER], frames_end);
+        words[HEAP_WORD_MARK] = mark(address, stack.is_cut);
+        uint64_t ticks = ring_now();
+        is_sent = stack_mirror_send(writer, &stack, ticks) &&
+                  ring_write(writer, type, stack.count, ticks, words, HEAP_WORD_COUNT);
     }
     ring_leave(writer);
     errno = saved_errno;

@@ -71,18 +71,31 @@ static size_t count_readable_bytes(Mirror *mirror, uintptr_t start)
 }
 
 /* What lies above a foreign stack may be unmapped at any moment, which only the kernel's copy
- * survives. A seccomp filter may kill for that call. Gives where to read `*size_bytes` from. */
-static const uint64_t *copy_if_foreign(Mirror *mirror, const uint64_t *stack, size_t *size_bytes)
+ * survives. A seccomp filter may kill for that call. Negative if there is no copy. */
+static long copy_foreign(Mirror *mirror, const uint64_t *stack, size_t size_bytes)
 {
+    if (prctl(PR_GET_SECCOMP) != 0)
+        return -1;
+    struct iovec to = {mirror->copy, size_bytes}, from = {(void *)stack, size_bytes};
+    return syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L);
+}
+
+StackView stack_mirror_view(RingWriter *writer, const uint64_t *stack, const void *frames_end)
+{
+    if (!writer->extension)
+        writer->extension = channel_allocate(sizeof(Mirror));
+    Mirror *mirror = writer->extension;
+    if (!mirror)
+        return (StackView){stack, stack, 0, true};
     uintptr_t start = (uintptr_t)stack;
-    if ((start >= mirror->readable_from && start < mirror->top) || prctl(PR_GET_SECCOMP) > 0)
-        return stack;
-    struct iovec to = {mirror->copy, *size_bytes}, from = {(void *)start, *size_bytes};
-    long copied_bytes = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &to, 1L, &from, 1L, 0L);
-    if (copied_bytes < 0 && errno != EFAULT)
-        return stack;
-    *size_bytes = copied_bytes < 0 ? 0 : (size_t)copied_bytes;
-    return mirror->copy;
+    size_t size_bytes = count_readable_bytes(mirror, start);
+    if (start >= mirror->readable_from && start < mirror->top)
+        return (StackView){stack, stack, size_bytes / sizeof *stack, false};
+    long copied_bytes = copy_foreign(mirror, stack, size_bytes);
+    if (copied_bytes >= 0)
+        return (StackView){stack, mirror->copy, (size_t)copied_bytes / sizeof *stack, false};
+    uintptr_t page_end = (((uintptr_t)frames_end - 1) | (SMALLEST_PAGE_BYTES - 1)) + 1;
+    return (StackView){stack, stack, (page_end - start) / sizeof *stack, true};
 }
 
 /* Other threads may write to this stack meanwhile, so what is sent is read from the mirror. */
@@ -110,22 +123,14 @@ static bool send_changes(RingWriter *writer, const uint64_t *stack, size_t first
     return true;
 }
 
-int stack_mirror_send(RingWriter *writer, const uint64_t *stack, uint64_t ticks)
+bool stack_mirror_send(RingWriter *writer, const StackView *view, uint64_t ticks)
 {
-    if (!writer->extension)
-        writer->extension = channel_allocate(sizeof(Mirror));
-    if (!writer->extension)
-        return 0;
-    size_t size_bytes = count_readable_bytes(writer->extension, (uintptr_t)stack);
-    const uint64_t *source = copy_if_foreign(writer->extension, stack, &size_bytes);
-    size_t count = size_bytes / sizeof *stack;
-    size_t first = (uintptr_t)stack / sizeof *stack % HEAP_MIRROR_WORDS;
+    size_t first = (uintptr_t)view->start / sizeof *view->start % HEAP_MIRROR_WORDS;
     size_t unwrapped = HEAP_MIRROR_WORDS - first;
-    unwrapped = unwrapped < count ? unwrapped : count;
-    return send_changes(writer, source, first, unwrapped, ticks) &&
-                   send_changes(writer, source + unwrapped, 0, count - unwrapped, ticks)
-               ? (int)count
-               : -1;
+    unwrapped = unwrapped < view->count ? unwrapped : view->count;
+    return !view->count ||
+           (send_changes(writer, view->words, first, unwrapped, ticks) &&
+            send_changes(writer, view->words + unwrapped, 0, view->count - unwrapped, ticks));
 }
 
 void stack_mirror_free(void *mirror)

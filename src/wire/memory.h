@@ -8,6 +8,9 @@
 /* A mark asks the kernel for the thread's stack. It is the system call gettid, which no sandbox
  * forbids, with this as its first argument and a number for the stack as its second. */
 #define HEAP_MARK UINT64_C(0x736f6e64652d6d6b)
+/* The same, for a stack that the shim may not read itself: it is wanted without script frames too.
+ */
+#define HEAP_MARK_ALWAYS (HEAP_MARK + 1)
 
 #define CALL_ARGUMENTS 5
 #define MAX_MEMORY_CALLS 16384

@@ -72,6 +72,16 @@ def test_no_allocator_has_a_block_counted_twice(library, method):
     assert_exact(recording, {**FORMS, **NEW})
 
 
+@pytest.mark.parametrize("flags", [
+    ("-l:libjemalloc.so.2", "-Wl,-z,lazy"), ("-l:libjemalloc.so.2", "-fno-plt", "-Wl,-z,now"),
+    ("-l:libtcmalloc_minimal.so.4", "-DTCMALLOC", "-no-pie")])
+def test_an_allocators_own_functions_are_seen(flags):
+    recording = record(compile_program("heap_extensions.c", "-O0", *flags), flags=EXACT)
+    assert_exact(recording, {
+        "both_own": ten_of(1000), "own_allocation": ten_of(2000), "own_release": ten_of(3000),
+        "resized": (41000, 12000), "aligned": ten_of(5000)})
+
+
 def test_new_works_in_a_plugin_that_brings_the_first_cpp_library():
     plugin = cpp_program("-shared", "-fPIC", name="plugin.so")
     recording = record(PYTHON, "-c", f"import ctypes; exit(ctypes.CDLL('{plugin}').run_forms())",
@@ -162,11 +172,19 @@ def test_forks_handlers_coroutines_and_the_loader():
     assert not deep.truncated and deep.user.count("descend") == 301
 
 
-@pytest.mark.skipif("Seccomp:\t0" not in Path("/proc/self/status").read_text(),
-                    reason="under a seccomp filter, a coroutine's stack is read directly")
-def test_memory_above_a_coroutines_stack_may_vanish():
-    recording = record(program(), "fickle-neighbour", backend="perf", flags=EXACT)
+@pytest.mark.parametrize("before", [(), ("sandbox",)])
+def test_memory_above_a_coroutines_stack_may_vanish(before):
+    recording = record(program(), *before, "fickle-neighbour", backend="perf", flags=EXACT)
     assert_exact(recording, {"churn_on_coroutine": (20000 * 50, 0)})
+
+
+def test_in_a_sandbox_only_the_kernel_takes_a_foreign_stack_whole(backend):
+    recording = record(program(), "sandbox", "odd-stacks", backend=backend, flags=EXACT)
+    assert_exact(recording, {"keep_in_handler": (77, 77), "keep_on_coroutine": (3333, 3333)})
+    stacks = {name: stack for stack in recording.stacks("--type", "mem-inuse")
+              for name in stack.user}
+    assert not stacks["keep_deep"].truncated
+    assert stacks["keep_in_handler"].truncated == (backend == "perf")
 
 
 @pytest.mark.parametrize("method", ["preload", "uprobes"])

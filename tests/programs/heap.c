@@ -4,14 +4,19 @@
 #define _GNU_SOURCE
 #endif
 #include <dlfcn.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -171,9 +176,11 @@ PLANTED static void descend(int depth)
     use(frame);
 }
 
+/* Its frame reaches over several pages. */
 static void handle_signal(int number)
 {
-    use(&number);
+    char frame[10 * KB];
+    use(frame);
     keep_in_handler();
     use(&number);
 }
@@ -219,6 +226,21 @@ static void fickle_neighbour(void)
     coroutine.uc_link = &main_context;
     makecontext(&coroutine, churn_on_coroutine, 0);
     swapcontext(&main_context, &coroutine);
+}
+
+/* The filter kills for process_vm_readv, as a sandbox may. */
+static void sandbox(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) < 0)
+        exit(1);
 }
 
 static void forks(void)
@@ -289,6 +311,7 @@ int main(int argc, char **argv)
         {"sampled", sampled},
         {"growth", growth},
         {"odd-stacks", odd_stacks},
+        {"sandbox", sandbox},
         {"forks", forks},
         {"later", later},
         {"storm", storm},

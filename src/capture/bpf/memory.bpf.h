@@ -107,7 +107,7 @@ int take_marked_stack(struct bpf_raw_tracepoint_args *context)
 {
     uint32_t pid =
         context->args[1] == GETTID_SYSTEM_CALL ? target_pid((void *)bpf_get_current_task()) : 0;
-    if (!pid || !bpf_map_lookup_elem(&script_processes, &pid))
+    if (!pid)
         return 0;
     const Registers *saved = (const Registers *)context->args[0];
     uint64_t mark = 0, number = 0;
@@ -118,10 +118,14 @@ int take_marked_stack(struct bpf_raw_tracepoint_args *context)
     bpf_probe_read_kernel(&mark, sizeof mark, &saved->x[0]);
     bpf_probe_read_kernel(&number, sizeof number, &saved->x[1]);
 #endif
-    if (mark == HEAP_MARK && ring_used_bytes() > settings.ring_bytes / 2)
-        __sync_fetch_and_add(&lost_records[BPF_SLOT_MEMORY], 1);
-    else if (mark == HEAP_MARK)
+    bool has_scripts =
+        mark == HEAP_MARK && wanted_runtimes && bpf_map_lookup_elem(&script_processes, &pid);
+    if (!has_scripts && mark != HEAP_MARK_ALWAYS)
+        return 0;
+    if (ring_used_bytes() <= settings.ring_bytes / 2)
         send_numbered_stack(saved, true, pid, number);
+    else if (has_scripts)
+        __sync_fetch_and_add(&lost_records[BPF_SLOT_MEMORY], 1);
     return 0;
 }
 
