@@ -227,11 +227,14 @@ TEST(matcher, tags_come_from_the_users_command)
         "- {only_with_tag: true, " ANYWHERE "enabled_features: [proc.gprocess_info]}",
         g_get_user_name(), tagged.pid);
     g_autoptr(AgentSettings) settings = configured(yaml);
+    g_assert_true(tags_refresh(settings->matcher->tags, NULL));
     uint32_t version = matcher_version(settings);
-    for (int i = 0; i < 2; i++) {
-        g_assert_true(tags_refresh(settings->matcher->tags, NULL));
-        g_assert_cmpuint(matcher_version(settings), ==, version + 1);
-    }
+    g_assert_true(tags_refresh(settings->matcher->tags, NULL));
+    g_assert_true(version && matcher_version(settings) == version);
+    g_autoptr(AgentSettings) reloaded = configured(yaml);
+    g_assert_true(tags_refresh(reloaded->matcher->tags, NULL));
+    g_assert_cmpuint(matcher_version(reloaded), >, version);
+
     g_auto(Verdict) verdict = matcher_judge(settings, tagged.pid);
     g_auto(Verdict) other = judge_title(settings, "x");
     g_assert_cmpuint(verdict.features, ==, FEATURE_ON_CPU | FEATURE_INFO);

@@ -31,8 +31,8 @@ TEST(settings, the_defaults_are_deepflows)
     g_assert_cmpint(settings->java.symbols.max_size_bytes, ==, 10 << 20);
     g_assert_cmpint(settings->retention.age_ns, ==, 30 * DAY_NS);
     g_assert_cmpint(settings->retention.size_bytes, ==, INT64_C(2) << 30);
-    g_assert_cmpfloat_with_epsilon(settings->budget.cpu_share, 0.02, 1e-12);
-    g_assert_cmpstr(settings->host, ==, g_get_host_name());
+    g_assert_cmpfloat_with_epsilon(settings->budget.cpu_share, 0.01, 1e-12);
+    g_assert_cmpstr(settings->host, ==, g_getenv("SONDE_HOST") ?: g_get_host_name());
     g_assert_cmpstr(settings->clickhouse.database, ==, "sonde");
     g_assert_null(settings->clickhouse.remote.url);
     g_assert_cmpint(settings->matcher->rules->len, ==, 8);
@@ -156,6 +156,8 @@ TEST(settings, a_mistake_is_named_with_its_line)
         {"sonde: {host: a}\nsonde: {data: b}", "*line 2: this key is also on line 1*"},
         {"sonde: {host: a}\nsonde.host: b", "*line 2: sonde.host is also set on line 1*"},
         {"sonde:\n\thost: a", "*line 2: this is not YAML*"},
+        {"sonde:\n  host:\u00a0a\n  data: b", "*line 2: this has a no-break space*"},
+        {"sonde:\n\u00a0\u00a0host: a", "*line 2: *has no key*"},
         {"sonde: {}\n---\nsonde: {}", "*line 3: a second document*"},
         {"a: 1\nb: \xff", "*line 2: *UTF-8*"},
         {"a: &a [*a]", "*line 1: this alias has no anchor*"},
@@ -228,8 +230,7 @@ TEST(settings, unrelated_sections_get_one_notice)
 TEST(settings, a_file_reads_the_same_however_it_is_saved)
 {
     static const char *const forms[] = {
-        "\xef\xbb\xbf---\r\nsonde:\r\n\r\n  host: a # why\r\n  spans:\r\n    enabled: "
-        "true\r\n...\r\n",
+        "\xef\xbb\xbf---\r\nsonde:\r\n\r\n  host: a # b\r\n  spans:\r\n    enabled: on\r\n...\r\n",
         "{\"sonde\": {\"host\": \"a\", \"spans\": {\"enabled\": true}}}",
         "Sonde:\n  HOST: a\n  spans.enabled: ON\ninputs:\n---\n",
         "x: &x {host: b, spans: {enabled: true}}\nsonde:\n  <<: *x\n  host: a",

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define MAX_DEPTH 32
 #define MAX_WEIGHT ((size_t)4 * DOCUMENT_MAX_BYTES)
 
@@ -43,6 +44,18 @@ static bool refuse_bytes(const Reader *reader, GError **error)
                 reader->parser.problem);
 }
 
+/* The line of a space that is none to YAML, at the fault or just before it; or 0. */
+static int find_false_space(const Reader *reader)
+{
+    size_t line = 0, last = reader->parser.problem_mark.line;
+    for (size_t i = 0; i + 1 < reader->size_bytes && line <= last; i++) {
+        if (line + 1 >= last && memcmp(reader->text + i, NO_BREAK_SPACE, 2) == 0)
+            return (int)line + 1;
+        line += reader->text[i] == '\n';
+    }
+    return 0;
+}
+
 static bool next_event(Reader *reader, yaml_event_t *event, GError **error)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -51,6 +64,12 @@ static bool next_event(Reader *reader, yaml_event_t *event, GError **error)
         return true;
     if (parser->error == YAML_READER_ERROR)
         return refuse_bytes(reader, error);
+    int line = find_false_space(reader);
+    if (line)
+        return fail(
+            error, ERROR_INPUT,
+            "line %d: this has a no-break space, as text from a web page may. Type a plain one.",
+            line);
     g_autofree char *context =
         parser->context
             ? g_strdup_printf(" %s from line %zu", parser->context, parser->context_mark.line + 1)

@@ -16,6 +16,7 @@ typedef struct {
     char *path;
     bool is_pipe;
     Stamp seen;
+    int64_t seen_ns; /* since when */
     Stamp taken;
 } FileOrigin;
 
@@ -64,8 +65,12 @@ static GBytes *poll_file(Origin *origin, bool is_asked, GError **error)
         return NULL;
     }
     Stamp stamp = stamp_of(file->path);
-    bool has_settled = is_same(stamp, file->seen);
-    file->seen = stamp;
+    int64_t now_ns = clock_now_ns();
+    if (!is_same(stamp, file->seen)) {
+        file->seen = stamp;
+        file->seen_ns = now_ns;
+    }
+    bool has_settled = now_ns - file->seen_ns >= ORIGIN_SETTLING_NS;
     if (!is_asked && (!has_settled || is_same(stamp, file->taken)))
         return NULL;
     g_autoptr(GBytes) text = origin_read_file(file->path, DOCUMENT_MAX_BYTES, false, error);
@@ -92,6 +97,7 @@ Origin *file_origin_new(const char *path, GBytes **text, GError **error)
     *file = (FileOrigin){.origin = {.poll = poll_file, .free = free_file},
                          .path = g_strdup(path),
                          .is_pipe = !g_file_test(path, G_FILE_TEST_IS_REGULAR),
-                         .seen = stamp};
+                         .seen = stamp,
+                         .seen_ns = clock_now_ns()};
     return &file->origin;
 }

@@ -66,6 +66,12 @@ static char *find_elsewhere(const Schema *schema, const char *name)
     return g_steal_pointer(&found);
 }
 
+/* As DeepFlow's keys are. Any other is one of ours gone wrong. */
+static bool is_plain_word(const char *text)
+{
+    return !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-")];
+}
+
 static bool take_unknown(Form *form, const char *section, const Node *key, const char *path,
                          GError **error)
 {
@@ -75,7 +81,7 @@ static bool take_unknown(Form *form, const char *section, const Node *key, const
     g_autofree char *elsewhere = find_elsewhere(schema, key->text);
     if (g_strv_contains(schema->foreign_paths, path) ||
         (g_strv_contains(schema->shared_sections, section) && !nearest && !elsewhere &&
-         !strchr(key->text, '.'))) {
+         is_plain_word(key->text))) {
         g_ptr_array_add(form->skipped, value_quote(path));
         return true;
     }
@@ -129,7 +135,7 @@ static bool take_section(Form *form, const char *section, const Node *node, GErr
 
 bool form_fill(Form *form, const Node *root, GError **error)
 {
-    memset(form->given, 0, form->schema->count * sizeof *form->given);
+    memset(form->given, 0, form->schema->count * sizeof(const Node *));
     g_ptr_array_set_size(form->skipped, 0);
     return take_section(form, "", root, error);
 }

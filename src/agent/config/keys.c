@@ -40,22 +40,13 @@ static const char *const command_line_names[] = {[COMMAND_LINES_MASKED] = "maske
                                                  [COMMAND_LINES_NONE] = "none",
                                                  NULL};
 
-#define SWITCH(path, field, yaml)                                                                  \
-    {                                                                                              \
-        path, VALUE_SWITCH, field, .initial = yaml                                                 \
-    }
-#define TEXT(path, field, yaml)                                                                    \
-    {                                                                                              \
-        path, VALUE_TEXT, field, .initial = yaml                                                   \
-    }
-#define AMOUNT(path, kind, field, yaml, low, high)                                                 \
-    {                                                                                              \
-        path, VALUE_##kind, field, .initial = yaml, .least = low, .most = high                     \
-    }
-#define AMOUNT_OR_ZERO(path, kind, field, yaml, low, high)                                         \
-    {                                                                                              \
-        path, VALUE_##kind, field, .initial = yaml, .least = low, .most = high, .takes_zero = true \
-    }
+/* After the field come the default and, for an amount, the ends of its range. */
+/* clang-format off */
+#define SWITCH(path, ...) {path, VALUE_SWITCH, __VA_ARGS__, .names = NULL}
+#define TEXT(path, ...) {path, VALUE_TEXT, __VA_ARGS__, .names = NULL}
+#define AMOUNT(path, kind, ...) {path, VALUE_##kind, __VA_ARGS__, .takes_zero = false}
+#define AMOUNT_OR_ZERO(path, kind, ...) {path, VALUE_##kind, __VA_ARGS__, .takes_zero = true}
+/* clang-format on */
 
 static const Key settings_keys[] = {
     SWITCH(PROC "enabled", DRAFT(has_info), "true"),
@@ -124,7 +115,7 @@ static const Key settings_keys[] = {
     {"sonde.clickhouse.url", VALUE_URL, SETTING(clickhouse.remote.url), .initial = NULL},
     TEXT("sonde.clickhouse.database", SETTING(clickhouse.database), "sonde"),
     TEXT("sonde.clickhouse.cluster", SETTING(clickhouse.cluster), NULL),
-    {"sonde.clickhouse.shard_urls", VALUE_TEXTS, SETTING(clickhouse.shard_urls), .initial = "[]",
+    {"sonde.clickhouse.shard_urls", VALUE_TEXTS, SETTING(clickhouse.shard_urls),
      .holds_urls = true},
     TEXT("sonde.clickhouse.user", SETTING(clickhouse.remote.user), NULL),
     TEXT("sonde.clickhouse.password_file", SETTING(clickhouse.remote.password_file), NULL),

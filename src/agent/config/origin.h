@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
 typedef struct Origin Origin;
 struct Origin {
     /* Never waits for a network. NULL without an error if there is nothing new. `is_asked` has it
@@ -16,8 +18,11 @@ struct Origin {
     void (*free)(Origin *origin);
 };
 
-/* A change counts once two polls in a row have seen the same file, so that one that is being
- * written is not read. A pipe is read only once. */
+/* A change counts once the file has stayed the same for this long, so that one that is being
+ * written is not read. */
+#define ORIGIN_SETTLING_NS (400 * NS_PER_MS)
+
+/* A pipe is read only once. */
 Origin *file_origin_new(const char *path, GBytes **text, GError **error);
 
 /* One read, which fails past `limit_bytes` and waits only if asked to. */

@@ -190,6 +190,18 @@ static void apply_switches(Draft *draft)
                                           (draft->has_info ? FEATURE_INFO : 0);
 }
 
+/* A default that depends on the machine is only a comment, so that the text serves on another. */
+static void show_local_default(const Assembly *assembly, size_t index, GString *text)
+{
+    const Key *key = &settings_schema.keys[index];
+    if (key->kind != VALUE_TEXT || *form_value(assembly->form, index)->text)
+        return;
+    const char *value = G_STRUCT_MEMBER(const char *, &assembly->draft, key->offset);
+    g_autofree char *shown = value ? g_uri_escape_string(value, "/ ", FALSE) : NULL;
+    if (shown)
+        g_string_append_printf(text, " # here, %s", shown);
+}
+
 static char *show_settings(const Assembly *assembly)
 {
     GString *text = g_string_new(NULL);
@@ -208,6 +220,7 @@ static char *show_settings(const Assembly *assembly)
             g_string_append(text, assembly->shown_rules->len ? assembly->shown_rules->str : " []");
         else
             value_show(key, form_value(assembly->form, i), text);
+        show_local_default(assembly, i, text);
         g_string_append_c(text, '\n');
         previous = key->path;
     }
@@ -262,13 +275,11 @@ static bool read_document(Assembly *assembly, const Document *document, GError *
         return false;
     apply_switches(draft);
     notice_skipped(assembly);
-    draft->settings.yaml = show_settings(assembly);
-
-    /* These two are not shown, so that what is shown can serve on another machine. */
     if (!draft->settings.host)
         draft->settings.host = default_host();
     if (!draft->settings.data_path)
         draft->settings.data_path = settings_default_data_path();
+    draft->settings.yaml = show_settings(assembly);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "agent/log.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "net/http.h"
 
 #define TIMEOUT_NS (10 * NS_PER_S)
@@ -82,10 +83,11 @@ static void save_approved(UrlOrigin *remote, Trouble *trouble)
     g_autoptr(GError) error = NULL;
     if (!text || save_copy(remote, text, &error))
         return;
+    /* GLib's message names a temporary file, which would make each warning a new one. */
     trouble_report(trouble, "cannot keep a copy of the configuration in %s: %s", remote->data_path,
                    strrchr(error->message, ':') ? strrchr(error->message, ':') + 2
                                                 : error->message);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&remote->lock);
+    LOCK_FOR_SCOPE(&remote->lock);
     if (!remote->unsaved)
         remote->unsaved = g_steal_pointer(&text);
 }
@@ -100,7 +102,7 @@ static void fetch_again(UrlOrigin *remote, Trouble *trouble)
         return;
     }
     trouble_end(trouble, "the configuration's server answers again");
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&remote->lock);
+    LOCK_FOR_SCOPE(&remote->lock);
     g_clear_pointer(&remote->fetched, g_bytes_unref);
     remote->fetched = text;
 }
@@ -108,7 +110,7 @@ static void fetch_again(UrlOrigin *remote, Trouble *trouble)
 /* False if it was woken for another reason than that a fetch is due. */
 static bool wait_for_turn(UrlOrigin *remote, int64_t fetched_us)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&remote->lock);
+    LOCK_FOR_SCOPE(&remote->lock);
     bool is_due = remote->is_asked;
     if (!is_due && !remote->is_ending && !remote->has_news)
         is_due = !g_cond_wait_until(&remote->wakeup, &remote->lock,
@@ -142,7 +144,7 @@ static GBytes *poll_url(Origin *origin, bool is_asked, G_GNUC_UNUSED GError **er
     UrlOrigin *remote = (UrlOrigin *)origin;
     if (!remote->thread)
         remote->thread = g_thread_new("configuration", watch, remote);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&remote->lock);
+    LOCK_FOR_SCOPE(&remote->lock);
     if (is_asked) {
         remote->is_asked = true;
         g_cond_signal(&remote->wakeup);
@@ -153,7 +155,7 @@ static GBytes *poll_url(Origin *origin, bool is_asked, G_GNUC_UNUSED GError **er
 static void approve(Origin *origin, GBytes *text, int64_t interval_ns)
 {
     UrlOrigin *remote = (UrlOrigin *)origin;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&remote->lock);
+    LOCK_FOR_SCOPE(&remote->lock);
     g_clear_pointer(&remote->unsaved, g_bytes_unref);
     remote->unsaved = g_bytes_ref(text);
     remote->interval_ns = interval_ns;

@@ -75,7 +75,7 @@ static Outcome check_conditions(const Matcher *matcher, const Rule *rule, Subjec
                                 char **tags)
 {
     /* `sudo sonde agent --match NAME` has NAME in its own command line. */
-    if (rule->is_flag && matcher->own_arguments &&
+    if (rule->type == MATCH_COMMAND_LINE && matcher->own_arguments &&
         g_str_has_suffix(subject_command_line(subject), matcher->own_arguments))
         return OUTCOME_LAUNCHER;
     if (rule->needs_container && !subject_is_in_container(subject))

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/lock.h"
 
 #define REFRESH_INTERVAL_MS 10000
 #define TIMEOUT_S 5
@@ -178,10 +179,11 @@ static bool take_output(Tags *tags, const GString *output, GError **error)
                     "it must print a list like [{pid: 12, tags: [{key: app, value: web}]}].");
 
     g_string_assign(tags->output, output->str);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tags->lock);
+    LOCK_FOR_SCOPE(&tags->lock);
     g_hash_table_unref(tags->by_pid);
     tags->by_pid = g_steal_pointer(&by_pid);
-    tags->version++;
+    static uint32_t last_version; /* of all, so that a reload never repeats one */
+    tags->version = __atomic_add_fetch(&last_version, 1, __ATOMIC_RELAXED);
     return true;
 }
 
@@ -218,12 +220,12 @@ void tags_watch(Tags *tags)
 
 char **tags_of_process(Tags *tags, int32_t pid)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tags->lock);
+    LOCK_FOR_SCOPE(&tags->lock);
     return g_strdupv(g_hash_table_lookup(tags->by_pid, GINT_TO_POINTER(pid)));
 }
 
 uint32_t tags_version(Tags *tags)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tags->lock);
+    LOCK_FOR_SCOPE(&tags->lock);
     return tags->version;
 }

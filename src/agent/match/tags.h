@@ -20,5 +20,5 @@ void tags_watch(Tags *tags);
 /* A new list of "KEY:VALUE", or NULL if it has none. Any thread may call these two. */
 char **tags_of_process(Tags *tags, int32_t pid);
 
-/* It grows whenever some process's tags have changed. */
+/* 0 at first, and a number that no Tags has had whenever some process's tags change. */
 uint32_t tags_version(Tags *tags);
