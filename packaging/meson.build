@@ -3,6 +3,7 @@ manual_folder = data_folder / 'doc/sonde'
 install_data('../README.md', install_dir: manual_folder)
 install_subdir('../docs', install_dir: manual_folder)
 install_subdir('../examples', install_dir: manual_folder)
+install_data('agent.yaml', install_dir: manual_folder / 'packaging')
 install_subdir('kubernetes', install_dir: manual_folder / 'packaging')
 install_data('sonde-agent.service', install_dir: 'lib/systemd/system')
 
