@@ -12,7 +12,7 @@
 #include "base/lock.h"
 #include "capture/system/open_files.h"
 
-#define TICK_NS (600 * NS_PER_MS)
+#define TICK_NS (750 * NS_PER_MS)
 /* Among more processes than this, those at rest take turns. */
 #define MAX_CLOCKS_PER_TICK 1024
 /* A list of all processes finds those that came without a hint. It takes one part in this many of a
@@ -37,8 +37,9 @@ typedef struct {
     int64_t seen_ns; /* when this program was first seen */
     int64_t review_ns;
     int64_t listed_ns;
-    bool is_running;   /* in the last tick */
-    bool has_run;      /* since it was judged */
+    bool is_running; /* in the last tick */
+    bool has_run;    /* since it was judged */
+    bool is_ours;
     bool is_gpu_known; /* it has been warned of */
 } Candidate;
 
@@ -111,8 +112,9 @@ static void check_for_gpu(Selector *selector, Candidate *child)
     for (int i = 0; i < MAX_ANCESTORS && ancestor && !is_profiled(ancestor->features); i++)
         ancestor = find(selector, ancestor->status.parent_pid);
     g_auto(OpenFiles) files = {0};
-    if (child->is_gpu_known || !ancestor || ancestor == child || !is_profiled(ancestor->features) ||
-        !open_files_read(selector->files, child->pid, &files) || !files.gpu_count)
+    if (child->is_gpu_known || child->is_ours || !ancestor || ancestor == child ||
+        !is_profiled(ancestor->features) || !open_files_read(selector->files, child->pid, &files) ||
+        !files.gpu_count)
         return;
     child->is_gpu_known = true;
     trouble_report(&selector->gpu_child,
@@ -141,7 +143,8 @@ static void judge(Selector *selector, Candidate *candidate, int64_t now_ns)
     if (is_same_program && candidate->status.is_dead)
         return;
     g_auto(Verdict) verdict = {0};
-    if (program && !is_ours(candidate))
+    candidate->is_ours = is_ours(candidate);
+    if (program && !candidate->is_ours)
         verdict = matcher_judge(selector->settings, pid);
     TaskStatus later;
     if (!program || (verdict.features && procfs_program(pid, &later) != program))

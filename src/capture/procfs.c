@@ -83,6 +83,11 @@ static char *read_text(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *path = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    char start[4096];
+    ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof start);
+    if (size < (ssize_t)sizeof start) /* nearly all are read by that one call */
+        return size < 0 ? NULL : g_strndup(start, size);
     char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
     return text;

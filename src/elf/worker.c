@@ -13,11 +13,14 @@
 #include "base/units.h"
 #include "elf/worker_channel.h"
 
+#define MAX_PATIENCE 10
+
 struct Worker {
     char *service;
-    bool was_called;
-    pid_t pid;   /* 0 while there is no process */
-    GMutex lock; /* guards changes to the next two against worker_cancel() */
+    unsigned idle_rests; /* since the last call */
+    unsigned patience;   /* how many of those it outlasts */
+    pid_t pid;           /* 0 while there is no process */
+    GMutex lock;         /* guards changes to the next two against worker_cancel() */
     int channel;
     bool is_cancelled;
 };
@@ -127,14 +130,15 @@ void worker_free(Worker *worker)
 
 void worker_rest(Worker *worker)
 {
-    if (!worker->was_called)
-        stop(worker);
-    worker->was_called = false;
+    if (!worker->pid || worker->idle_rests++ <= worker->patience)
+        return;
+    stop(worker);
+    worker->patience = MIN(4 * worker->patience + 3, MAX_PATIENCE);
 }
 
 GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error)
 {
-    worker->was_called = true;
+    worker->idle_rests = 0;
     if (!worker->pid && !start(worker, error))
         return NULL;
     int64_t deadline_ns = clock_now_ns() + request->timeout_ns;

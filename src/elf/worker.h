@@ -31,7 +31,8 @@ typedef struct {
  * it had cached. */
 GBytes *worker_call(Worker *worker, const WorkerRequest *request, GError **error);
 
-/* Ends the process, to give its memory back, unless it was called since the last time of this. */
+/* Call it every few seconds. It ends a process that is no longer called, to give its memory back. A
+ * start is dear, so it waits longer with one that was needed again. */
 void worker_rest(Worker *worker);
 
 /* Makes the call in progress and all later ones fail at once. Any thread may call it. */

@@ -30,14 +30,20 @@ static inline uint64_t script_memory_word(ScriptMemory *memory, uint64_t address
     return script_memory_read(memory, address, &word, sizeof word) ? word : 0;
 }
 
+/* Keeps what was read of a process in the last two milliseconds, in whole blocks. A system call
+ * costs more than copying a block, and the fields of one object are read one by one. */
+typedef struct MemoryBlocks MemoryBlocks;
+MemoryBlocks *memory_blocks_new(void); /* g_free() frees it */
+
 /* The excerpts that came with a stack and, for what they lack, the process as it is now. */
 typedef struct {
     ScriptMemory memory;
     int32_t tid;
     const ScriptExcerpt *excerpts;
     size_t excerpt_count;
-    size_t next_excerpt; /* where a search starts, since they are read much as they were kept */
-    bool was_refused;    /* the kernel would not let us read the process */
+    size_t next_excerpt;  /* where a search starts, since they are read much as they were kept */
+    bool was_refused;     /* the kernel would not let us read the process */
+    MemoryBlocks *blocks; /* borrowed, and may be shared with other processes; or NULL */
 } ProcessMemory;
 
 ProcessMemory process_memory(int32_t tid, const ScriptExcerpt *excerpts, size_t excerpt_count);

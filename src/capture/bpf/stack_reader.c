@@ -6,6 +6,9 @@
 
 _Static_assert(BPF_PIECE_BYTES == STACK_COPY_PIECE_BYTES, "a piece is a bit of StackCopy.holes");
 
+/* Room for a copy is kept for each CPU, unless it is larger than this. */
+#define MAX_KEPT_BYTES (32 << 10)
+
 typedef struct {
     uint64_t address;
     uint64_t present; /* a bit for each piece */
@@ -169,7 +172,7 @@ static int read_record(void *data, void *bytes, size_t size)
         read_piece(&partial->own_stack, body);
     } else if (header.type == BPF_RECORD_STACK) {
         read_stack(reader, partial, cursor_over(bytes, size));
-        if (partial->has_state) /* its copy is too large to keep for each CPU */
+        if (partial->stack.bytes->len + partial->own_stack.bytes->len > MAX_KEPT_BYTES)
             g_hash_table_remove(reader->partials, partial_key(&header));
         else
             empty_partial(partial, 0);

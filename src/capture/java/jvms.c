@@ -25,6 +25,7 @@ struct Jvms {
     Worker *worker;
     Binary *names;
     GHashTable *by_pid;
+    MemoryBlocks *blocks;
     uint32_t library_id; /* the last that was inspected, */
     GBytes *distances;   /* and the worker's reply */
 };
@@ -51,6 +52,7 @@ static void observe(void *data, int32_t pid, const Mapping *mapping)
     } else if (g_str_has_suffix(mapping->binary->path, "/libjvm.so") && !find_entry(jvms, pid)) {
         Entry *entry = g_new(Entry, 1);
         *entry = (Entry){.library = *mapping, .memory = process_memory(pid, NULL, 0)};
+        entry->memory.blocks = jvms->blocks = jvms->blocks ?: memory_blocks_new();
         binary_ref(mapping->binary);
         g_hash_table_insert(jvms->by_pid, GINT_TO_POINTER(pid), entry);
     }
@@ -77,6 +79,7 @@ void jvms_free(Jvms *jvms)
     g_clear_pointer(&jvms->distances, g_bytes_unref);
     binary_unref(jvms->names);
     worker_free(jvms->worker);
+    g_free(jvms->blocks);
     g_free(jvms);
 }
 

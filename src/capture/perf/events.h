@@ -40,7 +40,7 @@ void perf_events_follow_members(PerfEvents *events);
 
 void perf_events_drain(PerfEvents *events, PerfRecordHandler handle, void *data);
 
-/* Twice a second, attaches to processes that have entered a target namespace from outside, and so
+/* Now and then, attaches to processes that have entered a target namespace from outside, and so
  * inherited no events. Returns a new array of their PIDs, or NULL. */
 GArray *perf_events_follow_newcomers(PerfEvents *events);
 

@@ -108,7 +108,7 @@ static bool read_method(const Hotspot *hotspot, uint64_t address, KnownMethod *m
 static bool is_trusted(const KnownMethod *method, int64_t time_ns)
 {
     int64_t age_ns = method->read_ns - method->first_read_ns;
-    return time_ns - method->read_ns <= CLAMP(age_ns / 8, JVM_TRUST_NS, NS_PER_S);
+    return time_ns - method->read_ns <= CLAMP(age_ns / 8, JVM_TRUST_NS, 10 * NS_PER_S);
 }
 
 const KnownMethod *method_table_find(MethodTable *table, uint64_t address, int64_t time_ns,
