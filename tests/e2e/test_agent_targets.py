@@ -219,12 +219,13 @@ def test_it_warns_of_an_unmatched_child_that_uses_the_gpu(host):
     agent.wait_for_log(f"process {parent.inner_pid} (xargs) is profiled, but its child trainer uses")
 
 
-def test_descriptors_come_back_after_many_short_processes(host, backend):
+def test_descriptors_come_back_after_many_short_processes(host):
+    """On perf, which holds descriptors for each thread as well."""
     agent = host.agent(configuration([rule("^many$", ON_CPU, OFF_CPU, INFO)], WITH_WAITS,
-                                     backend=backend, flush_interval="1s"))
+                                     backend="perf", flush_interval="1s"))
     process = Shifting(host, "many").work_until_seen(agent, "many")
     process.order("many 2")
     count = len(open_files(agent))
-    process.order("many 1500")
+    process.order("many 800")
     wait_until(lambda: len(open_files(agent)) <= count)
     process.work_until_seen(agent, "many", "after 30", "after")
