@@ -54,7 +54,7 @@ static void add_row(Digest *digest, const DigestTask *task, const StackSum *sum,
 
 void levels_report(Levels *levels, Digest *digest, Namer *namer, TaskFinder find_task, void *data)
 {
-    g_autoptr(Digest) last_names = levels->names;
+    Digest *last_names = levels->names;
     g_autoptr(GHashTable) last_tasks = levels->tasks;
     levels->names = digest_new(0, 0);
     levels->tasks = g_hash_table_new(NULL, NULL);
@@ -75,4 +75,5 @@ void levels_report(Levels *levels, Digest *digest, Namer *namer, TaskFinder find
         else
             g_hash_table_iter_remove(&iterator);
     }
+    digest_unref(last_names);
 }
