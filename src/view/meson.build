@@ -1,8 +1,10 @@
 # The viewer's files become C strings. Meson reconfigures when a file that it has read changes.
 viewer_files = [
-  'chart.js', 'comparison.js', 'dom.js', 'flame_canvas.js', 'flame_panel.js', 'flame_tree.js',
-  'format.js', 'late_frames.js', 'main.js', 'memory.js', 'overview.js', 'pipeline.js', 'source.js',
-  'spans.js', 'state.js', 'timeline.js', 'timeline_canvas.js', 'viewer.css',
+  'activity.js', 'catalog.js', 'chart.js', 'comparison.js', 'dom.js', 'flame_canvas.js',
+  'flame_panel.js', 'flame_tree.js', 'format.js', 'history.js', 'history_comparison.js',
+  'late_frames.js', 'main.js', 'memory.js', 'overview.js', 'period_form.js', 'pipeline.js',
+  'services.js', 'source.js', 'spans.js', 'state.js', 'timeline.js', 'timeline_canvas.js',
+  'viewer.css', 'wall_clock.js',
 ]
 rows = ''
 foreach name : viewer_files

@@ -146,6 +146,31 @@ export function themeColour(name) {
 }
 
 /**
+ * Hatches a time for which there is no data.
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ * @param {number} height
+ */
+export function drawGap(context, x, y, width, height) {
+  context.save();
+  context.beginPath();
+  context.rect(x, y, width, height);
+  context.clip();
+  context.fillStyle = themeColour("page");
+  context.fill();
+  context.beginPath();
+  for (let left = x - height; left < x + width; left += 8) {
+    context.moveTo(left, y + height);
+    context.lineTo(left + height, y);
+  }
+  context.strokeStyle = themeColour("line");
+  context.stroke();
+  context.restore();
+}
+
+/**
  * A number from 0 to 1 that depends only on the text.
  * @param {string} text
  */

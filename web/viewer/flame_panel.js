@@ -60,8 +60,13 @@ export class FlamePanel {
     this.element = html("div", { class: "panel" }, html("div", { class: "toolbar" }, this.choices, this.search, this.matched),
       this.notes, this.graph.element, html("div", { class: "footer" }, this.status, this.legend));
     if (!source.info.types.length) {
-      show(this.element, emptyState("No stacks", "This recording has no samples, waits or allocations. To sample the CPU:", "sudo sonde record -- COMMAND"));
+      show(this.element, source.part ? emptyState("No stacks", "Nothing that the agent profiles ran in this range. To see which processes those are:", "sudo sonde agent --check")
+        : emptyState("No stacks", "This recording has no samples, waits or allocations. To sample the CPU:", "sudo sonde record -- COMMAND"));
     }
+  }
+
+  get range() {
+    return this.source.diff ? null : state.getRange("range");
   }
 
   /**
@@ -79,14 +84,14 @@ export class FlamePanel {
     const load = ++this.loads;
     if (!types.length) return;
     const type = types.includes(state.get("type")) ? state.get("type") : types[0];
-    const profile = await this.source.profile(type, state.getRange("range"));
+    const profile = await this.source.profile(type, this.range);
     if (load !== this.loads) return;
     const shape = shapes.get(profile) || new Shape(profile);
     shapes.set(profile, shape);
     const [process, thread] = [state.get("process"), state.get("thread")];
-    const threads = process || thread
+    const threads = (process || thread) && !this.source.diff
       ? profile.threads.map((/** @type {Json} */ one) => (!process || one.process === process) && (!thread || one.name === thread)) : null;
-    const weighed = new Weighed(shape, threads, state.getRange("range"));
+    const weighed = new Weighed(shape, threads, this.range);
     const focus = shape.names.lastIndexOf(state.get("function"));
     this.shown = { weighed, tree: new Tree(weighed, state.get("show") === "callers", focus), matches: null };
     this.showControls(profile, focus >= 0);
@@ -107,7 +112,7 @@ export class FlamePanel {
     /** @type {(key: string, all: string, names: string[]) => false | HTMLElement} */
     const filter = (key, all, names) => {
       const known = [...new Set([...names, state.get(key)])].filter(Boolean).sort();
-      return (known.length > 1 || Boolean(state.get(key))) && choice(key, [["", all], ...known.map((name) => /** @type {[string, string]} */ ([name, name]))],
+      return !this.source.diff && (known.length > 1 || Boolean(state.get(key))) && choice(key, [["", all], ...known.map((name) => /** @type {[string, string]} */ ([name, name]))],
         state.get(key), (value) => this.change({ thread: "", [key]: value, zoom: "" }));
     };
     const goesUp = state.get("show") === "callers";
@@ -130,14 +135,14 @@ export class FlamePanel {
    * @param {number} total
    */
   showNotes(profile, total) {
-    const range = state.getRange("range");
+    const { range } = this;
     const length = range ? range[1] - range[0] : 0;
     const applies = this.source.isServed || profile.bucket_ns;
     show(this.notes,
       range && note(`From ${moment(range[0], length / 100)} to ${moment(range[1], length / 100)} (${duration(length)}). `,
         !applies && "This profile covers the whole recording: 'sonde serve' or --from and --to can narrow it. ",
         profile.bucket_ns > length / 100 && `This file has times only to the nearest ${duration(profile.bucket_ns)}. `,
-        html("button", { onclick: () => state.go({ range: "" }) }, "Whole recording")),
+        html("button", { onclick: () => state.go({ range: "" }) }, this.source.part ? "Whole range" : "Whole recording")),
       profile.summarised && note("The lightest branches are summarised as […]. Self weights are kept, but the totals of rare callers are too low."),
       !total && note("Nothing matches. Widen the range of time, or choose all processes and threads."));
   }

@@ -1,5 +1,18 @@
 // Numbers as people read them, in the same units as Sonde's text.
 
+import { dayAndTime, lengthText, MINUTE, SECOND } from "./wall_clock.js";
+
+/** @type {number | null} */
+let originMs = null;
+
+/**
+ * From now on, times in the recording read as the wall clock's.
+ * @param {number} ms that clock at the recording's start
+ */
+export function useWallClock(ms) {
+  originMs = ms;
+}
+
 /** @param {number} value */
 function digits(value) {
   const magnitude = Math.abs(value);
@@ -19,7 +32,13 @@ function scaled(value, step, units) {
 
 /** @param {number | null} ns */
 export function duration(ns) {
+  if (ns !== null && originMs !== null && ns >= 2e6 * MINUTE) return lengthText(ns / 1e6);
   return ns === null ? "–" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+}
+
+/** @param {number} load how many CPUs were busy */
+export function cores(load) {
+  return load > 0 && load < 0.0005 ? "<0.1%" : `${(100 * load).toFixed(load < 0.9995 ? 1 : 0)}%`;
 }
 
 /** @param {number} bytes */
@@ -56,7 +75,16 @@ export function amount(unit, value) {
  * @param {number} stepNs
  */
 export function moment(ns, stepNs) {
+  if (originMs !== null) return dayAndTime(originMs + ns / 1e6, Math.min(stepNs / 1e6, SECOND));
   return `${(ns / 1e9).toFixed(Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(Math.max(stepNs, 1))))))} s`;
+}
+
+/**
+ * The same, where three digits will do.
+ * @param {number} ns
+ */
+export function roughMoment(ns) {
+  return originMs === null ? duration(ns) : moment(ns, 1e9);
 }
 
 /** @param {number | null} change in percent */

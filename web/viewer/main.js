@@ -3,10 +3,13 @@
 import { comparison } from "./comparison.js";
 import { emptyState, facts, html, show } from "./dom.js";
 import { FlamePanel } from "./flame_panel.js";
+import { useWallClock } from "./format.js";
+import { HISTORY_KEYS, HistoryPicker } from "./history.js";
+import { HistoryComparison } from "./history_comparison.js";
 import { memory } from "./memory.js";
 import { overview } from "./overview.js";
 import { pipelineView } from "./pipeline.js";
-import { openSource } from "./source.js";
+import { embeddedSource, servedSource } from "./source.js";
 import { spans } from "./spans.js";
 import * as state from "./state.js";
 import { TimelineView } from "./timeline.js";
@@ -27,10 +30,11 @@ const KEYS = [
  * @param {Source} source
  * @returns {Tab[]}
  */
-function tabsFor({ diff, report, info }) {
+function tabsFor({ diff, report, info, part }) {
   const flame = { id: "flame", title: "Flame graph", open: (/** @type {Source} */ source) => new FlamePanel(source), isEmpty: !info.types.length };
   if (diff) return [{ id: "comparison", title: "Comparison", open: comparison }, flame];
-  return [
+  /** @type {Tab[]} */
+  const tabs = [
     { id: "overview", title: "Overview", open: overview },
     flame,
     { id: "timeline", title: "Timeline", open: (source) => new TimelineView(source), isEmpty: info.to_ns <= info.from_ns },
@@ -38,6 +42,7 @@ function tabsFor({ diff, report, info }) {
     { id: "pipeline", title: "Pipeline", open: pipelineView, isEmpty: !report.pipeline },
     { id: "memory", title: "Memory", open: memory, isEmpty: !report.memory },
   ];
+  return part ? [...tabs.filter((tab) => tab.id !== "pipeline"), { id: "compare", title: "Compare", open: (source) => new HistoryComparison(source) }] : tabs;
 }
 
 const darkness = matchMedia("(prefers-color-scheme: dark)");
@@ -57,20 +62,40 @@ function showFailure(error) {
   show(main, emptyState("This view could not be shown", error instanceof Error ? error.message : String(error)));
 }
 
-/** @param {Source} source */
-function start(source) {
-  const tabs = tabsFor(source);
+/**
+ * @param {string} title
+ * @param {(render: () => void) => Source | HistoryPicker} make
+ */
+function start(title, make) {
+  const given = make(render);
+  const picker = given instanceof HistoryPicker ? given : null;
+  /** @type {Tab[]} */
+  let tabs = [];
+  let renderings = 0;
   const navigation = html("nav", { "aria-label": "Views" });
   /** @type {HTMLElement} */
-  const help = html("dialog", { onclick: () => help.removeAttribute("open") }, html("h2", {}, "Keys"), facts(KEYS));
+  const help = html("dialog", { onclick: () => help.removeAttribute("open") }, html("h2", {}, "Keys"), facts(picker ? [...HISTORY_KEYS, ...KEYS] : KEYS));
   /** @type {View} */
-  let view;
+  let view = { element: main };
 
   async function render() {
-    const chosen = tabs.find((tab) => tab.id === state.get("view")) || tabs[0];
-    const hadFocus = navigation.contains(document.activeElement);
+    const rendering = ++renderings;
     document.documentElement.dataset.theme = theme();
     main.removeAttribute("data-ready");
+    main.setAttribute("aria-busy", "true");
+    const source = given instanceof HistoryPicker ? await given.open() : given;
+    if (rendering !== renderings) return;
+    main.removeAttribute("aria-busy");
+    if (source instanceof HTMLElement) {
+      view = { element: source };
+      show(main, source);
+      main.setAttribute("data-ready", "nothing");
+      return;
+    }
+    if (source.part) useWallClock(source.info.origin_unix_ms);
+    tabs = tabsFor(source);
+    const chosen = tabs.find((tab) => tab.id === state.get("view")) || tabs[0];
+    const hadFocus = navigation.contains(document.activeElement);
     const buttons = tabs.map((tab) => html("button", {
       class: tab.isEmpty && "faint", "aria-current": tab === chosen && "page", onclick: () => state.go({ view: tab.id }),
     }, tab.title));
@@ -79,7 +104,7 @@ function start(source) {
     const opened = (view = chosen.open(source));
     show(main, opened.element);
     if (opened.load) await opened.load();
-    if (view === opened) main.setAttribute("data-ready", chosen.id);
+    if (rendering === renderings) main.setAttribute("data-ready", chosen.id);
   }
 
   /** @param {KeyboardEvent} event */
@@ -94,12 +119,13 @@ function start(source) {
     if (tab) state.go({ view: tab.id });
     else if (key === "t") switchTheme();
     else if (key === "?" || (key === "Escape" && help.hasAttribute("open"))) help.toggleAttribute("open");
-    else if (!view.press || !view.press(key)) return;
+    else if (!(picker && picker.press(key)) && !(view.press && view.press(key))) return;
     event.preventDefault();
   }
 
-  document.body.prepend(html("header", {}, html("b", { class: "brand" }, "Sonde"), navigation, html("h1", { title: source.info.title }, source.info.title),
+  document.body.prepend(html("header", {}, html("b", { class: "brand" }, "Sonde"), navigation, html("h1", { title }, title),
     html("button", { onclick: switchTheme }, "Theme"), html("button", { onclick: () => help.toggleAttribute("open") }, "Keys")), help);
+  if (picker) document.body.append(html("div", { class: "history" }, picker.element, picker.services.element, main));
   document.addEventListener("keydown", press);
   darkness.addEventListener("change", render);
   state.onNavigation(render);
@@ -110,4 +136,7 @@ document.documentElement.dataset.theme = theme();
 document.body.append(main);
 show(main, emptyState("Loading…", ""));
 window.addEventListener("unhandledrejection", (event) => showFailure(event.reason));
-openSource().then(start);
+const script = document.getElementById("data");
+const data = script && JSON.parse(script.textContent || "");
+if (data && data.history) start(data.history.name, (render) => new HistoryPicker(data.history, render));
+else Promise.resolve(data ? embeddedSource(data) : servedSource()).then((source) => start(source.info.title, () => source));

@@ -2,7 +2,7 @@
 
 import { columnChart } from "./chart.js";
 import { card, emptyState, facts, html, table } from "./dom.js";
-import { count, duration, moment, size } from "./format.js";
+import { count, moment, roughMoment, size } from "./format.js";
 import * as state from "./state.js";
 
 /** @typedef {import("./source.js").Json} Json */
@@ -21,9 +21,9 @@ function poolCard(pool, { from_ns: fromNs, to_ns: toNs, types }) {
   const prefix = pool.kind === "host" ? "mem-" : pool.kind === "gpu" ? "hbm-" : "none";
   const title = pool.kind === "gpu" ? `GPU ${pool.device === null ? "" : pool.device}` : pool.kind === "host" ? "Heap" : "Pinned memory";
   return card(title,
-    html("div", { class: "columns" }, columnChart(columns, `peak ${size(pool.peak_bytes)}`, [duration(fromNs), duration(toNs)]), facts([
+    html("div", { class: "columns" }, columnChart(columns, `peak ${size(pool.peak_bytes)}`, [roughMoment(fromNs), roughMoment(toNs)]), facts([
       ["Allocated", `${size(pool.allocated_bytes)} in ${count(pool.allocations)} blocks`],
-      ["Peak", `${size(pool.peak_bytes)} at ${duration(pool.peak_ns)}`],
+      ["Peak", `${size(pool.peak_bytes)} at ${roughMoment(pool.peak_ns)}`],
       ["Left at the end", size(pool.in_use_bytes)],
       ["Failed", pool.failures > 0 && `${count(pool.failures)} requests for ${size(pool.failed_bytes)}`],
       ["Estimated from", pool.sample_interval_bytes > 1 && `one sample in ${size(pool.sample_interval_bytes)}`],

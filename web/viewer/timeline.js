@@ -4,6 +4,7 @@ import { emptyState, html, note, show } from "./dom.js";
 import { FlamePanel } from "./flame_panel.js";
 import { count, duration } from "./format.js";
 import { explainMiss } from "./late_frames.js";
+import { wholeSteps } from "./source.js";
 import * as state from "./state.js";
 import { drawScene, findInScene, headerHeight, layOutRows, NAMES_PX } from "./timeline_canvas.js";
 
@@ -23,6 +24,10 @@ export class TimelineView {
     this.whole = [source.info.from_ns, source.info.to_ns];
     /** @type {import("./timeline_canvas.js").Scene} */
     this.scene = { timeline: { tracks: [] }, rows: [], late: [], chosen: undefined, shown: this.whole, selection: state.getRange("range"), top: 0 };
+    if (source.part) {
+      const originMs = source.info.origin_unix_ms;
+      this.scene.history = { originMs, gaps: source.part.catalog.gaps().map(([from, to]) => [(from - originMs) * 1e6, (to - originMs) * 1e6]) };
+    }
     /** @type {{x: number, ns: number, pans: boolean, hasMoved: boolean} | null} */
     this.drag = null;
     this.isStale = false;
@@ -143,7 +148,7 @@ export class TimelineView {
 
   /** @param {Range | null} range */
   select(range) {
-    state.set({ range: state.rangeText(range), zoom: "" });
+    state.set({ range: state.rangeText(wholeSteps(this.source, range)), zoom: "" });
     this.scene.selection = state.getRange("range");
     this.draw();
     this.flame.load();

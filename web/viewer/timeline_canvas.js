@@ -1,7 +1,8 @@
 // Draws tracks against time, and says what is at a point. It holds no state of the view's.
 
-import { drawLabel, freshContext, hashOf, themeColour } from "./dom.js";
+import { drawGap, drawLabel, freshContext, hashOf, themeColour } from "./dom.js";
 import { amount, count, duration, moment } from "./format.js";
+import { ticks } from "./wall_clock.js";
 
 /** @typedef {import("./source.js").Json} Json */
 /** @typedef {import("./source.js").Range} Range */
@@ -16,6 +17,7 @@ import { amount, count, duration, moment } from "./format.js";
  * @property {Range} shown
  * @property {Range | null} selection
  * @property {number} top how far it is scrolled
+ * @property {{originMs: number, gaps: Range[]}} [history] its wall clock at 0, and when no agent ran
  */
 
 export const NAMES_PX = 210;
@@ -159,16 +161,29 @@ class Painter {
     (track.lanes || []).forEach((/** @type {number[]} */ items, /** @type {number} */ lane) => this.lane(track.kind, items, y + lane * LANE_PX));
   }
 
+  /** @returns {[number, string][]} round times, with their labels */
+  ticks() {
+    const { shown, history } = this.scene;
+    const gapNs = this.pixelNs * 110;
+    if (history) {
+      return ticks([history.originMs + shown[0] / 1e6, history.originMs + shown[1] / 1e6], gapNs / 1e6).map(([ms, label]) => [(ms - history.originMs) * 1e6, label]);
+    }
+    const power = 10 ** Math.floor(Math.log10(Math.max(1, gapNs)));
+    const stepNs = power * ([1, 2, 5].find((factor) => factor * power >= gapNs) || 10);
+    /** @type {[number, string][]} */
+    const found = [];
+    for (let ns = Math.ceil(shown[0] / stepNs) * stepNs; ns <= shown[1]; ns += stepNs) found.push([ns, moment(ns, stepNs)]);
+    return found;
+  }
+
   header() {
     const { context, scene: { shown, late, chosen } } = this;
     context.fillStyle = this.colours.surface;
     context.fillRect(0, 0, this.width, headerHeight(late));
-    const power = 10 ** Math.floor(Math.log10(Math.max(1, this.pixelNs * 110)));
-    const stepNs = power * ([1, 2, 5].find((factor) => factor * power >= this.pixelNs * 110) || 10);
     context.fillStyle = this.colours.faint;
-    for (let ns = Math.ceil(shown[0] / stepNs) * stepNs; ns <= shown[1]; ns += stepNs) {
+    for (const [ns, label] of this.ticks()) {
       context.fillRect(this.xOf(ns), 4, 1, AXIS_PX - 6);
-      context.fillText(moment(ns, stepNs), this.xOf(ns) + 4, AXIS_PX / 2);
+      context.fillText(label, this.xOf(ns) + 4, AXIS_PX / 2);
     }
     if (late.length) context.fillText("Late", 5, AXIS_PX + LATE_PX / 2);
     for (const miss of late) {
@@ -183,11 +198,12 @@ class Painter {
   }
 
   paint() {
-    const { rows, top, late, selection } = this.scene;
+    const { rows, top, late, selection, history } = this.scene;
     for (const row of rows) {
       const y = headerHeight(late) + row.y - top;
       if (y + row.height > 0 && y - GROUP_PX < this.height) this.row(row, y);
     }
+    for (const [from, to] of history ? history.gaps : []) drawGap(this.context, this.xOf(from), 0, this.xOf(to) - this.xOf(from), this.height);
     this.header();
     if (!selection) return;
     const [left, right] = selection.map((ns) => this.xOf(ns));
@@ -214,12 +230,13 @@ export function drawScene(canvas, scene) {
  * @param {number} slackNs
  * @returns {{text: string, miss?: Json, range?: Range} | null}
  */
-export function findInScene({ timeline, rows, late, top }, ns, y, slackNs) {
+export function findInScene({ timeline, rows, late, top, history }, ns, y, slackNs) {
   const covers = (/** @type {number} */ start, /** @type {number} */ length) => ns >= start - slackNs && ns <= start + length + slackNs;
   if (y < headerHeight(late)) {
     const miss = late.find((one) => covers(one.start_ns, one.duration_ns));
     return miss ? { text: `${miss.span} was ${duration(miss.late_by_ns)} late: ${miss.cause}, ${miss.culprit}`, miss } : null;
   }
+  if (history && history.gaps.some(([from, to]) => ns >= from && ns < to)) return { text: "No agent ran then" };
   const offset = y - headerHeight(late) + top;
   const row = rows.find((one) => offset >= one.y && offset < one.y + one.height);
   const list = row && (row.track.points || (row.track.lanes || [])[Math.floor((offset - row.y) / LANE_PX)]);
