@@ -1,5 +1,6 @@
 #include "cli/viewer_data.h"
 
+#include "base/clock.h"
 #include "cli/report_section.h"
 #include "cli/why_output.h"
 #include "view/page.h"
@@ -46,11 +47,18 @@ static json_t *info_json(const Filter *filter, const GPtrArray *profiles)
     json_t *types = json_array();
     for (guint i = 0; i < profiles->len; i++)
         json_array_append_new(types, json_text(profile_name(profiles->pdata[i])));
-    return json_pack(
+    json_t *info = json_pack(
         "{ss so sI sI so}", "sonde_version", SONDE_VERSION, "title",
         json_text(recording_subject(recording)), "from_ns",
         (json_int_t)(MAX(filter->from_ns, recording->start_ns) - recording->start_ns), "to_ns",
         (json_int_t)(MIN(filter->to_ns, recording->end_ns) - recording->start_ns), "types", types);
+    const char *step = recording_property(recording, STEP_PROPERTY);
+    if (step) {
+        int64_t origin_ns = recording_realtime_ns(recording, recording->start_ns);
+        json_object_set_new(info, "origin_unix_ms", json_integer(origin_ns / NS_PER_MS));
+        json_object_set_new(info, "step_ns", json_integer(g_ascii_strtoll(step, NULL, 10)));
+    }
+    return info;
 }
 
 json_t *viewer_info(const Filter *filter, ProfileType type, GError **error)
@@ -93,7 +101,9 @@ static bool count_span(void *count, G_GNUC_UNUSED const Batch *batch, G_GNUC_UNU
 json_t *viewer_why(const Filter *filter, const WhyOptions *options, guint miss_limit)
 {
     int64_t count = 0;
-    filter_each_row(filter, TIMELINE_SPANS, count_span, &count, NULL);
+    bool is_summed = recording_is_summed(filter->recording);
+    if (!is_summed)
+        filter_each_row(filter, TIMELINE_SPANS, count_span, &count, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(Why) why =
         count && count <= MAX_EXPLAINED_SPANS ? why_new(filter, options, &error) : NULL;
@@ -101,6 +111,7 @@ json_t *viewer_why(const Filter *filter, const WhyOptions *options, guint miss_l
         return why_to_json(why, miss_limit);
     const char *note =
         error   ? error->message
+        : is_summed ? "An agent keeps only sums. 'sonde record --sched' and 'sonde why' explain a miss."
         : count ? "There are too many spans to explain here. 'sonde why --span NAME' does it."
                 : NULL;
     return json_pack("{si si s[] s[o*] s[]}", "total", 0, "late_count", 0, "spans", "notes",

@@ -14,4 +14,6 @@ foreach name : viewer_files
 endforeach
 configure_file(output: 'viewer_files.h', configuration: {'VIEWER_FILES': rows})
 
-sources += files('outline.c', 'page.c', 'profile.c', 'timeline.c', 'track.c', 'tracks.c')
+sources += files(
+  'outline.c', 'page.c', 'profile.c', 'span_steps.c', 'timeline.c', 'track.c', 'tracks.c',
+)

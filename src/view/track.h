@@ -45,5 +45,8 @@ void view_track_add_to_lane(Track *track, guint lane, TrackItem item);
 void view_track_add_loose(Track *track, TrackItem item);
 void view_track_add_point(Track *track, int64_t time_ns, double value);
 
+/* A value for some time only. Unless the next begins about then, the counter falls to 0. */
+void view_track_add_level(Track *track, int64_t start_ns, int64_t end_ns, double value);
+
 /* Sorts all that was added. */
 void view_track_finish(Track *track);

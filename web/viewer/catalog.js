@@ -1,7 +1,7 @@
 // What a history holds in one period: its services, its CPU time by step, and its gaps.
 
 import { ask } from "./source.js";
-import { DAY, HOUR, isoText, MINUTE } from "./wall_clock.js";
+import { HOUR, isoText } from "./wall_clock.js";
 
 /** @typedef {import("./wall_clock.js").Period} Period */
 /** @typedef {import("./source.js").Json} Json */
@@ -12,10 +12,13 @@ import { DAY, HOUR, isoText, MINUTE } from "./wall_clock.js";
 const SHORTEST_GAP_MS = 1000;
 
 export class Catalog {
-  /** @param {Json} answer */
-  constructor(answer) {
+  /**
+   * @param {Json} answer
+   * @param {Period | null} asked which may reach past the ends of the history, as the answer's does not
+   */
+  constructor(answer, asked) {
     /** @type {Period} */
-    this.period = [answer.from_unix_ms, answer.to_unix_ms];
+    this.period = asked || [answer.from_unix_ms, answer.to_unix_ms];
     this.askedStepMs = answer.step_ns / 1e6;
     /** @type {Json[]} */
     this.services = answer.services;
@@ -41,7 +44,7 @@ export class Catalog {
  * @param {Record<string, string>} more parameters
  */
 export async function askCatalog(period, labels, more = {}) {
-  return new Catalog(await ask("catalog", { ...labels, ...more, ...(period && { from: isoText(period[0]), to: isoText(period[1]) }) }));
+  return new Catalog(await ask("catalog", { ...labels, ...more, ...(period && { from: isoText(period[0]), to: isoText(period[1]) }) }), period);
 }
 
 /**
@@ -53,8 +56,8 @@ export async function askCatalog(period, labels, more = {}) {
 export async function askCatalogAround(period, labels) {
   const catalog = await askCatalog(period, labels);
   const [from, to] = period;
-  if (catalog.steps.length || to - from > DAY) return catalog;
-  const around = await askCatalog([from - HOUR, to + HOUR], labels, { step: to - from < 10 * MINUTE ? "1s" : "1m" });
+  if (catalog.steps.length || to - from > HOUR) return catalog;
+  const around = await askCatalog([from - HOUR, to + HOUR], labels, { step: "1s" });
   const touched = around.steps.filter((step) => step.from < to && step.to > from);
   return touched.length ? askCatalog([touched[0].from, Math.ceil(touched[touched.length - 1].to)], labels) : catalog;
 }

@@ -109,8 +109,7 @@ export class HistoryPicker {
   async findPeriod([start, end]) {
     const typed = parsePeriod(state.get("from"), state.get("to"));
     if (typed) return typed;
-    const { filters } = this.served;
-    if (!state.get("last") && (filters.from || filters.to)) return (await askCatalog(null, {})).period;
+    if (!state.get("last") && this.served.has_range) return (await askCatalog(null, {})).period;
     const [last, , lengthMs] = QUICK_RANGES.find(([name]) => name === state.get("last")) || QUICK_RANGES.filter(([name]) => name === FIRST_RANGE)[0];
     /** @type {Period} */
     const period = [Math.max(start, end - lengthMs), end];
@@ -124,11 +123,11 @@ export class HistoryPicker {
     const isLatest = () => opening === this.openings;
     const labels = chosenLabels();
     try {
-      const { start_unix_ms: start, end_unix_ms: end } = await ask("history");
+      const { start_unix_ms: start, end_unix_ms: end, reason } = await ask("history");
       if (!isLatest()) return html("div");
       if (start === null) {
         setTimeout(() => isLatest() && this.refresh(), WAIT_FOR_DATA_MS);
-        return emptyState("Nothing is stored yet", `This page fills once an agent has written to ${this.served.name}. To see which processes it would profile:`, "sudo sonde agent --check");
+        return emptyState("Nothing to show yet", `Sonde says: ${reason} This page keeps looking. To start an agent:`, "sudo sonde agent");
       }
       const period = await this.findPeriod([Math.floor(start / SECOND) * SECOND, Math.ceil(end / SECOND) * SECOND]);
       const catalog = await askCatalogAround(period, labels);
@@ -154,7 +153,7 @@ export class HistoryPicker {
     this.form.show(period);
     this.chart.show(catalog);
     this.services.show(catalog, labels);
-    show(this.summary, html("b", {}, labelsText({ ...this.served.filters, ...labels })), ", ", periodText(catalog.period), ".");
+    show(this.summary, html("b", {}, labelsText({ ...this.served.labels, ...labels })), ", ", periodText(catalog.period), ".");
   }
 
   /**
@@ -170,7 +169,7 @@ export class HistoryPicker {
     const gapMs = catalog.gaps().reduce((sum, [from, to]) => sum + to - from, 0);
     const isCoarser = catalog.longestStepMs > 1.5 * catalog.askedStepMs;
     const isWider = read[0] < asked[0] - 10 * SECOND || read[1] > asked[1] + 10 * SECOND;
-    show(this.summary, html("b", {}, labelsText({ ...this.served.filters, ...labels })), `, ${periodText(read)} (${lengthText(read[1] - read[0])}), `,
+    show(this.summary, html("b", {}, labelsText({ ...this.served.labels, ...labels })), `, ${periodText(read)} (${lengthText(read[1] - read[0])}), `,
       `${isCoarser ? "stored" : "shown"} in steps of ${lengthText(catalog.longestStepMs)}. `,
       isWider && html("span", { class: "alert" }, "That is more than you asked for: a step cannot be split. "),
       gapMs > 0 && `No agent ran for ${lengthText(gapMs)} of it.`);

@@ -13,6 +13,7 @@ export class PeriodForm {
     this.onChoice = onChoice;
     /** @type {Period} */
     this.period = [Date.now(), Date.now()];
+    /** @type {HTMLInputElement[]} */
     this.fields = ["From", "To"].map((name) => html("input", {
       name, "aria-label": name, title: `Such as ${EXAMPLES}`, spellcheck: "false", autocomplete: "off",
       oninput: () => this.fields.forEach((field) => field.setCustomValidity("")),
