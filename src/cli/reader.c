@@ -7,8 +7,6 @@
 #include "base/output.h"
 #include "store/interpreter_frames.h"
 
-#define DEFAULT_STEP_COUNT 150
-
 void reader_clear(Reader *reader)
 {
     g_clear_pointer(&reader->filter, filter_free);
@@ -109,7 +107,7 @@ static bool make_query(Reader *reader, GError **error)
     history_query_clear(query);
     if (!history_query_parse(query, reader->history, &reader->filter_text, error))
         return false;
-    query->step_ns = history_query_step_ns(query, reader->step_count ?: DEFAULT_STEP_COUNT);
+    query->step_ns = history_query_step_ns(query, reader->step_count ?: READER_STEP_COUNT);
     query->sums_stacks_whole = !reader->needs_stack_times;
     query->keeps_ids |= !reader->needs_no_ids;
     query->needs_only_stacks = reader->needs_no_ids;

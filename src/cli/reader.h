@@ -6,6 +6,8 @@
 #include "history/query.h"
 #include "store/profile.h"
 
+#define READER_STEP_COUNT 150 /* the default for `step_count` */
+
 typedef struct {
     char *input; /* perf's -i */
     char *type_name;

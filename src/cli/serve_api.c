@@ -224,7 +224,7 @@ static json_t *follow_in_history(Api *api, const Route *route, const Request *re
     Call call = {api, request, .wanted = &wanted};
     if (route->needs_history)
         return route->get(&call, error);
-    Part *part = parts_get(api->parts, &wanted, error);
+    HistoryPart *part = parts_get(api->parts, &wanted, error);
     if (!part)
         return NULL;
     call.filter = part->reader.filter;

@@ -15,7 +15,7 @@ typedef struct {
 } Mark;
 
 typedef struct {
-    Part part;
+    HistoryPart part;
     char *key;
     Mark mark;
     int64_t checked_ns;
@@ -100,7 +100,7 @@ static void trim(GPtrArray *entries)
     g_ptr_array_set_size(entries, (int)kept);
 }
 
-Part *parts_get(Parts *parts, const Reader *wanted, GError **error)
+HistoryPart *parts_get(Parts *parts, const Reader *wanted, GError **error)
 {
     g_auto(HistoryQuery) query = {0};
     if (!history_query_parse(&query, wanted->history, &wanted->filter_text, error))

@@ -8,7 +8,7 @@
 typedef struct {
     Reader reader;  /* only its recording, filter, type and query are to be used */
     Tracks *tracks; /* NULL until the caller loads them; they are then the part's */
-} Part;
+} HistoryPart;
 
 typedef struct Parts Parts;
 
@@ -17,7 +17,7 @@ void parts_free(Parts *parts);
 
 /* What a reader that has only its history and its choices would read. It lasts until the next call
  * of either function below. */
-Part *parts_get(Parts *parts, const Reader *wanted, GError **error);
+HistoryPart *parts_get(Parts *parts, const Reader *wanted, GError **error);
 
 /* Tells it what a range holds now. */
 void parts_check(Parts *parts, const HistoryQuery *query, const HistoryCatalog *catalog);

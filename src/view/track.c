@@ -51,6 +51,16 @@ void view_track_add_point(Track *track, int64_t time_ns, double value)
     g_array_append_vals(track->points, &(TrackPoint){time_ns, value}, 1);
 }
 
+void view_track_add_level(Track *track, int64_t start_ns, int64_t end_ns, double value)
+{
+    guint count = track->points->len;
+    if (count && start_ns - g_array_index(track->points, TrackPoint, count - 1).time_ns <
+                     (end_ns - start_ns) / 2)
+        g_array_set_size(track->points, count - 1);
+    view_track_add_point(track, start_ns, value);
+    view_track_add_point(track, end_ns, 0);
+}
+
 static int compare_items(const void *left, const void *right)
 {
     const TrackItem *a = left, *b = right;

@@ -7,6 +7,7 @@
 #include "store/readings.h"
 #include "store/replay.h"
 #include "store/sorted_rows.h"
+#include "view/span_steps.h"
 
 #define MAX_TRACKS 500
 #define MAX_LOADED_TRACKS 50000
@@ -26,6 +27,7 @@ typedef struct {
     Tracks *tracks;
     PairTable positions;    /* (kind, owner) to a position plus one */
     uint32_t *probe_labels; /* by position */
+    SpanSteps *span_steps;  /* NULL unless the recording is a history's */
 } Loader;
 
 static Track *known_track(Loader *loader, uint32_t kind, uint64_t owner, uint32_t **position)
@@ -73,6 +75,8 @@ static void add_spans(Sink *sink, const SpanBatch *batch)
                                                      : recording_probe(recording, span->probe_id);
         TrackItem item = {span->start_ns, span->start_ns + span->duration_ns,
                           loader->probe_labels[recording_probe_position(recording, probe)]};
+        if (loader->span_steps)
+            span_steps_add(loader->span_steps, probe, span);
         if (span->flags & SPAN_SUMMED)
             continue;
         if (span->flags & SPAN_ASYNC) {
@@ -197,7 +201,11 @@ static void add_reading(void *data, const Reading *reading)
     uint64_t owner = (uintptr_t)reading->series ^ (uint64_t)reading->task.thread_id << 47;
     Track *track = counter_track(loader, SECTION_SYSTEM, owner, "System", name ? name : described);
     track->unit = reading->series->metric.unit;
-    view_track_add_point(track, reading->start_ns, reading_value(reading));
+    if (loader->span_steps)
+        view_track_add_level(track, reading->start_ns, reading->start_ns + reading->duration_ns,
+                             reading_value(reading));
+    else
+        view_track_add_point(track, reading->start_ns, reading_value(reading));
 }
 
 static guint size_of(const Track *track)
@@ -225,7 +233,7 @@ static bool load(Loader *loader, GError **error)
     return profile && pipeline_scan(filter, ROWS_PUSHES, add_push, loader, error) &&
            pipeline_scan(filter, ROWS_QUEUE_LEVELS, add_level, loader, error) &&
            recording_replay(filter, &loader->sink, error) &&
-           profile_visit_samples(profile, add_sample, loader, error) &&
+           (loader->span_steps || profile_visit_samples(profile, add_sample, loader, error)) &&
            filter_each_row(filter, TIMELINE_STRETCHES, add_state, loader, error) &&
            readings_visit(filter, add_reading, loader, error);
 }
@@ -244,12 +252,15 @@ Tracks *tracks_load(const Filter *filter, GError **error)
     for (guint i = 0; i < recording->probes->len; i++)
         probe_labels[i] =
             functions_marker(tracks->labels, g_array_index(recording->probes, Probe, i).name);
+    g_autoptr(SpanSteps) steps = recording_is_summed(recording) ? span_steps_new(recording) : NULL;
     Loader loader = {
-        {.spans = add_spans, .counter = add_counter}, filter, tracks, {0}, probe_labels};
+        {.spans = add_spans, .counter = add_counter}, filter, tracks, {0}, probe_labels, steps};
     bool is_loaded = load(&loader, error);
     pair_table_clear(&loader.positions);
     if (!is_loaded)
         return NULL;
+    if (steps)
+        span_steps_make_tracks(steps, (int64_t)SECTION_PIPELINE << SECTION_BITS, tracks->all);
     for (guint i = 0; i < tracks->all->len; i++)
         view_track_finish(tracks->all->pdata[i]);
     g_ptr_array_sort(tracks->all, compare_sizes);

@@ -48,6 +48,18 @@ function spanSummary(why, span) {
   ];
 }
 
+/**
+ * A history knows how many spans were late, but not why.
+ * @param {Json} report
+ */
+export function missedDeadlinesCard({ spans = [] }) {
+  const rows = spans.filter((/** @type {Json} */ span) => span.late).slice(0, FRAMES_SHOWN).map((/** @type {Json} */ span) => [
+    span.name, count(span.late), count(span.count), duration(span.deadline_ns), duration(span.max_ns),
+    html("button", { onclick: () => state.go({ view: "timeline" }) }, "When")]);
+  return rows.length > 0 && card("Missed deadlines", table(["span", ">late", ">of", ">deadline", ">longest", ""], rows),
+    note("An agent keeps no causes. 'sonde record --sched -p PID' and 'sonde why' find them."));
+}
+
 /** @param {Json} why */
 export function lateFramesCard(why) {
   const spans = why.spans.filter((/** @type {Json} */ span) => span.late);

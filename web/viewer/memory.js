@@ -37,7 +37,10 @@ function poolCard(pool, { from_ns: fromNs, to_ns: toNs, types }) {
 }
 
 /** @param {import("./source.js").Source} source */
-export function memory({ report, info }) {
+export function memory({ report, info, part }) {
+  if (!report.memory && part) {
+    return { element: emptyState("No allocations", "To see which stacks allocate and leak, give the service's rule in the agent's settings this feature:", "ebpf.profile.memory") };
+  }
   return {
     element: report.memory ? html("div", { class: "cards" }, report.memory.map((/** @type {Json} */ pool) => poolCard(pool, info)))
       : emptyState("No allocations", "The timeline has each process's resident size. To see which stacks allocate and leak, add --heap or --gpu:",

@@ -2,7 +2,7 @@
 
 import { bar, card, facts, html, note, table } from "./dom.js";
 import { amount, count, duration, percent } from "./format.js";
-import { lateFramesCard } from "./late_frames.js";
+import { lateFramesCard, missedDeadlinesCard } from "./late_frames.js";
 import * as state from "./state.js";
 
 /** @typedef {import("./source.js").Json} Json */
@@ -33,11 +33,11 @@ function qualityCard({ capture, recording, probes }) {
 }
 
 /** @param {Json} report */
-function environmentCard({ recording, system }) {
+function environmentCard({ recording, system }, isHistory = false) {
   const mode = (system ? system.series : []).find((/** @type {Json} */ series) => series.name === "power.mode");
   return card("Environment", facts([
-    ["Started", recording.started],
-    ["Lasted", recording.duration_ns > 0 && duration(recording.duration_ns)],
+    ["Started", !isHistory && recording.started],
+    ["Lasted", !isHistory && recording.duration_ns > 0 && duration(recording.duration_ns)],
     ["Imported from", recording.imported_from],
     ["Exit status", recording.exit_status],
     ["Host", recording.host],
@@ -75,6 +75,12 @@ function countersCard({ system }) {
 /** @param {import("./source.js").Source} source */
 export function overview(source) {
   const { report } = source;
+  if (source.part) {
+    return {
+      element: html("div", { class: "cards" }, (report.findings.length > 0 || report.capture.warnings.length > 0) && findingsCard(report), missedDeadlinesCard(report),
+        functionsCard(report), countersCard(report), html("div", { class: "columns" }, qualityCard(report), environmentCard(report, true))),
+    };
+  }
   const late = html("div");
   return {
     element: html("div", { class: "cards" }, findingsCard(report), late, html("div", { class: "columns" }, qualityCard(report), environmentCard(report)),

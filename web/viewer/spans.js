@@ -31,9 +31,10 @@ function histogramCard(span) {
 }
 
 /** @param {import("./source.js").Source} source */
-export function spans({ report }) {
+export function spans({ report, part }) {
   /** @type {Json[] | undefined} */
   const all = report.spans;
+  if (!all && part) return { element: emptyState("No spans", "The agent stores the spans of programs that use sonde.h, where its settings ask for them. docs/configuration.md says how.") };
   if (!all) {
     return { element: emptyState("No spans", "Mark code with SONDE_SCOPE from sonde.h, or time any function without rebuilding:", "sudo sonde record --trace FUNCTION -- COMMAND") };
   }
