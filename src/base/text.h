@@ -8,6 +8,9 @@
  * names stay different. Applying it twice changes nothing. */
 char *text_printable(const char *bytes);
 
+/* Undoes that in place, for a name that comes back as it was shown. */
+void text_restore(char *printable);
+
 /* A new printable string that a shell reads back as exactly these words, which end with NULL.
  * A word that is not printable takes the $'...' form of bash, zsh and POSIX.1-2024. */
 char *text_shell_words(const char *const *words);

@@ -1,6 +1,7 @@
 #include "cli/serve_api.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/viewer_data.h"
 #include "cli/viewer_history.h"
 #include "net/http.h"
@@ -10,8 +11,8 @@
 
 #define PREFIX "/api/v1/"
 #define LABELS "process", "host", "container", "pod"
-#define FILTERS_BUT_TIME LABELS, "pid", "thread", "cpu", "element", "stream"
-#define FILTERS FILTERS_BUT_TIME, "from", "to", "step"
+#define SIDE(name) name, name "_process", name "_host", name "_container", name "_pod"
+#define FILTERS LABELS, "pid", "thread", "cpu", "element", "stream", "from", "to", "step"
 #define WINDOW "from_ns", "to_ns", "width", "first_track", "track_count"
 #define DEFAULT_WIDTH 1000
 #define MAX_WIDTH 10000
@@ -31,6 +32,24 @@ static char *parameter(const Request *request, const char *name)
 {
     char **values = g_hash_table_lookup(request->parameters, name);
     return values ? *values : NULL;
+}
+
+/* Replaces each list that the request has under its name after the prefix. */
+static void take_lists(FilterText *text, const Request *request, const char *prefix)
+{
+    const struct {
+        const char *name;
+        char ***values;
+    } lists[] = {{"process", &text->processes}, {"pid", &text->pids},   {"thread", &text->threads},
+                 {"cpu", &text->cpus},          {"host", &text->hosts}, {"element", &text->elements},
+                 {"stream", &text->streams}, {"container", &text->containers}, {"pod", &text->pods}};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_autofree char *name = g_strconcat(prefix, lists[i].name, NULL);
+        char **values = g_hash_table_lookup(request->parameters, name);
+        for (char **value = values; value && *value; value++)
+            text_restore(*value);
+        *lists[i].values = values ?: *lists[i].values;
+    }
 }
 
 /* Leaves *number alone if the request has none. */
@@ -114,17 +133,21 @@ static json_t *get_catalog(const Call *call, GError **error)
 
 static json_t *get_diff(const Call *call, GError **error)
 {
-    const char *ranges[] = {parameter(call->request, "before"), parameter(call->request, "after")};
-    Reader wanted = *call->wanted;
-    wanted.type_name = parameter(call->request, "type") ?: wanted.type_name;
-    return viewer_diff(&wanted, ranges, parameter(call->request, "per"), error);
+    const Request *request = call->request;
+    const char *ranges[] = {parameter(request, "before"), parameter(request, "after")};
+    Reader sides[] = {*call->wanted, *call->wanted};
+    for (int i = 0; i < 2; i++) {
+        sides[i].type_name = parameter(request, "type") ?: sides[i].type_name;
+        take_lists(&sides[i].filter_text, request, i ? "after_" : "before_");
+    }
+    return viewer_diff(sides, ranges, parameter(request, "per"), error);
 }
 
 typedef struct {
     const char *path;
     json_t *(*get)(const Call *call, GError **error);
     bool needs_history;
-    const char *parameters[20];
+    const char *parameters[32];
 } Route;
 
 static const Route routes[] = {
@@ -135,7 +158,7 @@ static const Route routes[] = {
     {PREFIX "timeline", get_timeline, false, {FILTERS, WINDOW}},
     {PREFIX "history", get_history, true, {0}},
     {PREFIX "catalog", get_catalog, true, {LABELS, "from", "to", "step"}},
-    {PREFIX "diff", get_diff, true, {FILTERS_BUT_TIME, "type", "before", "after", "per"}},
+    {PREFIX "diff", get_diff, true, {FILTERS, SIDE("before"), SIDE("after"), "type", "per"}},
 };
 
 static bool check_parameters(const Route *route, const Request *request, GError **error)
@@ -155,15 +178,7 @@ static bool check_parameters(const Route *route, const Request *request, GError 
 static FilterText request_filters(const Reader *reader, const Request *request)
 {
     FilterText text = reader->filter_text;
-    const struct {
-        const char *name;
-        char ***values;
-    } lists[] = {{"process", &text.processes}, {"pid", &text.pids},   {"thread", &text.threads},
-                 {"cpu", &text.cpus},          {"host", &text.hosts}, {"element", &text.elements},
-                 {"stream", &text.streams}, {"container", &text.containers}, {"pod", &text.pods}};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        g_hash_table_lookup_extended(request->parameters, lists[i].name, NULL,
-                                     (void **)lists[i].values);
+    take_lists(&text, request, "");
     text.from = parameter(request, "from") ? parameter(request, "from") : text.from;
     text.to = parameter(request, "to") ? parameter(request, "to") : text.to;
     return text;

@@ -95,11 +95,13 @@ json_t *viewer_catalog(const Reader *wanted, Parts *parts, GError **error)
 static bool add_side(const Reader *wanted, const char *range, GPtrArray *runs, GError **error)
 {
     g_auto(GStrv) ends = g_strsplit(range ?: "", "..", 2);
-    if (g_strv_length(ends) != 2)
+    if (range && g_strv_length(ends) != 2)
         return fail(error, ERROR_USAGE, "before and after each take a range, such as -2h..-1h.");
     Reader reader = *wanted;
-    reader.filter_text.from = *ends[0] ? ends[0] : NULL;
-    reader.filter_text.to = *ends[1] ? ends[1] : NULL;
+    if (range) {
+        reader.filter_text.from = *ends[0] ? ends[0] : NULL;
+        reader.filter_text.to = *ends[1] ? ends[1] : NULL;
+    }
     Run *run = reader_reopen(&reader, error) ? reader_take_run(&reader, error) : NULL;
     history_query_clear(&reader.query);
     if (run)
@@ -107,12 +109,12 @@ static bool add_side(const Reader *wanted, const char *range, GPtrArray *runs, G
     return run != NULL;
 }
 
-json_t *viewer_diff(const Reader *wanted, const char *const ranges[2], const char *per,
+json_t *viewer_diff(const Reader sides[2], const char *const ranges[2], const char *per,
                     GError **error)
 {
     g_autoptr(GPtrArray) before = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     g_autoptr(GPtrArray) after = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
-    if (!add_side(wanted, ranges[0], before, error) || !add_side(wanted, ranges[1], after, error))
+    if (!add_side(&sides[0], ranges[0], before, error) || !add_side(&sides[1], ranges[1], after, error))
         return NULL;
     g_autoptr(Diff) diff = diff_new(before, after, per, error);
     if (!diff)

@@ -17,12 +17,18 @@ function load({ from, to, cpuNs }) {
   return cpuNs / 1e6 / (to - from || 1);
 }
 
+/** @param {Step[]} steps */
+function highestLoad(steps) {
+  return steps.reduce((highest, step) => Math.max(highest, load(step)), 0);
+}
+
 export class ActivityChart {
   /** @param {(period: Period) => void} onChoice */
   constructor(onChoice) {
     this.onChoice = onChoice;
     /** @type {import("./catalog.js").Catalog | null} */
     this.catalog = null;
+    this.leastTop = 0;
     /** @type {number | null} where a drag began */
     this.grabbedX = null;
     /** @type {Period | null} what releasing the button would choose */
@@ -42,8 +48,12 @@ export class ActivityChart {
     new ResizeObserver(() => this.draw()).observe(this.element);
   }
 
-  /** @param {import("./catalog.js").Catalog} catalog */
-  show(catalog) {
+  /**
+   * @param {import("./catalog.js").Catalog} catalog
+   * @param {Step[]} others which must fit its scale too
+   */
+  show(catalog, others = []) {
+    this.leastTop = highestLoad(others);
     this.catalog = catalog;
     this.mark(null, "");
   }
@@ -55,16 +65,16 @@ export class ActivityChart {
     const context = freshContext(this.canvas);
     const xOf = (/** @type {number} */ ms) => Math.max(0, Math.min(width, Math.round((width * (ms - from)) / (to - from))));
     const floor = height - AXIS_PX;
-    const most = steps.reduce((highest, step) => Math.max(highest, load(step)), 0);
+    const most = highestLoad(steps);
     drawGap(context, 0, 0, width, floor);
     for (const step of steps) context.clearRect(xOf(step.from), 0, Math.max(1, xOf(step.to) - xOf(step.from)), floor);
     context.fillStyle = `${themeColour("accent").trim()}b0`;
     for (const step of steps) {
       const stepWidth = Math.max(1, xOf(step.to) - xOf(step.from));
-      context.fillRect(xOf(step.from), floor, stepWidth > 5 ? stepWidth - 1 : stepWidth, -Math.max(1, ((floor - TOP_PX) * load(step)) / (most || 1)));
+      context.fillRect(xOf(step.from), floor, stepWidth > 5 ? stepWidth - 1 : stepWidth, -Math.max(1, ((floor - TOP_PX) * load(step)) / (Math.max(most, this.leastTop) || 1)));
     }
     context.fillStyle = themeColour("faint");
-    if (steps.length) context.fillText(`CPU, up to ${cores(most)}`, 4, TOP_PX / 2 + 1);
+    if (steps.length) context.fillText(`CPU, up to ${cores(most)} of a core`, 4, TOP_PX / 2 + 1);
     for (const [ms, label] of ticks([from, to], (TICK_PX * (to - from)) / width)) {
       context.fillRect(xOf(ms), floor, 1, AXIS_PX - 4);
       if (xOf(ms) + 4 + context.measureText(label).width < width) context.fillText(label, xOf(ms) + 4, floor + AXIS_PX / 2 + 1);

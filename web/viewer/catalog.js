@@ -29,6 +29,12 @@ export class Catalog {
     this.longestStepMs = this.steps.reduce((most, step) => Math.max(most, step.to - step.from), 0);
   }
 
+  /** @param {Labels} labels */
+  has(labels) {
+    const pairs = Object.entries(labels);
+    return !pairs.length || this.services.some((service) => pairs.every(([label, value]) => service[label] === value));
+  }
+
   /**
    * When, between its first step and its last, no agent ran.
    * @returns {Period[]}

@@ -43,8 +43,19 @@ export function periodState([from, to]) {
   return { ...OFFSETS, from: isoText(Math.max(0, from)), to: isoText(Math.max(SECOND, to)), last: "" };
 }
 
+/**
+ * Those that choose services.
+ * @param {Labels} labels
+ */
+export function labelsState(labels) {
+  return {
+    ...Object.fromEntries(Object.entries(LABEL_KEYS).map(([label, key]) => [key, labels[label] || ""])),
+    ...OFFSETS, instance: "container" in labels ? "1" : "", process: "", thread: "", zoom: "", against: "",
+  };
+}
+
 /** @param {Labels} labels */
-function labelsText({ process, host, container, pod }) {
+export function labelsText({ process, host, container, pod }) {
   return [process || "All services", pod && `in pod ${pod}`, container && !pod && `in container ${container.slice(0, 24)}`, host && `on ${host}`].filter(Boolean).join(" ");
 }
 
@@ -64,10 +75,7 @@ export class HistoryPicker {
     const choose = (/** @type {Period} */ period) => state.go(periodState(period));
     this.chart = new ActivityChart(choose);
     this.form = new PeriodForm(choose);
-    this.services = new ServiceList((labels) => state.go({
-      ...Object.fromEntries(Object.entries(LABEL_KEYS).map(([label, key]) => [key, labels[label] || ""])),
-      ...OFFSETS, instance: "container" in labels ? "1" : "", process: "", thread: "", zoom: "",
-    }));
+    this.services = new ServiceList((labels) => state.go(labelsState(labels)));
     this.quick = QUICK_RANGES.map(([last, title]) => html("button", { title: "Up to the newest data", onclick: () => this.showLast(last) }, title));
     const button = (/** @type {string} */ text, /** @type {string} */ key) => html("button", { title: `Key: ${key}`, onclick: () => this.press(key) }, text);
     this.summary = html("p", { class: "note", id: "choice", role: "status" });
@@ -161,7 +169,7 @@ export class HistoryPicker {
    * @param {Period} asked
    * @param {Source} source
    */
-  describe(asked, { info, part }) {
+  describe(asked, { info, report, part }) {
     if (!part) return;
     const { catalog, labels } = part;
     /** @type {Period} */
@@ -180,13 +188,12 @@ export class HistoryPicker {
    * @param {Labels} labels
    * @param {Period} extent
    */
-  explainNothing({ steps, services }, labels, extent) {
-    if (!steps.length) {
+  explainNothing(catalog, labels, extent) {
+    if (!catalog.steps.length) {
       return this.emptyWith("Nothing was stored at that time", `The history reaches from ${dayAndTime(extent[0])} to ${dayAndTime(extent[1])}.`,
         "Show all of it", () => this.showLast("all"));
     }
-    const isThere = !Object.keys(labels).length || services.some((service) => Object.entries(labels).every(([label, value]) => service[label] === value));
-    return !isThere && this.emptyWith(`Nothing of ${labelsText(labels)}`, "It did not run in this range, or no rule of the agent matched it.", "Zoom out", () => this.press("-"));
+    return !catalog.has(labels) && this.emptyWith(`Nothing of ${labelsText(labels)}`, "It did not run in this range, or no rule of the agent matched it.", "Zoom out", () => this.press("-"));
   }
 
   /**

@@ -34,7 +34,7 @@ function histogramCard(span) {
 export function spans({ report, part }) {
   /** @type {Json[] | undefined} */
   const all = report.spans;
-  if (!all && part) return { element: emptyState("No spans", "The agent stores the spans of programs that use sonde.h, where its settings ask for them. docs/configuration.md says how.") };
+  if (!all && part) return { element: emptyState("No spans", "To store the spans and missed deadlines of programs that use sonde.h, add to the agent's settings:", "sonde: {spans: {enabled: true}}") };
   if (!all) {
     return { element: emptyState("No spans", "Mark code with SONDE_SCOPE from sonde.h, or time any function without rebuilding:", "sudo sonde record --trace FUNCTION -- COMMAND") };
   }
