@@ -1,6 +1,5 @@
 #include "cli/viewer_data.h"
 
-#include "base/clock.h"
 #include "cli/report_section.h"
 #include "cli/why_output.h"
 #include "view/page.h"
@@ -47,18 +46,11 @@ static json_t *info_json(const Filter *filter, const GPtrArray *profiles)
     json_t *types = json_array();
     for (guint i = 0; i < profiles->len; i++)
         json_array_append_new(types, json_text(profile_name(profiles->pdata[i])));
-    json_t *info = json_pack(
+    return json_pack(
         "{ss so sI sI so}", "sonde_version", SONDE_VERSION, "title",
         json_text(recording_subject(recording)), "from_ns",
         (json_int_t)(MAX(filter->from_ns, recording->start_ns) - recording->start_ns), "to_ns",
         (json_int_t)(MIN(filter->to_ns, recording->end_ns) - recording->start_ns), "types", types);
-    const char *step = recording_property(recording, STEP_PROPERTY);
-    if (step) {
-        int64_t origin_ns = recording_realtime_ns(recording, recording->start_ns);
-        json_object_set_new(info, "origin_unix_ms", json_integer(origin_ns / NS_PER_MS));
-        json_object_set_new(info, "step_ns", json_integer(g_ascii_strtoll(step, NULL, 10)));
-    }
-    return info;
 }
 
 json_t *viewer_info(const Filter *filter, ProfileType type, GError **error)

@@ -8,53 +8,21 @@ from pathlib import Path
 
 import pytest
 
-from browser import open_browser
 from pipeline_support import frames, launch
 from probe_support import build, query
 from support import ROOT, Recording, compile_program, record, sonde, total
-from view_support import data_of, folded_of, imported, page_of, serving
+from view_support import (FLAME, HOSTILE, NAMES_PX, ROW_PX, data_of, expect_frame, folded_of,
+                          imported, page_of, point_at, serving, shown_total)
 
 STACKS = {
     "app;main;load;parse": 30, "app;main;load;read_[k]": 10, "app;main;run;parse": 20,
     "app;main;run;step;step;step": 15, "worker;serve (api.py);parse": 25,
 }
-HOSTILE = "</script><img src=x onerror=document.title='taken'><!--&amp"
-FLAME = ".flame canvas"
-ROW_PX, NAMES_PX = 19, 210
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with open_browser() as running:
-        yield running
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.problems.clear()
-    chromium.requests.clear()
-    yield chromium
-    chromium.evaluate("0")
-    assert not chromium.problems
-
-
-def expect_frame(browser, *words):
-    browser.wait_for(f"{json.dumps(words)}.every((word) => "
-                     "document.querySelector('#frame').innerText.includes(word))")
-
-
-def point_at(browser, selector, share, y_px, left_px=0):
-    box = browser.box(selector)
-    return box["x"] + left_px + share * (box["width"] - left_px), box["y"] + y_px
 
 
 def click_frame(browser, share, depth):
     point = point_at(browser, FLAME, share, (depth + 0.5) * ROW_PX)
     browser.drag(point, point)
-
-
-def shown_total(browser):
-    return float(browser.evaluate(f"document.querySelector('{FLAME}').dataset.total"))
 
 
 def test_zoom_search_and_the_url(browser):

@@ -1,4 +1,4 @@
-"""Planted profiles, and a running `sonde serve`."""
+"""Planted profiles, a running `sonde serve`, and what its page shows."""
 
 import contextlib
 import http.client
@@ -8,6 +8,10 @@ import urllib.parse
 from pathlib import Path
 
 from support import SONDE, Recording, sonde, started
+
+HOSTILE = "</script><img src=x onerror=document.title='taken'><!--&amp"
+FLAME = ".flame canvas"
+ROW_PX, NAMES_PX = 19, 210
 
 
 def imported(name, stacks, *flags):
@@ -65,3 +69,17 @@ def folded_of(profile):
     for node, weight in zip(profile["weights"]["node"], profile["weights"]["weight"]):
         stacks[paths[node]] = stacks.get(paths[node], 0) + weight
     return stacks
+
+
+def expect_frame(browser, *words):
+    browser.wait_for(f"{json.dumps(words)}.every((word) => "
+                     "document.querySelector('#frame').innerText.includes(word))")
+
+
+def point_at(browser, selector, share, y_px, left_px=0):
+    box = browser.box(selector)
+    return box["x"] + left_px + share * (box["width"] - left_px), box["y"] + y_px
+
+
+def shown_total(browser):
+    return float(browser.evaluate(f"document.querySelector('{FLAME}').dataset.total"))

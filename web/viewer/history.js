@@ -171,16 +171,16 @@ export class HistoryPicker {
    */
   describe(asked, { info, report, part }) {
     if (!part) return;
-    const { catalog, labels } = part;
+    const { catalog, labels, originMs } = part;
     /** @type {Period} */
-    const read = [info.origin_unix_ms + info.from_ns / 1e6, info.origin_unix_ms + info.to_ns / 1e6];
-    const gapMs = catalog.gaps().reduce((sum, [from, to]) => sum + to - from, 0);
+    const read = [originMs + info.from_ns / 1e6, originMs + info.to_ns / 1e6];
+    const gapMs = read[1] - read[0] - report.history.covered_ns / 1e6;
     const isCoarser = catalog.longestStepMs > 1.5 * catalog.askedStepMs;
     const isWider = read[0] < asked[0] - 10 * SECOND || read[1] > asked[1] + 10 * SECOND;
     show(this.summary, html("b", {}, labelsText({ ...this.served.labels, ...labels })), `, ${periodText(read)} (${lengthText(read[1] - read[0])}), `,
       `${isCoarser ? "stored" : "shown"} in steps of ${lengthText(catalog.longestStepMs)}. `,
       isWider && html("span", { class: "alert" }, "That is more than you asked for: a step cannot be split. "),
-      gapMs > 0 && `No agent ran for ${lengthText(gapMs)} of it.`);
+      gapMs >= SECOND && `No agent ran for ${lengthText(gapMs)} of it.`);
   }
 
   /**

@@ -92,7 +92,7 @@ function start(title, make) {
       main.setAttribute("data-ready", "nothing");
       return;
     }
-    if (source.part) useWallClock(source.info.origin_unix_ms);
+    if (source.part) useWallClock(source.part.originMs);
     tabs = tabsFor(source);
     const chosen = tabs.find((tab) => tab.id === state.get("view")) || tabs[0];
     const hadFocus = navigation.contains(document.activeElement);

@@ -6,7 +6,7 @@ import { isoText } from "./wall_clock.js";
 /** @typedef {Record<string, any>} Json */
 /** @typedef {[number, number]} Range from and to, in nanoseconds since the recording's start */
 /** @typedef {Record<string, string>} Labels the API's filters that choose among a history's services */
-/** @typedef {{catalog: import("./catalog.js").Catalog, labels: Labels}} Part */
+/** @typedef {{catalog: import("./catalog.js").Catalog, labels: Labels, originMs: number}} Part `originMs` is the wall clock at its start */
 
 /**
  * @typedef {object} Source
@@ -82,10 +82,10 @@ export async function servedSource(filters = {}) {
 export async function partSource(catalog, labels) {
   const filtersOf = (/** @type {number[]} */ [from, to]) => ({ ...labels, from: isoText(from), to: isoText(Math.ceil(to)) });
   const source = await servedSource(filtersOf(catalog.period));
-  const originMs = source.info.origin_unix_ms;
+  const originMs = Number(source.report.history.origin_realtime_ns.slice(0, -6));
   return {
     ...source,
-    part: { catalog, labels },
+    part: { catalog, labels, originMs },
     profile: (type, range) => ask("profile", { ...filtersOf(range ? range.map((ns) => originMs + ns / 1e6) : catalog.period), type }),
   };
 }
@@ -96,10 +96,10 @@ export async function partSource(catalog, labels) {
  * @param {Range | null} range
  * @returns {Range | null}
  */
-export function wholeSteps({ part, info }, range) {
+export function wholeSteps({ part }, range) {
   if (!part || !range) return range;
-  const [from, to] = range.map((ns) => info.origin_unix_ms + ns / 1e6);
+  const [from, to] = range.map((ns) => part.originMs + ns / 1e6);
   const touched = part.catalog.steps.filter((step) => step.to > from && step.from < to);
-  const offsetNs = (/** @type {number} */ ms) => Math.max(0, (ms - info.origin_unix_ms) * 1e6);
+  const offsetNs = (/** @type {number} */ ms) => Math.max(0, (ms - part.originMs) * 1e6);
   return touched.length ? [offsetNs(touched[0].from), offsetNs(touched[touched.length - 1].to)] : null;
 }

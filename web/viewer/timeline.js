@@ -25,7 +25,7 @@ export class TimelineView {
     /** @type {import("./timeline_canvas.js").Scene} */
     this.scene = { timeline: { tracks: [] }, rows: [], late: [], chosen: undefined, shown: this.whole, selection: state.getRange("range"), top: 0 };
     if (source.part) {
-      const originMs = source.info.origin_unix_ms;
+      const { originMs } = source.part;
       this.scene.history = { originMs, gaps: source.part.catalog.gaps().map(([from, to]) => [(from - originMs) * 1e6, (to - originMs) * 1e6]) };
     }
     /** @type {{x: number, ns: number, pans: boolean, hasMoved: boolean} | null} */
@@ -77,6 +77,7 @@ export class TimelineView {
       late.length > 0 && [button("Previous late", "p"), button("Next late", "n")], this.status,
       !this.source.isServed && timeline.summarised && note(`Summarised to ${duration(timeline.pixel_ns)}; 'sonde serve' shows every event.`),
       timeline.tracks_left_out > 0 && note(`${count(timeline.tracks_left_out)} quiet tracks are left out; --process or --thread shows them.`),
+      this.source.part && this.source.report.history.hosts.length > 1 && note("Choose one host to see its machine's counters."),
       leftOut > 0 && note(`${count(leftOut)} deeply nested items are left out.`));
   }
 
