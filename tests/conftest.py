@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from browser import open_browser
+
 pytest.register_assert_rewrite(
     "checks", "scenarios", *(path.stem for path in Path(__file__).parent.glob("*/*support.py")))
 
@@ -25,6 +27,22 @@ def cgroup():
     yield group
     (group / "inner").rmdir()
     group.rmdir()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with open_browser() as running:
+        yield running
+
+
+@pytest.fixture
+def browser(chromium):
+    """A page that must meet no error."""
+    chromium.problems.clear()
+    chromium.requests.clear()
+    yield chromium
+    chromium.evaluate("0")
+    assert not chromium.problems
 
 
 @pytest.fixture(autouse=True)

@@ -296,6 +296,8 @@ def test_it_outlasts_a_database_that_is_down(page):
         closed.bind(("127.0.0.1", 0))
         with serving(f"http://127.0.0.1:{closed.getsockname()[1]}/") as server:
             assert "cannot connect" in server.get("catalog", status=503)["error"]
-            page.expects_refusals = True
+            page.call("Log.disable")  # it would report the 503
             page.open(server.url, "nothing")
             expect_text(page, "main", "cannot be read", "cannot connect", "Try again")
+            page.call("Log.clear")
+            page.call("Log.enable")
