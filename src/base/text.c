@@ -33,9 +33,10 @@ void text_restore(char *printable)
 {
     char *end = printable;
     for (const char *next = printable; *next; end++) {
-        bool is_escape = g_str_has_prefix(next, "\\x") && g_ascii_isxdigit(next[2]) &&
-                         g_ascii_isxdigit(next[3]);
-        int byte = is_escape ? 16 * g_ascii_xdigit_value(next[2]) + g_ascii_xdigit_value(next[3]) : 0;
+        bool is_escape =
+            g_str_has_prefix(next, "\\x") && g_ascii_isxdigit(next[2]) && g_ascii_isxdigit(next[3]);
+        int byte =
+            is_escape ? 16 * g_ascii_xdigit_value(next[2]) + g_ascii_xdigit_value(next[3]) : 0;
         is_escape = byte && !g_ascii_isprint(byte);
         *end = (char)(is_escape ? byte : *next);
         next += is_escape ? strlen("\\xNN") : 1;

@@ -40,9 +40,11 @@ static void take_lists(FilterText *text, const Request *request, const char *pre
     const struct {
         const char *name;
         char ***values;
-    } lists[] = {{"process", &text->processes}, {"pid", &text->pids},   {"thread", &text->threads},
-                 {"cpu", &text->cpus},          {"host", &text->hosts}, {"element", &text->elements},
-                 {"stream", &text->streams}, {"container", &text->containers}, {"pod", &text->pods}};
+    } lists[] = {{"process", &text->processes}, {"pid", &text->pids},
+                 {"thread", &text->threads},    {"cpu", &text->cpus},
+                 {"host", &text->hosts},        {"element", &text->elements},
+                 {"stream", &text->streams},    {"container", &text->containers},
+                 {"pod", &text->pods}};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_autofree char *name = g_strconcat(prefix, lists[i].name, NULL);
         char **values = g_hash_table_lookup(request->parameters, name);

@@ -102,8 +102,9 @@ json_t *viewer_why(const Filter *filter, const WhyOptions *options, guint miss_l
     if (why)
         return why_to_json(why, miss_limit);
     const char *note =
-        error   ? error->message
-        : is_summed ? "An agent keeps only sums. 'sonde record --sched' and 'sonde why' explain a miss."
+        error ? error->message
+        : is_summed
+            ? "An agent keeps only sums. 'sonde record --sched' and 'sonde why' explain a miss."
         : count ? "There are too many spans to explain here. 'sonde why --span NAME' does it."
                 : NULL;
     return json_pack("{si si s[] s[o*] s[]}", "total", 0, "late_count", 0, "spans", "notes",

@@ -49,12 +49,11 @@ static void add_catalog(json_t *answer, const HistoryCatalog *catalog)
 {
     for (guint i = 0; i < catalog->services->len; i++) {
         const HistoryService *service = &g_array_index(catalog->services, HistoryService, i);
-        json_array_append_new(json_object_get(answer, "services"),
-                              json_pack("{so so so so sI}", "host", json_text(service->host),
-                                        "process", json_text(service->process), "container",
-                                        json_text(service->container), "pod",
-                                        json_text(service->pod), "cpu_ns",
-                                        (json_int_t)service->cpu_ns));
+        json_array_append_new(
+            json_object_get(answer, "services"),
+            json_pack("{so so so so sI}", "host", json_text(service->host), "process",
+                      json_text(service->process), "container", json_text(service->container),
+                      "pod", json_text(service->pod), "cpu_ns", (json_int_t)service->cpu_ns));
     }
     for (guint i = 0; i < catalog->steps->len; i++) {
         const HistoryStep *step = &g_array_index(catalog->steps, HistoryStep, i);
@@ -114,7 +113,8 @@ json_t *viewer_diff(const Reader sides[2], const char *const ranges[2], const ch
 {
     g_autoptr(GPtrArray) before = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     g_autoptr(GPtrArray) after = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
-    if (!add_side(&sides[0], ranges[0], before, error) || !add_side(&sides[1], ranges[1], after, error))
+    if (!add_side(&sides[0], ranges[0], before, error) ||
+        !add_side(&sides[1], ranges[1], after, error))
         return NULL;
     g_autoptr(Diff) diff = diff_new(before, after, per, error);
     if (!diff)

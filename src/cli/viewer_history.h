@@ -16,6 +16,7 @@ json_t *viewer_no_extent(const char *name, const char *reason);
 /* It also tells `parts` what it found. */
 json_t *viewer_catalog(const Reader *wanted, Parts *parts, GError **error);
 
-/* Each side is such a reader. `ranges`, which may be NULL, and `per` are as `sonde diff` takes them. */
+/* Each side is such a reader. `ranges`, which may be NULL, and `per` are as `sonde diff` takes
+ * them. */
 json_t *viewer_diff(const Reader sides[2], const char *const ranges[2], const char *per,
                     GError **error);

@@ -98,7 +98,9 @@ static Result answer(const Server *server, struct MHD_Connection *connection, co
     if (type)
         return respond(connection, MHD_HTTP_OK, type, body, size);
     free(body);
-    unsigned fault = server->is_public || (error && error->code == ERROR_SYSTEM) ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_BAD_REQUEST;
+    unsigned fault = server->is_public || (error && error->code == ERROR_SYSTEM)
+                         ? MHD_HTTP_SERVICE_UNAVAILABLE
+                         : MHD_HTTP_BAD_REQUEST;
     return error ? refuse(connection, fault, error->message)
                  : refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such path");
 }

@@ -27,8 +27,10 @@ SpanSteps *span_steps_new(const Recording *recording)
 {
     int64_t step_ns = g_ascii_strtoll(recording_property(recording, STEP_PROPERTY) ?: "", NULL, 10);
     SpanSteps *steps = g_new(SpanSteps, 1);
-    *steps = (SpanSteps){recording, CLAMP(step_ns, 1, recording->end_ns - recording->start_ns + 1),
-                         {0}, g_new0(GArray *, recording->probes->len)};
+    *steps = (SpanSteps){recording,
+                         CLAMP(step_ns, 1, recording->end_ns - recording->start_ns + 1),
+                         {0},
+                         g_new0(GArray *, recording->probes->len)};
     return steps;
 }
 

@@ -1,4 +1,5 @@
-/* A history keeps sums of spans rather than each, so its timeline has their figures for each step. */
+/* A history keeps sums of spans rather than each, so its timeline has their figures for each step.
+ */
 #pragma once
 
 #include "store/recording.h"

@@ -60,7 +60,8 @@ static Track *thread_track(Loader *loader, TrackKind kind, const Thread *thread)
         g_strdup_printf("%s%s%s %d", is_named_alike ? "" : process->name,
                         is_named_alike ? "" : " / ", thread->name, thread->tid);
     int64_t rank = (int64_t)SECTION_THREADS << SECTION_BITS | (int64_t)thread->id << 4 | kind;
-    const char *name = loader->span_steps && kind == TRACK_ASYNC_SPANS ? "single spans" : names[kind];
+    const char *name =
+        loader->span_steps && kind == TRACK_ASYNC_SPANS ? "single spans" : names[kind];
     return add_track(loader, position, view_track_new(kind, group, name, rank));
 }
 
