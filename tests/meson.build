@@ -12,6 +12,7 @@ subdir('runtimes')
 subdir('capture')
 
 subdir('store')
+subdir('history')
 subdir('analysis')
 subdir('formats')
 subdir('agent')

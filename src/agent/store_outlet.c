@@ -227,6 +227,9 @@ Outlet *store_outlet_new(AgentSettings *settings, GError **error)
     };
     forget_orphan();
     store->totals = journal_totals(store->journal);
+    store->health.pending_count = store->totals.pending_count;
+    if (store->totals.pending_count)
+        write_pending(store);
     g_mutex_init(&store->lock);
     g_cond_init(&store->wake);
     store->keeper = g_thread_new("store", keep, store);

@@ -5,6 +5,7 @@
 #include "history/reading_sum.h"
 #include "history/row_index.h"
 
+#define QUEUE_ROWS 64
 #define WHOLE_RANGE INT64_MIN    /* in place of a step's number */
 #define SLEW_NS (20 * NS_PER_MS) /* between flushes that follow each other */
 
@@ -45,9 +46,11 @@ struct Adder {
     int64_t block_count;
     /* Since the last take. */
     Rows *rows;
-    PairTable index;  /* to positions plus one */
-    GArray *reports;  /* LevelReport */
-    GArray *readings; /* ReadingSum */
+    PairTable index;             /* to positions plus one */
+    GArray *reports;             /* LevelReport */
+    GArray *readings;            /* ReadingSum */
+    SampleRow queue[QUEUE_ROWS]; /* still to be added to `rows` */
+    size_t queued_count;
 };
 
 static void clear_report(void *report)
@@ -185,18 +188,50 @@ static void add_level(Adder *adder, SampleRow row, Window window, int64_t step)
         g_array_append_val(report->samples, row);
 }
 
-static void add_sum(Adder *adder, SampleRow row)
+static void add_amounts(SampleRow *sum, const SampleRow *row)
+{
+    add_saturating(&sum->count, row->count);
+    add_saturating(&sum->value, row->value);
+}
+
+/* A day has millions of rows, and each misses the cache twice. In a batch those waits overlap. */
+static void add_queued(Adder *adder)
 {
     GArray *samples = adder->rows->tables[TABLE_SAMPLES];
-    uint32_t *number = ROW_INDEX_CLAIM(&adder->index, KEY_SAMPLE, row.type, row.task, row.unit,
-                                       row.stack, row.window);
-    if (!*number) {
-        *number = g_array_append_val(samples, row)->len;
+    RowHash hashes[QUEUE_ROWS];
+    uint32_t positions[QUEUE_ROWS];
+    size_t count = adder->queued_count;
+    for (size_t i = 0; i < count; i++) {
+        const SampleRow *row = &adder->queue[i];
+        hashes[i] = ROW_HASH(KEY_SAMPLE, row->type, row->task, row->unit, row->stack, row->window);
+        pair_table_prefetch(&adder->index, hashes[i].owner, hashes[i].key);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *number = row_index_claim(&adder->index, hashes[i]);
+        if (!*number) {
+            *number = g_array_append_val(samples, adder->queue[i])->len;
+            adder->queue[i].count = adder->queue[i].value = 0;
+        }
+        positions[i] = *number - 1;
+        __builtin_prefetch(&g_array_index(samples, SampleRow, positions[i]).count);
+        __builtin_prefetch(&g_array_index(samples, SampleRow, positions[i]).value);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_amounts(&g_array_index(samples, SampleRow, positions[i]), &adder->queue[i]);
+    adder->queued_count = 0;
+}
+
+static void add_sum(Adder *adder, SampleRow row)
+{
+    SampleRow *last = adder->queued_count ? &adder->queue[adder->queued_count - 1] : NULL;
+    if (last && last->stack == row.stack && last->window == row.window && last->task == row.task &&
+        last->type == row.type && last->unit == row.unit) {
+        add_amounts(last, &row);
         return;
     }
-    SampleRow *sum = &g_array_index(samples, SampleRow, *number - 1);
-    add_saturating(&sum->count, row.count);
-    add_saturating(&sum->value, row.value);
+    if (adder->queued_count == QUEUE_ROWS)
+        add_queued(adder);
+    adder->queue[adder->queued_count++] = row;
 }
 
 /* What becomes of a window of the rows at hand. */
@@ -386,6 +421,7 @@ Rows *adder_take(Adder *adder)
             add_sum(adder, *row);
         }
     }
+    add_queued(adder);
     FOR_EACH_ROW (ReadingSum, sum, adder->readings)
         reading_sum_finish(sum, adder->rows->tables[TABLE_READINGS]);
     g_array_set_size(adder->reports, 0);

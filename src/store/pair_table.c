@@ -1,9 +1,20 @@
 #include "store/pair_table.h"
 
-static PairSlot *find_slot(const PairTable *table, uint32_t owner, uint64_t key)
+static size_t first_position(uint32_t owner, uint64_t key)
 {
     uint64_t hash = (key + owner * UINT64_C(0x9e3779b97f4a7c15)) * UINT64_C(0xff51afd7ed558ccd);
-    for (size_t i = hash ^ (hash >> 32);; i++) {
+    return hash ^ (hash >> 32);
+}
+
+void pair_table_prefetch(const PairTable *table, uint32_t owner, uint64_t key)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[first_position(owner, key) & (table->capacity - 1)]);
+}
+
+static PairSlot *find_slot(const PairTable *table, uint32_t owner, uint64_t key)
+{
+    for (size_t i = first_position(owner, key);; i++) {
         PairSlot *slot = &table->slots[i & (table->capacity - 1)];
         if (!slot->id || (slot->key == key && slot->owner == owner))
             return slot;

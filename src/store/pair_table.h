@@ -21,5 +21,8 @@ typedef struct {
  * stores an id there. */
 uint32_t *pair_table_claim(PairTable *table, uint32_t owner, uint64_t key);
 
+/* Starts to load what a claim of the pair will read. */
+void pair_table_prefetch(const PairTable *table, uint32_t owner, uint64_t key);
+
 void pair_table_clear(PairTable *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PairTable, pair_table_clear)

@@ -27,6 +27,7 @@ KERNEL, SCRIPT = 1, 4
 SOURCE_LEVEL = 3
 COMPLETE, TOO_DEEP = 0, 2
 DRAIN = {"do": "drain"}  # waits until no outlet has anything pending
+REOPEN = {"do": "reopen"}  # makes the outlets anew, as changed settings do
 HEALTH = {"do": "health"}  # prints "NAME DELIVERED PENDING DROPPED" for each outlet
 
 

@@ -101,6 +101,9 @@ static bool obey(Planter *planter, const json_t *line, GError **error)
     } else if (g_str_equal(order, "drain")) {
         while (tell_health(planter, false))
             g_usleep(5000);
+    } else if (g_str_equal(order, "reopen")) {
+        outlets_free(planter->outlets);
+        return (planter->outlets = outlets_open(planter->settings, error));
     } else if (g_str_equal(order, "tidy")) {
         return tidy(planter, planted_number(line, "step_ns", 0), error);
     } else {

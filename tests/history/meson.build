@@ -1,0 +1,1 @@
+unit_sources += files('test_digest_codec.c', 'test_reading_sum.c')
