@@ -71,7 +71,7 @@ static bool open_links(Fleet *fleet, const ClickHouseSettings *settings, GError 
 
 Outlet *clickhouse_outlet_new(AgentSettings *settings, GError **error)
 {
-    static const CourierRoute route = {"clickhouse", "ClickHouse", deliver, free_sender};
+    static const CourierRoute route = {"clickhouse", "ClickHouse", deliver, free_sender, NULL};
     Sender *sender = g_new(Sender, 1);
     *sender = (Sender){
         .settings = agent_settings_ref(settings),

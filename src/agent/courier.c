@@ -186,6 +186,8 @@ static void save(Courier *courier)
 static void accept_digest(Outlet *outlet, Digest *digest)
 {
     Courier *courier = (Courier *)outlet;
+    if (courier->route.has_use_for && !courier->route.has_use_for(digest))
+        return;
     g_autoptr(GBytes) bytes = digest_encode(digest);
     LOCK_FOR_SCOPE(&courier->lock);
     spool_add(courier->spool, bytes);

@@ -24,6 +24,8 @@ typedef struct {
      * same message, which the log then does not repeat. */
     bool (*deliver)(void *data, const Parcel *parcel, GError **error);
     GDestroyNotify free_data;
+    /* NULL takes all. A digest with nothing to send would pass, and seem to end an outage. */
+    bool (*has_use_for)(const Digest *digest);
 } CourierRoute;
 
 /* Takes `data`, even if it fails. Keeps nothing of its other arguments. */

@@ -105,7 +105,8 @@ static bool check_tenant(const char *tenant, GError **error)
 
 Outlet *pyroscope_outlet_new(AgentSettings *settings, GError **error)
 {
-    static const CourierRoute route = {"pyroscope", "Pyroscope", deliver, free_pusher};
+    static const CourierRoute route = {"pyroscope", "Pyroscope", deliver, free_pusher,
+                                       pyroscope_has_use_for};
     const PyroscopeSettings *own = &settings->pyroscope;
     if (!http_check_url(own->remote.url, error) || !check_tenant(own->tenant, error))
         return NULL;

@@ -98,6 +98,20 @@ static Group *find_group(GHashTable *groups, const DigestSample *sample)
     return g_hash_table_lookup(groups, key->str);
 }
 
+static bool is_sent(const DigestSample *sample)
+{
+    return sample->type < G_N_ELEMENTS(types) && sample->value > 0;
+}
+
+bool pyroscope_has_use_for(const Digest *digest)
+{
+    for (guint i = 0; i < digest->samples->len; i++) {
+        if (is_sent(digest->samples->pdata[i]))
+            return true;
+    }
+    return false;
+}
+
 static GHashTable *group_samples(const Digest *digest)
 {
     GHashTable *groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
@@ -105,7 +119,7 @@ static GHashTable *group_samples(const Digest *digest)
     Group *group = NULL;
     for (guint i = 0; i < digest->samples->len; i++) {
         const DigestSample *sample = digest->samples->pdata[i];
-        if (sample->type >= G_N_ELEMENTS(types) || sample->value <= 0)
+        if (!is_sent(sample))
             continue;
         if (!last || last->task != sample->task || last->type != sample->type)
             group = find_group(groups, sample);

@@ -9,6 +9,8 @@
  * would refuse that for ever. */
 #define PYROSCOPE_MAX_BYTES (1 << 20)
 
-/* A new array of GBytes, which is empty if there are no samples. `id` goes into the profiles'
+bool pyroscope_has_use_for(const Digest *digest);
+
+/* A new array of GBytes, which is empty if it has no use for the digest. `id` goes into the profiles'
  * UUIDs. Equal digests give the same requests, as a retry needs. */
 GPtrArray *pyroscope_requests(const Digest *digest, uint64_t id, GError **error);

@@ -124,8 +124,8 @@ static bool authorize(Exchange *exchange, GError **error)
         if (!http_read_secret(access->password_file, access->password_variable, secret, error))
             return false;
         g_autofree char *pair = g_strconcat(access->user, ":", *secret, NULL);
-        g_autofree char *encoded = g_base64_encode((const guchar *)pair, strlen(pair));
-        header = g_strconcat("Authorization: Basic ", encoded, NULL);
+        exchange->response->encoded_secret = g_base64_encode((const guchar *)pair, strlen(pair));
+        header = g_strconcat("Authorization: Basic ", exchange->response->encoded_secret, NULL);
     }
     return !header || add_header(exchange, header, error);
 }

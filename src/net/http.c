@@ -101,6 +101,7 @@ void http_response_free(HttpResponse *response)
 {
     g_string_free(response->body, TRUE);
     g_free(response->secret);
+    g_free(response->encoded_secret);
     g_free(response);
 }
 
@@ -108,8 +109,11 @@ char *http_response_describe(const HttpResponse *response)
 {
     g_autofree char *text = g_strdup(response->body->str);
     /* A server may repeat what it was sent. */
-    if (response->secret && *response->secret) {
-        g_auto(GStrv) parts = g_strsplit(text, response->secret, -1);
+    const char *const secrets[] = {response->encoded_secret, response->secret};
+    for (size_t i = 0; i < G_N_ELEMENTS(secrets); i++) {
+        if (!secrets[i] || !*secrets[i])
+            continue;
+        g_auto(GStrv) parts = g_strsplit(text, secrets[i], -1);
         g_free(text);
         text = g_strjoinv(SECRET_MARK, parts);
     }

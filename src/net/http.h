@@ -32,8 +32,9 @@ typedef struct {
 
 typedef struct {
     int status;
-    GString *body; /* of a failure, only the start */
-    char *secret;  /* what was sent, for http_response_describe() to hide */
+    GString *body;        /* of a failure, only the start */
+    char *secret;         /* what was sent, for http_response_describe() to hide */
+    char *encoded_secret; /* the same as basic authentication writes it */
 } HttpResponse;
 
 /* It keeps connections open between requests. One thread at a time uses it. */

@@ -60,7 +60,7 @@ static void tear_down(const char *folder)
 
 static Outlet *open_courier(const char *folder, int64_t spool_bytes)
 {
-    static const CourierRoute route = {"test", "Test", deliver, g_free};
+    static const CourierRoute route = {"test", "Test", deliver, g_free, NULL};
     return courier_new(&route, NULL, folder, spool_bytes, NULL);
 }
 

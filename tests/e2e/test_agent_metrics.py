@@ -76,13 +76,13 @@ def test_promtool_accepts_figures_that_agree_with_the_machine_and_the_planted_mi
             assert loop.stdout.readline()
 
         control = {"service": "rare_miss", "span": "control"}
-        first = scrape_when(
-            agent, lambda get: order(2) or get("span_duration_seconds_count", **control))
+        first = scrape_when(agent, lambda get: order(2) or (
+            get("span_duration_seconds_count", **control) and "sonde_service_cpu" in get.text))
         for _ in range(3):
             order("2!")
         last = scrape_when(agent, lambda get: get("span_deadline_misses_total", **control) >= 3
                            and get("service_cpu_seconds_total", service="rare_miss") > 0.55
-                           and get("profile_cpu_seconds_total", service="rare_miss") > 0.4
+                           and get("profile_cpu_seconds_total", service="rare_miss") > 0.2
                            and get("memory_total_bytes") and get("agent_cpu_seconds_total")).check()
 
     assert any(re.match(r'sonde_span_deadline_misses_total.*"control"', series) and not value

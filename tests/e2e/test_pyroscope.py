@@ -37,7 +37,9 @@ def sample(value, *functions, service="web", **more):
 
 
 def push(server, samples, age_s=0):
-    return plant(flush(int(time.time()) - age_s, *samples), DRAIN, HEALTH,
+    """After them comes a flush without samples, which is no delivery."""
+    time_s = int(time.time()) - age_s
+    return plant(flush(time_s, *samples), flush(time_s + 10), DRAIN, HEALTH,
                  pyroscope={"url": server.url + "/"})
 
 
@@ -120,21 +122,28 @@ def test_the_server_gets_all_that_was_stored_through_every_fault_and_a_restart()
         server.listen()
         agent = start_agent(host, server, **access)
         for fault, words in ((401, "HTTP 401"), (400, "HTTP 400"), (503, "HTTP 503"),
-                             ("slow", "timed out")):
+                             ("slow", "did not answer in time")):
             server.fault = lambda: fault
-            wait_until(lambda: words in agent.log.lower() or words in agent.log)
+            agent.wait_for_log(words)
+        wait_until(lambda: server.kept)
+        assert "works again" not in agent.log
+        worker.kill()
         server.fault = lambda: None
         agent.wait_for_log("works again")
-        worker.kill()
-        wait_until(lambda: not any((agent.data / "spool/pyroscope").glob("*.batch")))
-        agent.stop()
+
+        def has_all():
+            cpu_ns, off_cpu_ns = (
+                sum(server.stacks(type, service_name="worker", host="robot").values())
+                for type in (CPU, TYPES["off-cpu"]))
+            stored_us = total(agent.stacks("--type", "off-cpu"))
+            return (cpu_ns == pytest.approx(total(agent.stacks()) * 1e9 / 99, rel=0.001)
+                    and off_cpu_ns == pytest.approx(stored_us * 1000, abs=100_000) and stored_us)
+
+        wait_until(has_all)
         logs += agent.log
 
     assert server.copy_count > 0  # from the answer that came too late
-    assert sum(server.stacks(TYPES["off-cpu"], service_name="worker", host="robot").values()) == (
-        pytest.approx(total(agent.stacks("--type", "off-cpu")) * 1000, abs=100_000))
     pushed = server.stacks(CPU, service_name="worker")
-    assert sum(pushed.values()) == pytest.approx(total(agent.stacks()) * 1e9 / 99, rel=0.001)
     assert any("<module> (<string>)" in stack for stack in pushed)
     secret = base64.b64encode(b"fleet:s3cret-word").decode()
     assert {(each["Authorization"], each["X-Scope-OrgID"]) for each in server.headers} == {
