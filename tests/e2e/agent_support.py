@@ -59,7 +59,7 @@ class Guest:
         self.pid = _only_child(popen)
         self.inner_pid = None
         with contextlib.suppress(OSError):
-            status = Path(f"/proc/{self.pid}/status").read_text()
+            status = Path(f"/proc/{self.pid}/status").read_text(errors="replace")
             self.inner_pid = int(re.search(r"^NSpid:.*\s(\d+)$", status, re.M)[1])
 
     def signal(self, number):

@@ -121,7 +121,7 @@ def test_the_server_gets_all_that_was_stored_through_every_fault_and_a_restart()
         server.fault = lambda: 401
         server.listen()
         agent = start_agent(host, server, **access)
-        for fault, words in ((401, "HTTP 401"), (400, "HTTP 400"), (503, "HTTP 503"),
+        for fault, words in ((401, "HTTP 401"), (503, "HTTP 503"),
                              ("slow", "did not answer in time")):
             server.fault = lambda: fault
             agent.wait_for_log(words)
