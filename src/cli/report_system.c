@@ -179,9 +179,19 @@ static void print_other_metrics(const SystemSummary *summary, const Page *page, 
         page_item(page, STYLE_FAINT, "Other", "%s", text->str);
 }
 
+/* A history of several hosts has only its tasks' series. */
+static bool has_machine_series(const SystemSummary *summary)
+{
+    for (guint i = 0; i < summary->all->len; i++) {
+        if (!series_is_of_task(((const SeriesSummary *)summary->all->pdata[i])->series))
+            return true;
+    }
+    return false;
+}
+
 void system_print_machine(const SystemSummary *summary, const Page *page, guint row_limit)
 {
-    if (summary->end_ns - summary->start_ns < LEAST_SHOWN_NS)
+    if (summary->end_ns - summary->start_ns < LEAST_SHOWN_NS || !has_machine_series(summary))
         return;
     g_autofree char *remark =
         summary->summed ? g_strdup("the whole machine; means over the time that was covered")
