@@ -118,7 +118,8 @@ def test_the_package_depends_on_what_is_linked_and_recommends_what_is_loaded(pac
 
     def owners(libraries):
         folder = run("gcc", "-print-multiarch").stdout.strip()
-        found = run("dpkg-query", "--search", *(f"*/lib/{folder}/{name}" for name in libraries))
+        patterns = [f"*/lib/{folder}/{name}{'*' * name.endswith('.')}" for name in libraries]
+        found = run("dpkg-query", "--search", *patterns)
         return {line.split(":")[0] for line in found.stdout.splitlines()}
 
     linked = re.findall(r"NEEDED +(\S+)", from_package.shell("objdump -p /usr/bin/sonde"))
