@@ -36,11 +36,16 @@ function cpuTime() {
     return (user + system) / 1e6;
 }
 
-/** @param {number} seconds */
+/** At any speed it reads the clock only every few milliseconds, which then counts for little.
+ * @param {number} seconds */
 function steady(seconds) {
     const start = cpuTime();
-    while (cpuTime() < start + 0.75 * seconds) repeat(400, true);
-    while (cpuTime() < start + seconds) repeat(400, false);
+    for (let turns = 25, now = start; now < start + seconds; ) {
+        const before = now;
+        repeat(turns, now < start + 0.75 * seconds);
+        now = cpuTime();
+        if (now - before < 0.002) turns *= 2;
+    }
 }
 
 /** Compilers run on other threads, whose time would count too. */
