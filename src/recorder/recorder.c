@@ -132,8 +132,17 @@ static bool open_syscalls(Recorder *recorder, GError **error)
     return !slow_ns || add_source(recorder, syscall_source_new(&recorder->capture, slow_ns));
 }
 
+/* One file of rules may serve many machines, and those without BPF should do the rest. */
+static bool lacks_bpf_for_members(const Recorder *recorder)
+{
+    return recorder->capture.target->roster && !recorder->capture.bpf &&
+           (recorder->programs.probes_heap || recorder->programs.probes_gpu);
+}
+
 static bool open_memory(Recorder *recorder, GError **error)
 {
+    if (lacks_bpf_for_members(recorder))
+        return true;
     bool is_open =
         memory_open_sources(&recorder->capture, &recorder->options->memory, &recorder->programs,
                             recorder->backend_reason ?: "no permission", &recorder->memory, error);
@@ -229,6 +238,10 @@ static void describe_run(Recorder *recorder)
     }
     if (!recorder->backend_reason)
         return;
+    if (lacks_bpf_for_members(recorder))
+        sink_warn(recorder->capture.sink,
+                  "memory is not profiled, since that needs the bpf back end (%s)",
+                  recorder->backend_reason);
     recorder_set_property(recorder, "backend", backend_name(recorder->backend));
     recorder_set_property(recorder, "backend_reason", recorder->backend_reason);
     if (recorder->options->backend.samples_cpu)

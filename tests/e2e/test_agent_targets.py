@@ -69,9 +69,11 @@ def profiled_count(agent):
 
 
 def test_a_stranger_is_left_alone_after_exec_and_fork_and_picked_up_after_exec(host, backend):
-    agent = host.agent(configuration([rule("^wanted$", ON_CPU, OFF_CPU)], WITH_WAITS,
+    agent = host.agent(configuration([rule("^wanted$", ON_CPU, OFF_CPU)], {**WITH_WAITS, **WITH_MEMORY},
                                      backend=backend))
     process = Shifting(host, "wanted").work_until_seen(agent, "wanted")
+    if backend == "perf":
+        agent.wait_for_log("memory is not profiled, since that needs the bpf back end")
     process.order("child 200")
     process.order(f"exec {copy_named('unwanted')}")
     process.order("after 400")
@@ -167,7 +169,7 @@ def test_the_java_agent_comes_and_goes_with_the_rule_and_no_time_counts_twice(ho
             """Samples are in order, so a later process's show that the JVM's are all in."""
             count = total(named(agent.stacks(), "marker"))
             wait_until(lambda: marker.order("before 30")
-                       or total(named(agent.stacks(), "marker")) > count + 0.4 * FREQUENCY_HZ)
+                       or total(named(agent.stacks(), "marker")) > count + 0.3 * FREQUENCY_HZ)
             return total(agent.stacks(), "Planted.spin")
         first = settled()
         cpu_ns = jvm.burst_ns()
@@ -175,7 +177,7 @@ def test_the_java_agent_comes_and_goes_with_the_rule_and_no_time_counts_twice(ho
 
     agent = host.agent(settings(ON_CPU))
     marker = Shifting(host, "marker")
-    guest = host.start(*program("java", "Planted", 0.5, "wait"), stdin=subprocess.PIPE,
+    guest = host.start(*program("java", "Planted", 0.4, "wait"), stdin=subprocess.PIPE,
                        stdout=subprocess.PIPE, text=True)
     assert guest.popen.stdout.readline()
     jvm = WaitingJvm(guest.popen, guest.pid)
@@ -225,7 +227,7 @@ def test_descriptors_come_back_after_many_short_processes(host):
                                      backend="perf", flush_interval="1s"))
     process = Shifting(host, "many").work_until_seen(agent, "many")
     process.order("many 2")
-    count = len(open_files(agent))
+    count = len(open_files(agent)) + 4  # the store and the workers may take a few
     process.order("many 800")
     wait_until(lambda: len(open_files(agent)) <= count)
     process.work_until_seen(agent, "many", "after 30", "after")

@@ -6,7 +6,8 @@
  *   name TEXT, title TEXT rename it by prctl(), or by overwriting its arguments
  *   exec PATH             becomes that copy of this program
  *   lease MB              allocates that much, and keeps it
- *   many COUNT            starts that many children, one by one, of which every hundredth lingers */
+ *   many COUNT            starts that many children, one by one, of which every hundredth lingers
+ */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,17 @@ PLANTED static void in_child(long duration_ms)
     SPIN(duration_ms);
 }
 
+/* The child gets this thread's name, so it never has the process's. */
+static void *start_stranger(void *duration_ms)
+{
+    prctl(PR_SET_NAME, "stranger");
+    if (fork() == 0) {
+        in_child((long)duration_ms);
+        _exit(0);
+    }
+    return NULL;
+}
+
 PLANTED static void lease(long size_mb)
 {
     KEEP(malloc(size_mb << 20));
@@ -66,13 +78,9 @@ static void carry_out(const char *order, const char *text, char **arguments)
         before(amount);
     } else if (!strcmp(order, "after")) {
         after(amount);
-    } else if (!strcmp(order, "thread")) {
-        pthread_create(&thread, NULL, in_thread, (void *)amount);
+    } else if (!strcmp(order, "thread") || !strcmp(order, "child")) {
+        pthread_create(&thread, NULL, *order == 't' ? in_thread : start_stranger, (void *)amount);
         pthread_join(thread, NULL);
-    } else if (!strcmp(order, "child") && fork() == 0) {
-        prctl(PR_SET_NAME, "stranger");
-        in_child(amount);
-        _exit(0);
     } else if (!strcmp(order, "name")) {
         prctl(PR_SET_NAME, text);
     } else if (!strcmp(order, "title")) {

@@ -63,14 +63,16 @@ static void start_heap(KernelSource *self, int64_t hit_cost_ns)
     self->heap = prober_new(&heap_family, self->capture, options, self->stacks, hit_cost_ns);
     sink_set_number(sink, "heap_interval_bytes", options->heap_interval_bytes);
     sink->property(sink, "heap_method", "uprobes");
+    bool has_roster = self->capture->target->roster;
     g_autofree char *limit =
         options->budget < 1
             ? g_strdup_printf(". A process is let go once that has taken 1 s more than %g%% of its "
-                              "time (--budget)",
-                              100 * options->budget)
+                              "time%s",
+                              100 * options->budget, has_roster ? "" : " (--budget)")
             : g_strdup("");
-    sink_warn(sink, "--heap uses uprobes, which add about %s to each malloc and free%s",
-              units_duration(3 * hit_cost_ns).text, limit);
+    sink_warn(sink, "%s uses uprobes, which add about %s to each malloc and free%s",
+              has_roster ? "the memory profile" : "--heap", units_duration(3 * hit_cost_ns).text,
+              limit);
 }
 
 static bool start(Source *source, GError **error)

@@ -104,20 +104,22 @@ static void post_adoptions(SideBand *side_band, const GArray *pids)
     }
 }
 
-/* Tells the roster of what may change a verdict, and returns whether the record is of a member. Of
- * one that joins later, all is read from /proc. */
+/* Tells the roster of what may change a verdict, and returns whether the registry needs the record.
+ * Of one that joins later, all is read from /proc. One that has just left may have done so because
+ * of this very exit or exec. */
 static bool consult_roster(Roster *roster, const struct perf_event_header *header, Cursor fields)
 {
     int32_t pid = (int32_t)cursor_u32(&fields), other = (int32_t)cursor_u32(&fields);
     if (pid <= 0)
         return false;
     g_autoptr(Member) member = roster_find(roster, pid);
-    if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+    bool is_exec = header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC;
+    if (is_exec)
         roster_put(roster, pid, NULL);
     if (header->type == PERF_RECORD_FORK ? pid != other
                                          : header->type == PERF_RECORD_COMM && pid == other)
         roster_hint(roster, pid);
-    return member;
+    return member || is_exec || header->type == PERF_RECORD_EXIT;
 }
 
 static void post_record(void *data, const struct perf_event_header *header, Cursor body)
