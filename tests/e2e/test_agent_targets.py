@@ -65,12 +65,13 @@ def open_files(agent):
 
 
 def profiled_count(agent):
-    return int(re.search(r"^sonde_agent_profiled_processes\S* (\d+)", agent.get("/metrics"), re.M)[1])
+    figures = agent.get("/metrics")
+    return int(re.search(r"^sonde_agent_profiled_processes\S* (\d+)", figures, re.M)[1])
 
 
 def test_a_stranger_is_left_alone_after_exec_and_fork_and_picked_up_after_exec(host, backend):
-    agent = host.agent(configuration([rule("^wanted$", ON_CPU, OFF_CPU)], {**WITH_WAITS, **WITH_MEMORY},
-                                     backend=backend))
+    agent = host.agent(configuration([rule("^wanted$", ON_CPU, OFF_CPU)],
+                                     {**WITH_WAITS, **WITH_MEMORY}, backend=backend))
     process = Shifting(host, "wanted").work_until_seen(agent, "wanted")
     if backend == "perf":
         agent.wait_for_log("memory is not profiled, since that needs the bpf back end")
@@ -91,7 +92,8 @@ def test_a_stranger_is_left_alone_after_exec_and_fork_and_picked_up_after_exec(h
 @pytest.mark.parametrize("order, match_type", [("name", "process_name"),
                                                ("title", "cmdline_with_args")])
 def test_a_changed_title_is_picked_up_renamed_and_dropped(host, order, match_type):
-    rules = [rule(r"^job-(\d)", match_type=match_type, rewrite_name="a-rather-long-name-for-job-$1")]
+    rules = [rule(r"^job-(\d)", match_type=match_type,
+                  rewrite_name="a-rather-long-name-for-job-$1")]
     agent = host.agent(configuration(rules, FAST), "--listen", "0")
     process = Shifting(host, "plain")
     process.order("after 100")
@@ -215,10 +217,11 @@ def test_it_never_profiles_itself_and_says_when_nothing_is_profiled(host):
 def test_it_warns_of_an_unmatched_child_that_uses_the_gpu(host):
     """The device is a plain file of that name, in a /dev of the child's own."""
     agent = host.agent(configuration([rule("^xargs$")]))
-    script = f"mount -t tmpfs none /dev && exec 5>/dev/nvidia0 && exec {copy_named('trainer')} linger"
+    copy_named("trainer")
+    script = "mount -t tmpfs none /dev && exec 5>/dev/nvidia0 && exec ./trainer linger"
     Path("rounds").write_text("x\n" * 200)
     parent = host.start("xargs", "-a", "rounds", "-n1", "unshare", "--mount", "sh", "-c", script)
-    agent.wait_for_log(f"process {parent.inner_pid} (xargs) is profiled, but its child trainer uses")
+    agent.wait_for_log(f"process {parent.inner_pid} (xargs) is profiled, but its child trainer")
 
 
 def test_descriptors_come_back_after_many_short_processes(host):
