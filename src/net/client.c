@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "net/http.h"
@@ -29,6 +30,7 @@ typedef struct {
     const HttpRequest *request;
     CURL *easy;
     struct curl_slist *headers;
+    Cursor unsent; /* of a body that is sent once */
     HttpResponse *response;
     GError *error; /* why receiving was given up */
     char reason[CURL_ERROR_SIZE];
@@ -149,6 +151,29 @@ static void allow_redirects(Exchange *exchange)
     G_GNUC_END_IGNORE_DEPRECATIONS
 }
 
+static size_t give_bytes(char *bytes, size_t size, size_t count, void *unsent)
+{
+    size_t size_bytes = MIN(size * count, cursor_remaining(unsent));
+    cursor_copy(unsent, bytes, size_bytes);
+    return size_bytes;
+}
+
+static void set_body(Exchange *exchange)
+{
+    Cursor body = cursor_over_bytes(exchange->request->body);
+    add_header(exchange, "Expect:", NULL); /* saves a round trip */
+    SET(exchange, CURLOPT_POST, 1L);
+    SET(exchange, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
+    if (!exchange->request->is_sent_once) {
+        SET(exchange, CURLOPT_POSTFIELDS, body.size ? (const char *)body.data : "");
+        return;
+    }
+    /* libcurl cannot rewind what it gets this way. */
+    exchange->unsent = body;
+    SET(exchange, CURLOPT_READFUNCTION, give_bytes);
+    SET(exchange, CURLOPT_READDATA, &exchange->unsent);
+}
+
 static bool prepare(Exchange *exchange, GError **error)
 {
     const HttpRequest *request = exchange->request;
@@ -159,11 +184,7 @@ static bool prepare(Exchange *exchange, GError **error)
             return false;
     }
     if (request->body) {
-        size_t size_bytes;
-        const void *bytes = g_bytes_get_data(request->body, &size_bytes);
-        SET(exchange, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size_bytes);
-        SET(exchange, CURLOPT_POSTFIELDS, bytes ?: "");
-        add_header(exchange, "Expect:", NULL); /* saves a round trip */
+        set_body(exchange);
     } else if (!exchange->headers) {
         allow_redirects(exchange);
     }
@@ -220,6 +241,8 @@ static void explain(const Exchange *exchange, CURLcode result, GError **error)
     else if (result == CURLE_OPERATION_TIMEDOUT)
         error_set(error, ERROR_SYSTEM, "%s did not answer in time (the limit is %s)", url,
                   units_round_duration(request->timeout_ns ?: DEFAULT_TIMEOUT_NS).text);
+    else if (result == CURLE_GOT_NOTHING || result == CURLE_SEND_FAIL_REWIND)
+        error_set(error, ERROR_SYSTEM, "%s hung up without an answer", url);
     else if (result == CURLE_COULDNT_CONNECT && number)
         error_set(error, ERROR_SYSTEM, "cannot connect to %s: %s", url, g_strerror((int)number));
     else if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)

@@ -22,9 +22,10 @@ typedef struct {
     HttpAccess access;
     const char *const *headers; /* "Name: value", ending in NULL */
     GBytes *body;               /* makes it a POST */
-    int64_t timeout_ns;         /* for the whole exchange; 0 for 30 s */
-    const int *cancelled;       /* once g_atomic_int_set() raises it, the request fails in 0.1 s */
-    size_t max_bytes;           /* of the response's body, if it is kept; 0 for 1 MB */
+    bool is_sent_once;    /* otherwise, if a kept connection dies unanswered, it is sent again */
+    int64_t timeout_ns;   /* for the whole exchange; 0 for 30 s */
+    const int *cancelled; /* once g_atomic_int_set() raises it, the request fails in 0.1 s */
+    size_t max_bytes;     /* of the response's body, if it is kept; 0 for 1 MB */
     /* If set, it gets the body of a 2xx response piece by piece, instead of the response. */
     bool (*receive)(void *data, const void *bytes, size_t size_bytes, GError **error);
     void *data;

@@ -36,7 +36,7 @@ bool fetch_spans(Fetch *fetch, GError **error)
         "max(time_ns + if(%s AS is_single, toInt64(0), greatest(interval_ns, toInt64(1)))), "
         "any(task), any(name), any(origin), any(deadline_ns), sum(count), "
         "sum(total_ns), sum(self_ns), max(max_ns) FROM $.spans WHERE %s "
-        "GROUP BY %s, %s, is_single * time_ns",
+        "GROUP BY %s, %s, is_single * time_ns ORDER BY min(time_ns)",
         is_single, fetch->of_tasks, fetch->step, fetch->line);
 }
 

@@ -105,7 +105,8 @@ static void explain_refusal(Link *link, const HttpResponse *response, GError **e
     const char *body = response->body->str;
     int64_t code =
         g_str_has_prefix(body, "Code: ") ? g_ascii_strtoll(body + strlen("Code: "), NULL, 10) : 0;
-    link->lacks_table |= code == UNKNOWN_TABLE || code == UNKNOWN_DATABASE;
+    link->lacks_table |= code == UNKNOWN_TABLE || code == UNKNOWN_DATABASE ||
+                         (code == NO_CONNECTION && strstr(body, "There is no table"));
     g_autofree char *answer = http_response_describe(response);
     if (response->status == 401 || code == AUTHENTICATION_FAILED ||
         (code >= UNKNOWN_USER && code <= REQUIRED_PASSWORD))
@@ -115,10 +116,10 @@ static void explain_refusal(Link *link, const HttpResponse *response, GError **e
                   link->name, link->request.access.user, response->status);
     else
         error_set(error, ERROR_SYSTEM, "%s %s %s", link->name,
-                  code == NO_CONNECTION ? "cannot reach one of its shards:" : "answered", answer);
+                  code == NO_CONNECTION ? "cannot use one of its shards:" : "answered", answer);
 }
 
-static HttpResponse *post(Link *link, const char *parameters, const char *header, GBytes *body,
+static HttpResponse *post(Link *link, const char *parameters, bool is_insert, GBytes *body,
                           GError **error)
 {
     /* With this, the status tells of a failure, however late it comes. */
@@ -126,7 +127,9 @@ static HttpResponse *post(Link *link, const char *parameters, const char *header
     HttpRequest request = link->request;
     request.url = url;
     request.body = body;
-    request.headers = (const char *[]){"Content-Type: application/octet-stream", header, NULL};
+    request.is_sent_once = is_insert; /* a second copy would be part of the same attempt */
+    request.headers = (const char *[]){"Content-Type: application/octet-stream",
+                                       is_insert ? "Content-Encoding: deflate" : NULL, NULL};
     g_autoptr(HttpResponse) response = http_send(link->client, &request, error);
     if (response && response->status == 200)
         return g_steal_pointer(&response);
@@ -141,7 +144,7 @@ static HttpResponse *post_statement(Link *link, const char *statement, GError **
     g_autofree char *prefix = g_strdup_printf("`%s`.", link->database);
     char *text = g_strjoinv(prefix, parts);
     g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
-    return post(link, "", NULL, body, error);
+    return post(link, "", false, body, error);
 }
 
 static bool fail_garbled(const Link *link, GError **error)
@@ -178,8 +181,7 @@ bool link_insert(Link *link, const char *table, const GString *rows, GError **er
     g_autofree char *parameters =
         g_strconcat("&insert_distributed_sync=1", link->has_async_inserts ? "&async_insert=0" : "",
                     "&query=", escaped, NULL);
-    g_autoptr(HttpResponse) response =
-        post(link, parameters, "Content-Encoding: deflate", body, error);
+    g_autoptr(HttpResponse) response = post(link, parameters, true, body, error);
     return response && (!response->body->len || fail_garbled(link, error));
 }
 

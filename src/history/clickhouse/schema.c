@@ -179,11 +179,9 @@ static bool prepare_server(const Fleet *fleet, Link *link, GError **error)
     /* It may be another shard that lacks one. */
     if (are_whole && !link->lacks_table)
         return true;
-    g_autofree char *everywhere = find_way_everywhere(fleet, error);
-    if (!everywhere || !create_all(link, fleet->cluster, everywhere, error))
-        return false;
     link->lacks_table = false;
-    return true;
+    g_autofree char *everywhere = find_way_everywhere(fleet, error);
+    return everywhere && create_all(link, fleet->cluster, everywhere, error);
 }
 
 bool schema_prepare(const Fleet *fleet, GError **error)
