@@ -83,6 +83,8 @@ TEST_PACKAGES=(
     xz-utils
 )
 TEST_PACKAGES+=(bash-completion dpkg-dev fish man-db python3-yaml systemd zsh) # for the package
+# All that clickhouse-server needs; scripts/fetch-clickhouse unpacks the server itself.
+CLICKHOUSE_PACKAGES=(clickhouse-common nodejs openssl)
 FUZZ_PACKAGES=(clang libclang-rt-dev llvm) # llvm names the frames of a crash
 CROSS_PACKAGES=(debian-archive-keyring g++-aarch64-linux-gnu libc6-dev-arm64-cross xz-utils)
 GUEST_PACKAGES=("${PROGRAM_PACKAGES[@]}" cpio g++-aarch64-linux-gnu qemu-system-arm qemu-system-x86)
