@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from agent import JOBS, MB, agent, running, services
+from agent import MB, agent, services
 from stack_tools import SONDE, output_of
 
 PLANT_HISTORY = Path(SONDE).parent / "tests" / "plant-history"
@@ -58,9 +58,7 @@ def measure_size(folder: Path, minutes: int) -> None:
     copies = []
     config = folder / "steady-rate.yaml"
     config.write_text(json.dumps({"sonde": {"budget": {"cpu": 0, "memory": 0}}}))
-    build = ("bash", "-c", 'while g++ -O2 -c -o /dev/null "$0"; do :; done', JOBS / "templates.cpp")
-    with services(folder), running(*build), agent(
-            folder / "real", "-c", str(config), "--match", "^(sqlite3|cc1plus|as)"):
+    with services(folder), agent(folder / "real", "-c", str(config), "--match", "^sqlite3"):
         start = time.monotonic() + WARM_UP_S
         for half in range(2):
             time.sleep(start + 60 * (minutes // 2) * (half + 1) - time.monotonic())

@@ -24,11 +24,14 @@ static void check_deadlines(GArray *findings, const GArray *summaries)
         return;
     findings_add(findings, "late-spans",
                  "%.200s missed its deadline %s%s time%s in %s, by up to %s%s. "
-                 "'sonde why' names the causes, best from a recording made with --sched.",
+                 "%s",
                  most->name, span_summary_is_estimated(most) ? "about " : "",
                  units_count(most->late).text, most->late == 1 ? "" : "s",
                  units_count(most->with_deadline).text, units_duration(most->lateness_ns).text,
-                 names > 1 ? ", and other spans were late too" : "");
+                 names > 1 ? ", and other spans were late too" : "",
+                 most->is_from_history
+                     ? "'sonde why' lists the times."
+                     : "'sonde why' names the causes, best from a recording made with --sched.");
 }
 
 static void check_governor(GArray *findings, const GArray *summaries)

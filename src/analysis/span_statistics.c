@@ -38,7 +38,9 @@ static uint32_t enrol(Gatherer *gatherer, const Probe *probe)
     GArray *summaries = gatherer->statistics->summaries;
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(gatherer->names, probe->name));
     if (!number) {
-        SpanSummary first = {.name = probe->name, .probe = probe};
+        SpanSummary first = {.name = probe->name,
+                             .probe = probe,
+                             .is_from_history = recording_is_summed(gatherer->recording)};
         number = g_array_append_val(summaries, first)->len;
         g_hash_table_insert(gatherer->names, (char *)probe->name, GUINT_TO_POINTER(number));
     }

@@ -19,6 +19,7 @@ typedef struct {
     const char *name;   /* in any bytes */
     const Probe *probe; /* the first that was met */
     guint probe_count;
+    bool is_from_history;
 
     int64_t count;
     int64_t recorded; /* how many spans that was made from */

@@ -68,7 +68,8 @@ static int run(const Command *command, int argc, char **argv)
         return command_fail(error);
     const Format *format = format_find(format_name, path, &error);
     reader.needs_stack_times = format == &format_csv;
-    reader.needs_no_ids = format == &format_folded || format == &format_svg;
+    reader.needs_no_ids = reader.needs_no_threads =
+        format == &format_folded || format == &format_svg;
     if (!format || !check_table(format, table, &error) ||
         !reader_open(&reader, argc - 1, argv + 1, &error) ||
         !export(&reader, format, path, table, &error))

@@ -109,6 +109,7 @@ static bool make_query(Reader *reader, GError **error)
         return false;
     query->step_ns = history_query_step_ns(query, reader->step_count ?: READER_STEP_COUNT);
     query->sums_stacks_whole = !reader->needs_stack_times;
+    query->merges_threads = reader->needs_no_threads;
     query->keeps_ids |= !reader->needs_no_ids;
     query->needs_only_stacks = reader->needs_no_ids;
     return command_read_duration("--step", reader->step, &query->step_ns, error);

@@ -20,6 +20,7 @@ typedef struct {
      * whole. */
     int step_count;
     bool needs_stack_times;
+    bool needs_no_threads; /* with the next: a process's threads may merge */
     bool needs_no_ids; /* processes and threads of one name may merge, unless a filter names one */
 
     /* Set by reader_open(). */

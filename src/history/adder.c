@@ -128,7 +128,7 @@ static uint32_t merged_task(Adder *adder, uint32_t id, TaskFate *fate)
     if (!fate->merged) {
         const TaskEntry *task = names_entry(adder->names, NAMES_TASKS, whole_task(adder, id, fate));
         TaskEntry bare = {task->host, task->process, task->container, task->pod,
-                          .thread = task->thread};
+                          .thread = adder->query->merges_threads ? 0 : task->thread};
         fate->merged = names_intern(adder->names, NAMES_TASKS, &bare);
     }
     return fate->merged;
@@ -244,6 +244,8 @@ typedef struct {
 static void add_samples(Adder *adder, const Rows *rows, WindowFate *windows)
 {
     FOR_EACH_ROW (SampleRow, source, rows->tables[TABLE_SAMPLES]) {
+        if (source_end - source > QUEUE_ROWS)
+            translation_prefetch(adder->translation, source[QUEUE_ROWS].stack);
         WindowFate *window = &windows[source->window];
         TaskFate *fate = window->is_chosen ? find_fate(adder, source->task) : NULL;
         if (!fate)

@@ -24,6 +24,8 @@ typedef struct {
     /* A hint: the times of stacks are not needed, so samples other than levels may be summed over
      * the whole range. The other rows still go by the step. */
     bool sums_stacks_whole;
+    /* Another, without `keeps_ids`: threads' names are not needed either. */
+    bool merges_threads;
     bool needs_only_stacks; /* a hint: spans and readings may be left out */
 } HistoryQuery;
 

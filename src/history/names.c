@@ -195,8 +195,18 @@ static uint32_t translate_stack(Translation *translation, uint32_t id)
     return result;
 }
 
+void translation_prefetch(const Translation *translation, uint32_t stack_id)
+{
+    const GArray *ids = translation->ids[NAMES_STACKS];
+    if (stack_id < ids->len)
+        __builtin_prefetch(&g_array_index(ids, uint32_t, stack_id));
+}
+
 uint32_t translate(Translation *translation, Holds kind, uint32_t id)
 {
+    const GArray *ids = translation->ids[kind];
+    if (id < ids->len && g_array_index(ids, uint32_t, id))
+        return g_array_index(ids, uint32_t, id);
     return kind == NAMES_STACKS  ? translate_stack(translation, id)
            : kind == NAMES_TEXTS ? translate_text(translation, id)
                                  : translate_entry(translation, kind, id);

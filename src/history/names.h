@@ -102,4 +102,6 @@ static inline const char *names_text(const Names *names, uint32_t id)
 typedef struct Translation Translation;
 Translation *translation_new(const Names *source, Names *target);
 uint32_t translate(Translation *translation, Holds kind, uint32_t id);
+/* Starts to load what the translation of a stack will read. */
+void translation_prefetch(const Translation *translation, uint32_t stack_id);
 void translation_free(Translation *translation);
