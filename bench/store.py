@@ -90,8 +90,8 @@ def measure_speed(folder: Path, cores: int) -> None:
     plant(folder, {"do": "generate", "time_ns": MIDNIGHT * NS, "flushes": DAY_S // 10,
                    "hosts": ["robot"], "samples": 990 * cores}, {"do": "tidy"})
     stacks = output_of(SONDE, "export", folder, "--format", "folded").count("\n")
-    print(f"Generated day of {cores} busy core(s): {99 * cores * DAY_S:,} samples, {stacks:,} stacks,"
-          f" {size_bytes(folder) / MB:.1f} MB with its last hours unmerged")
+    print(f"Generated day of {cores} busy core(s): {99 * cores * DAY_S:,} samples,"
+          f" {stacks:,} stacks, {size_bytes(folder) / MB:.1f} MB with its last hours unmerged")
     for name, (command, *flags) in READERS.items():
         print(f"  {name}: {median_s(SONDE, command, folder, *flags):.2f} s"
               + " (target 1)" * (command == "export"))

@@ -149,6 +149,7 @@ const Command sql_command = {
         "                             GROUP BY function ORDER BY n DESC LIMIT 10'\n"
         "  sonde sql --csv 'SELECT time_ns, thread, folded FROM samples JOIN stacks ON id = "
         "stack_id'\n\n"
+        "wall_time(time_ns) gives a time in RFC 3339.\n\n"
         "Views (times count from the recording's start; the filters narrow those of events):\n"
         "  samples       time_ns interval_ns type pid process tid thread cpu count value function\n"
         "                stack_id process_id thread_id\n"
@@ -204,7 +205,6 @@ const Command sql_command = {
         "  coverage      time_ns duration_ns host frequency_hz\n"
         "  properties    key value\n"
         "  warnings      id message\n"
-        "  losses        source start_ns end_ns count\n\n"
-        "wall_time(TIME_NS) gives such a time in RFC 3339.\n",
+        "  losses        source start_ns end_ns count\n",
     .run = run,
 };

@@ -198,8 +198,8 @@ History *folder_history_open(const char *path, GError **error)
     }
     if (fd < 0) {
         error_set(error, ERROR_INPUT,
-                  "cannot read %s: it is a folder, but holds no agent's store. Name a recording, "
-                  "or the --data folder of 'sonde agent'.",
+                  "cannot read %s: it is not a regular file, and holds no agent's store. Name a "
+                  "recording, or the --data folder of 'sonde agent'.",
                   path);
         return NULL;
     }

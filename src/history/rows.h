@@ -51,10 +51,12 @@ Rows *rows_new(int64_t start_ns, int64_t end_ns);
 void rows_free(Rows *rows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `row` is a name that it declares
 #define FOR_EACH_ROW(Type, row, array)                                                             \
     for (__typeof__(Type) *row = (void *)(array)->data,                                            \
                           *row##_end = row ? row + (array)->len : row;                             \
          row != row##_end; row++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline Window *rows_window(const Rows *rows, int64_t position)
 {

@@ -119,7 +119,8 @@ def test_samples_at_different_rates_weigh_by_their_time(step):
                        frequency_hz=40), tidy(step))
     assert [total(data.stacks(), name) for name in ("fast", "slow", "spread")] == [100] * 3
     report = data.report()
-    assert (report["capture"]["frequency_hz"], report["history"]["lowest_frequency_hz"]) == (100, 10)
+    assert report["capture"]["frequency_hz"] == 100
+    assert report["history"]["lowest_frequency_hz"] == 10
 
 
 def test_a_steady_rate_leaves_counts_alone():

@@ -180,8 +180,8 @@ def test_readers_see_every_flush_once_while_it_is_written_merged_and_expired():
 @pytest.mark.needs_root
 def test_a_full_disk_keeps_what_was_accepted():
     Path("data").mkdir()
-    with planter("unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=1m none data && exec "$@"',
-                 "-") as tool:
+    script = 'mount -t tmpfs -o size=1m none data && exec "$@"'
+    with planter("unshare", "--mount", "sh", "-c", script, "-") as tool:
         give(tool, numbered([0]))
         data = Path(f"/proc/{tool.pid}/cwd/data")
         with pytest.raises(OSError):

@@ -62,9 +62,9 @@ static Digest *any_digest(int row_count)
             known_metrics[g_test_rand_int_range(0, METRIC_COUNT)],
             {g_test_rand_int_range(0, SUBJECT_KIND_COUNT), any_text(), any_text()},
             g_test_rand_int_range(-1, 4)};
-        digest_add_reading(digest, &(DigestReading){time_ns, interval_ns, any_task(digest),
-                                                    series_intern(&series),
-                                                    any_amount() - any_amount(), any_amount()});
+        digest_add_reading(
+            digest, &(DigestReading){time_ns, interval_ns, any_task(digest), series_intern(&series),
+                                     any_amount() - (INT64_C(1) << 24), any_amount()});
         digest_add_note(digest, &(DigestNote){time_ns, interval_ns, g_test_rand_int_range(0, 4),
                                               any_text(), any_text(), any_text(), any_amount()});
     }
@@ -197,7 +197,8 @@ static void analyse(const Digest *digest)
     g_assert_nonnull(recording);
     g_autoptr(Filter) filter = filter_new(recording, &(FilterText){0}, NULL);
     g_autoptr(Profile) profile = profile_query_any(filter, PROFILE_CPU, NULL);
-    g_autoptr(Report) report = profile ? report_new(profile, 5, NULL) : NULL;
+    Report *report = profile ? report_new(profile, 5, NULL) : NULL;
+    g_clear_pointer(&report, report_free);
 }
 
 TEST(digest_codec, survives_forged_blocks_as_far_as_a_report)
