@@ -75,7 +75,8 @@ static void note_failure(Courier *courier, SpoolEntry *entry, const GError *erro
     int64_t now_us = g_get_monotonic_time();
     courier->health.failure_count++;
     if (is_aside(entry)) {
-        int doublings = MIN(entry->strike_count++ - STRIKES_TO_SET_ASIDE, MAX_DOUBLINGS_ASIDE);
+        int doublings = MIN(entry->strike_count - STRIKES_TO_SET_ASIDE, MAX_DOUBLINGS_ASIDE);
+        entry->strike_count++;
         entry->due_us = now_us + (FIRST_WAIT_ASIDE_US << doublings);
         trouble_report(&courier->parcel_trouble,
                        "%s takes other batches but not this one: %s. It is set aside in '%s', and "

@@ -345,10 +345,10 @@ bool batch_send(Link *link, uint64_t id, const Digest *digest, GError **error)
         .digest = digest,
         .attempt = random_id(),
         .days = days,
-        .tasks = {"tasks", put_task},
-        .series = {"series", put_series},
-        .stacks = {"stacks", put_stack},
-        .frames = {"frames", put_frame},
+        .tasks = {.table = "tasks", .put = put_task},
+        .series = {.table = "series", .put = put_series},
+        .stacks = {.table = "stacks", .put = put_stack},
+        .frames = {.table = "frames", .put = put_frame},
     };
     Dictionary *dictionaries[] = {&batch.tasks, &batch.series, &batch.stacks, &batch.frames};
     for (size_t i = 0; i < G_N_ELEMENTS(dictionaries); i++) {
