@@ -59,7 +59,7 @@ def fill(server: clickhouse.Server, flushes: int, width: int, profile_type: int)
     period_ns = 0 if profile_type else PERIOD_NS
     insert("samples",
            f"{when(THREADS)}, {labels}, {task}, cityHash64('line', number % {THREADS}), "
-           f"{profile_type} AS type, -1, {period_ns} AS period, arraySum(amounts), "
+           f"{profile_type:d} AS type, -1, {period_ns} AS period, arraySum(amounts), "
            f"arrayMap(i -> intHash64(1 + {service} * {STACKS} + i * {spread} + "
            f"intHash32(number * 1000 + i) % {spread}), range({width})), "
            f"arrayMap(i -> 1 + intHash32(number * 999 + i) % 4, range({width})) AS counts, "
