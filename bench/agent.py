@@ -24,7 +24,7 @@ MB = 1 << 20
 IDLE_PROCESSES = 300
 SQL = ("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT sum((SELECT"
        " length(group_concat(printf('%d', value * i))) FROM (SELECT value FROM"
-       " generate_series(1, 200) ORDER BY random() + i))) FROM n")
+       " generate_series(1, 200) ORDER BY random()))) FROM n")
 
 
 @contextlib.contextmanager
@@ -99,6 +99,8 @@ def measure_steady(folder: Path, pids: list[int], warm_up_s: float, watch_s: flo
             summed_mb = max(summed_mb, memory_mb(pid, "Rss"))
         work_s, own_s, kernel_s = (after - first for first, after in zip(before, read()))
         frequency_hz = metric(url, "sonde_agent_sampling_hertz")
+    folded = output_of(SONDE, "export", folder / "steady", "--format", "folded")
+    assert len({line.split(";")[0] for line in folded.splitlines()}) == len(pids), "one is missing"
     share = (own_s + kernel_s) / work_s
     print(f"Steady state: {work_s:.0f} s of the services' CPU in {watch_s:.0f} s,"
           f" at {frequency_hz:.0f} Hz, beside {IDLE_PROCESSES} idle processes")
