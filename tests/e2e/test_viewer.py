@@ -1,7 +1,6 @@
 """The viewer in headless Chromium, driven by the keys and the mouse."""
 
 import collections
-import json
 import random
 import shutil
 from pathlib import Path
