@@ -176,7 +176,7 @@ export class HistoryPicker {
     const read = [originMs + info.from_ns / 1e6, originMs + info.to_ns / 1e6];
     const gapMs = read[1] - read[0] - report.history.covered_ns / 1e6;
     const isCoarser = catalog.longestStepMs > 1.5 * catalog.askedStepMs;
-    const isWider = read[0] < asked[0] - 10 * SECOND || read[1] > asked[1] + 10 * SECOND;
+    const isWider = Math.max(asked[0] - read[0], read[1] - asked[1]) > Math.max(10 * SECOND, (asked[1] - asked[0]) / 10);
     show(this.summary, html("b", {}, labelsText({ ...this.served.labels, ...labels })), `, ${periodText(read)} (${lengthText(read[1] - read[0])}), `,
       `${isCoarser ? "stored" : "shown"} in steps of ${lengthText(catalog.longestStepMs)}. `,
       isWider && html("span", { class: "alert" }, "That is more than you asked for: a step cannot be split. "),

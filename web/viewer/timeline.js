@@ -53,7 +53,7 @@ export class TimelineView {
   async load() {
     this.scene.timeline = await this.source.timeline(this.whole, 1, 0, 0);
     if (!this.scene.timeline.tracks.length || this.whole[1] <= this.whole[0]) {
-      show(this.element, this.source.part ? emptyState("No counters or spans", "The chart above has the CPU over time. A machine's counters show once one host is chosen.")
+      show(this.element, this.source.part ? emptyState("No counters or spans", "The chart above has the CPU over time. For a machine's counters, choose one host or a longer range.")
         : emptyState("Nothing has a time", "A timeline shows samples, spans, pipeline buffers and counters. To add each thread's state:",
         "sudo sonde record --sched -- COMMAND"));
       return;
