@@ -167,6 +167,20 @@ TEST(matcher, a_rewrite_takes_groups_and_variables)
                    own_path);
 }
 
+TEST(matcher, a_password_never_becomes_a_name)
+{
+    static const char *const cases[][2] = {
+        {"uwsgi --plugin python3 --password hunter2", NULL},
+        {"tool --with python3 postgres://me:hunter2@db", NULL},
+        {"java -Dapi-key=hunter2 -jar cart.jar --password hunter2", "cart.jar"},
+        {"python3 secret_santa.py --token hunter2", "secret_santa.py"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_verdict("", cases[i][0], FEATURE_ON_CPU | FEATURE_INFO, cases[i][1]);
+    assert_verdict(RULES "- {match_regex: '.*', rewrite_name: $0, " BY_ARGUMENTS ON_CPU "}",
+                   "db --password hunter2 -v", FEATURE_ON_CPU, "db --password *** -v");
+}
+
 TEST(matcher, a_long_name_is_cut_between_characters)
 {
     g_autoptr(GString) title = g_string_new(NULL);

@@ -3,6 +3,7 @@
 #include "base/secrets.h"
 
 #define MAX_NAME_BYTES 255
+#define CONTEXT_BYTES 1024 /* on each side of a group, to tell whether it is a secret */
 #define WORD_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"
 
 typedef struct {
@@ -49,6 +50,19 @@ static char *read_variable(const char *name, const Subject *subject)
     return is_credential ? NULL : g_strdup(g_getenv(name)) ?: subject_variable(subject, name);
 }
 
+/* The default rule for Python would name `tool --plugin python3 --password WORD` after the WORD. */
+static void append_group(GString *name, const char *text, PatternGroup group)
+{
+    const char *start = text + group.offset;
+    size_t length = MIN(group.length, CONTEXT_BYTES), before = MIN(group.offset, CONTEXT_BYTES);
+    g_autofree char *piece = g_strdup_printf(" %.*s", (int)length, start);
+    g_autofree char *context =
+        g_strdup_printf(" %.*s", (int)(before + length + CONTEXT_BYTES), start - before);
+    g_autofree char *shown_piece = secrets_hide(piece), *shown_context = secrets_hide(context);
+    if (strstr(shown_context, shown_piece + 1))
+        g_string_append(name, shown_piece + 1);
+}
+
 char *judge_rewrite(const Rule *rule, const char *text, const Subject *subject)
 {
     int count = count_groups(rule);
@@ -62,8 +76,7 @@ char *judge_rewrite(const Rule *rule, const char *text, const Subject *subject)
         if (piece.kind == '$') {
             int index = pattern_find_group(rule->pattern, piece.text);
             if (index >= 0)
-                g_string_append_len(name, text + groups[index].offset,
-                                    (gssize)groups[index].length);
+                append_group(name, text, groups[index]);
         } else if (piece.kind == '%') {
             g_autofree char *value = read_variable(piece.text, subject);
             g_string_append(name, value ?: "");
