@@ -126,6 +126,7 @@ static bool reload(Agent *agent, AgentSettings *settings, GError **error)
 {
     if (!g_str_equal(settings->data_path, agent->settings->data_path)) {
         agent_say("warning: another data folder needs a restart. The old settings stay.");
+        settings_source_retract(agent->source, agent->settings);
         return true;
     }
     if (!shift_adopt(agent->shift, settings)) {
@@ -133,6 +134,7 @@ static bool reload(Agent *agent, AgentSettings *settings, GError **error)
         g_autoptr(GError) cause = NULL;
         if (!start_shift(agent, settings, &cause)) {
             agent_say("warning: %s The old settings stay.", cause->message);
+            settings_source_retract(agent->source, agent->settings);
             return start_shift(agent, agent->settings, error);
         }
     }

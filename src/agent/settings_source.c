@@ -11,9 +11,11 @@
 struct SettingsSource {
     const AgentFlags *flags;
     bool only_looks;
+    bool is_asked;  /* and not yet answered: a URL's text comes with a later poll */
     char *name;     /* of the configuration, for messages */
     Origin *origin; /* NULL without one */
     GBytes *text;   /* that the running settings were made from */
+    GBytes *former; /* the `text` before that */
     GBytes *seen;   /* the last that the origin gave, good or bad */
 };
 
@@ -21,6 +23,13 @@ static void keep(GBytes **field, GBytes *text)
 {
     g_clear_pointer(field, g_bytes_unref);
     *field = text ? g_bytes_ref(text) : NULL;
+}
+
+static void settle_on(SettingsSource *source, GBytes *text, const AgentSettings *settings)
+{
+    keep(&source->text, text);
+    if (source->origin && source->origin->approve)
+        source->origin->approve(source->origin, text, settings->poll_interval_ns);
 }
 
 static AgentSettings *adopt(SettingsSource *source, GBytes *text, GError **error)
@@ -31,9 +40,8 @@ static AgentSettings *adopt(SettingsSource *source, GBytes *text, GError **error
         return NULL;
     for (guint i = 0; i < notices->len; i++)
         agent_say("%s", (const char *)notices->pdata[i]);
-    keep(&source->text, text);
-    if (source->origin && source->origin->approve)
-        source->origin->approve(source->origin, text, settings->poll_interval_ns);
+    keep(&source->former, source->text);
+    settle_on(source, text, settings);
     if (settings->matcher->tags && !source->only_looks)
         tags_watch(settings->matcher->tags);
     return settings;
@@ -90,6 +98,7 @@ void settings_source_free(SettingsSource *source)
     if (source->origin)
         source->origin->free(source->origin);
     keep(&source->text, NULL);
+    keep(&source->former, NULL);
     keep(&source->seen, NULL);
     g_free(source->name);
     g_free(source);
@@ -129,10 +138,17 @@ AgentSettings *settings_source_poll(SettingsSource *source, bool is_asked)
     }
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) text = source->origin->poll(source->origin, is_asked, &error);
-    AgentSettings *settings = text ? consider(source, text, is_asked, &error) : NULL;
+    source->is_asked |= is_asked;
+    AgentSettings *settings = text ? consider(source, text, source->is_asked, &error) : NULL;
+    source->is_asked &= !text && !error;
     if (error)
         agent_say("warning: the old settings stay: %s", error->message);
     return settings;
+}
+
+void settings_source_retract(SettingsSource *source, const AgentSettings *running)
+{
+    settle_on(source, source->former, running);
 }
 
 void agent_settings_print(const AgentSettings *settings, FILE *stream)

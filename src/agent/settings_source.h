@@ -27,6 +27,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SettingsSource, settings_source_free)
  * changed and is good, otherwise NULL; the log hears of a bad one. `is_asked` is for SIGHUP. */
 AgentSettings *settings_source_poll(SettingsSource *source, bool is_asked);
 
+/* The last poll's settings could not be put in force, and `running` stay. SIGHUP then tries that
+ * text again, and it is not kept as the last good one. */
+void settings_source_retract(SettingsSource *source, const AgentSettings *running);
+
 /* As YAML that reads back the same. */
 void agent_settings_print(const AgentSettings *settings, FILE *stream);
 

@@ -5,6 +5,7 @@ import http.server
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -224,3 +225,20 @@ def test_a_url_is_polled_and_its_last_good_copy_starts_the_agent(host, server):
     server.answer = (503, "")
     for flags in [("-c", server.url + "?other"), ("-c", server.url, "--check")]:
         assert "HTTP 503" in host.run(SONDE, "agent", "--data", "data", *flags, status=2).stderr
+
+
+@needs_root
+def test_settings_that_cannot_start_are_not_kept_as_good_and_are_tried_again(host, server, cgroup):
+    later = cgroup / "later"
+    server.answer = (200, named("first"))
+    agent = host.agent(None, "-c", server.url)
+    server.answer = (200, f"sonde: {{cgroup: '{later}'}}")
+    agent.wait_for_log("The old settings stay")
+    wait_until(lambda: Path("data/config.last").read_text().endswith(named("first")))
+    later.mkdir()
+    try:
+        agent.signal(signal.SIGHUP)
+        agent.wait_for_log("new settings are in force")
+    finally:
+        agent.kill()
+        later.rmdir()

@@ -32,10 +32,11 @@ typedef struct {
 GBytes *url_origin_fetch(Origin *origin, GError **error)
 {
     UrlOrigin *remote = (UrlOrigin *)origin;
+    const char *ca_file = g_getenv("SONDE_CONFIG_CA_FILE");
     HttpRequest request = {
         .url = remote->url,
         .access = {.token_variable = "SONDE_CONFIG_TOKEN",
-                   .ca_file = g_getenv("SONDE_CONFIG_CA_FILE")},
+                   .ca_file = ca_file && *ca_file ? ca_file : NULL},
         .timeout_ns = TIMEOUT_NS,
         .cancelled = &remote->is_ending,
         .max_bytes = DOCUMENT_MAX_BYTES,
