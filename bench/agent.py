@@ -16,7 +16,7 @@ import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
-from stack_tools import SONDE, output_of
+from stack_tools import SONDE, enter_pid_namespace, output_of
 
 JOBS = Path(__file__).resolve().parent / "jobs"
 PARTS = ("steady", "perf", "short")
@@ -146,9 +146,7 @@ def main() -> None:
     parser.add_argument("--watch", type=float, default=60, metavar="SECONDS")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the agent's data there")
     arguments = parser.parse_args()
-    if os.getpid() != 1:
-        os.execvp("unshare", ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
-                              sys.executable, "-B", *sys.argv])
+    enter_pid_namespace()
     parts = arguments.only or PARTS
     with tempfile.TemporaryDirectory() as temporary:
         folder = arguments.keep or Path(temporary)

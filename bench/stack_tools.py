@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -56,6 +57,13 @@ def children_cpu_s() -> float:
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
                           text=True, errors="replace").stdout
+
+
+def enter_pid_namespace() -> None:
+    """Starts this script again where an agent sees only what the script starts."""
+    if os.getpid() != 1:
+        os.execvp("unshare", ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
+                              sys.executable, "-B", *sys.argv])
 
 
 def run_job(tool: Tool, job: list[str]) -> Run:

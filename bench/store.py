@@ -5,17 +5,15 @@ works in a PID namespace of its own."""
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from agent import MB, agent, services
-from stack_tools import SONDE, output_of
+from stack_tools import SONDE, enter_pid_namespace, output_of
 
 PLANT_HISTORY = Path(SONDE).parent / "tests" / "plant-history"
 PARTS = ("size", "speed")
@@ -105,9 +103,8 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the data there")
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
-    if "size" in parts and os.getpid() != 1:
-        os.execvp("unshare", ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
-                              sys.executable, "-B", *sys.argv])
+    if "size" in parts:
+        enter_pid_namespace()
     with tempfile.TemporaryDirectory() as temporary:
         folder = (arguments.keep or Path(temporary)).resolve()
         folder.mkdir(exist_ok=True)

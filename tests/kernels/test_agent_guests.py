@@ -1,4 +1,4 @@
-"""The agent on the oldest kernel, where the whole machine is in its scope."""
+"""The agent on the oldest kernels, where the whole machine is in its scope."""
 
 import json
 
@@ -36,12 +36,12 @@ def assert_only_the_member_is_stored(outcome):
 
 
 @in_guests("agent-bpf", script("bpf", memory={"disabled": False, "report_interval": "1s"}),
-           guests=OLDEST[:1], scenarios=SHIFTING)
+           guests=OLDEST, scenarios=SHIFTING)
 def test_every_feature_works_on_bpf(outcome):
     data = assert_only_the_member_is_stored(outcome)
     assert total(data.stacks("--type", "mem-alloc"), "lease") == 16 << 20
 
 
-@in_guests("agent-perf", script("perf"), guests=OLDEST[:1], scenarios=SHIFTING)
+@in_guests("agent-perf", script("perf"), guests=OLDEST, scenarios=SHIFTING)
 def test_perf_lets_go_at_exec_without_the_kernels_help(outcome):
     assert_only_the_member_is_stored(outcome)
