@@ -61,7 +61,8 @@ def test_the_units_capabilities_do_for_every_profile_of_another_users_program(ho
     assert total(agent.stacks("--type", "off-cpu"), "do_nanosleep_[k]")
     wait_until(lambda: order(b"hold 16\n") or order(b"release\n")
                or total(agent.stacks("--type", "mem-alloc"), "hold"))
-    assert set(host.run("ps", "-C", "sonde-worker", "-o", "uid=").stdout.split()) == {"65534"}
+    wait_until(lambda: set(host.run("ps", "-C", "sonde-worker", "-o", "uid=").stdout.split())
+               == {"65534"})  # one that is just starting is still root
     agent.stop()
 
 
