@@ -37,6 +37,7 @@ cli_sources = files(
   'report_span_json.c',
   'report_spans.c',
   'report_system.c',
+  'report_system_elements.c',
   'report_system_tasks.c',
   'report_syscalls.c',
   'report_tasks.c',

@@ -166,7 +166,9 @@ static void print_other_metrics(const SystemSummary *summary, const Page *page, 
     guint count = 0;
     for (guint i = 0; i < summary->all->len; i++) {
         const SeriesSummary *own = summary->all->pdata[i];
-        if (g_hash_table_contains(known, own->series->metric.name) || count++ >= row_limit)
+        if (g_hash_table_contains(known, own->series->metric.name) ||
+            g_str_has_prefix(own->series->metric.name, ELEMENT_METRIC_PREFIX) ||
+            count++ >= row_limit)
             continue;
         g_autofree char *name = series_describe(own->series);
         g_string_append_printf(text, "%s%s", text->len ? ", " : "", name);
@@ -237,7 +239,7 @@ static json_t *series_json(const SeriesSummary *own)
         json_object_set_new(row, "pid", json_integer(own->task.pid));
         if (series->subject.kind == SUBJECT_THREAD)
             json_object_set_new(row, "tid", json_integer(own->task.tid));
-        json_object_set_new(row, "task", json_text(own->task.name));
+        json_object_set_new(row, "task", json_text(reading_task_name(&own->task)));
     }
     json_object_set_new(row, "covered_ns", json_integer(own->covered_ns));
     if (series->metric.kind == METRIC_STATE)
@@ -266,6 +268,7 @@ static void print_system(const Report *report, const Page *page, guint row_limit
 {
     system_print_machine(report->system, page, row_limit);
     system_print_tasks(report->system, page, row_limit);
+    system_print_elements(report->system, page, row_limit);
 }
 
 static void add_system(const Report *report, json_t *root)

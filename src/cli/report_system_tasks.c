@@ -40,12 +40,40 @@ static const Column thread_columns[] = {
     {0},
 };
 
+typedef struct {
+    Column columns[G_N_ELEMENTS(process_columns)]; /* the last has no title */
+    int name_width;
+} Table;
+
+/* An agent reads fewer counters, and gives processes longer names, which get that room. */
+static Table lay_out(const SystemSummary *summary, const GPtrArray *tasks, guint row_limit,
+                     const Column *columns)
+{
+    Table table = {.name_width = NAME_COLUMNS};
+    int room = NAME_COLUMNS;
+    guint row_count = MIN(tasks->len, row_limit);
+    for (Column *next = table.columns; columns->title; columns++) {
+        bool is_shown = !summary->summed;
+        for (guint i = 0; i < row_count && !is_shown; i++)
+            is_shown = system_summary_beside(summary, tasks->pdata[i], columns->metric);
+        if (is_shown)
+            *next++ = *columns;
+        else
+            room += columns->width + 1;
+    }
+    for (guint i = 0; i < row_count; i++) {
+        size_t length = strlen(reading_task_name(&((SeriesSummary *)tasks->pdata[i])->task));
+        table.name_width = MAX(table.name_width, (int)MIN(length, (size_t)room));
+    }
+    return table;
+}
+
 static void print_cells(const SystemSummary *summary, const Page *page, const SeriesSummary *task,
-                        const Column *columns)
+                        const Table *table)
 {
     fprintf(page->stream, "  %*d ", NUMBER_COLUMNS, task->task.tid);
-    page_cell(page, STYLE_PLAIN, task->task.name, NAME_COLUMNS);
-    for (const Column *column = columns; column->title; column++) {
+    page_cell(page, STYLE_PLAIN, reading_task_name(&task->task), table->name_width);
+    for (const Column *column = table->columns; column->title; column++) {
         const SeriesSummary *own = system_summary_beside(summary, task, column->metric);
         double value = !own                              ? NAN
                        : column->statistic == SHOWS_MEAN ? own->mean
@@ -106,21 +134,22 @@ static void print_table(const SystemSummary *summary, const Page *page, SubjectK
         return;
     g_ptr_array_sort(tasks, compare_cpu_time);
     bool is_thread = kind == SUBJECT_THREAD;
-    const Column *columns = is_thread ? thread_columns : process_columns;
+    Table table = lay_out(summary, tasks, row_limit, is_thread ? thread_columns : process_columns);
     page_heading(page, is_thread ? "Thread counters" : "Process counters",
-                 is_thread ? "waiting is for a CPU; the rates are of context switches"
-                           : "PSS and files are read less often than the rest");
+                 is_thread         ? "waiting is for a CPU; the rates are of context switches"
+                 : summary->summed ? "means over each one's own time"
+                                   : "PSS and files are read less often than the rest");
     g_autoptr(GString) titles = g_string_new(NULL);
-    g_string_printf(titles, "  %*s %-*s", NUMBER_COLUMNS, is_thread ? "tid" : "pid", NAME_COLUMNS,
-                    "name");
-    for (const Column *column = columns; column->title; column++)
+    g_string_printf(titles, "  %*s %-*s", NUMBER_COLUMNS, is_thread ? "tid" : "pid",
+                    table.name_width, "name");
+    for (const Column *column = table.columns; column->title; column++)
         g_string_append_printf(titles, " %*s", column->width, column->title);
     page_line(page, STYLE_FAINT, g_string_append(titles, is_thread ? "  policy" : "")->str);
 
     g_autoptr(GPtrArray) on_gpus = system_summary_list(summary, TASK_GPU_LOAD, kind);
     g_ptr_array_extend_and_steal(on_gpus, system_summary_list(summary, TASK_GPU_MEMORY, kind));
     for (guint i = 0; i < MIN(tasks->len, row_limit); i++) {
-        print_cells(summary, page, tasks->pdata[i], columns);
+        print_cells(summary, page, tasks->pdata[i], &table);
         const char *policy = system_summary_state(summary, tasks->pdata[i], TASK_POLICY);
         fputs(policy ? "  " : "", page->stream);
         page_line(page, STYLE_PLAIN, policy ? policy : "");

@@ -20,7 +20,8 @@ static uint32_t new_track(Writer *writer, const Reading *reading)
     if (*series->metric.unit)
         g_string_append_printf(name, " (%s)", series->metric.unit);
     if (kind == SUBJECT_THREAD)
-        g_string_append_printf(name, " of %s %d", reading->task.name, reading->task.tid);
+        g_string_append_printf(name, " of %s %d", reading_task_name(&reading->task),
+                               reading->task.tid);
     if (series_is_of_task(series)) {
         const Thread *thread = recording_thread(trace->recording, reading->task.thread_id);
         return trace_new_track(trace, trace_process_track(trace, thread), name->str, true);

@@ -44,6 +44,11 @@ struct Adder {
     Translation *translation;
     GArray *fates; /* TaskFate, by the source's ids */
     int64_t block_count;
+    bool takes_steps_whole;
+    int64_t stored_step_ns;
+    /* Of the block at hand. */
+    GArray *stored_steps;     /* Window: from the first to the last moment that an agent ran */
+    PairTable stored_numbers; /* positions in that plus one */
     /* Since the last take. */
     Rows *rows;
     PairTable index;             /* to positions plus one */
@@ -66,6 +71,7 @@ Adder *adder_new(const AdderOptions *options)
         .query = options->query,
         .names = names_new(),
         .fates = g_array_new(FALSE, TRUE, sizeof(TaskFate)),
+        .stored_steps = g_array_new(FALSE, FALSE, sizeof(Window)),
         .rows = rows_new(INT64_MAX, INT64_MIN),
         .reports = g_array_new(FALSE, FALSE, sizeof(LevelReport)),
         .readings = g_array_new(FALSE, FALSE, sizeof(ReadingSum)),
@@ -79,6 +85,8 @@ void adder_free(Adder *adder)
     g_clear_pointer(&adder->translation, translation_free);
     names_free(adder->names);
     g_array_unref(adder->fates);
+    g_array_unref(adder->stored_steps);
+    pair_table_clear(&adder->stored_numbers);
     rows_free(adder->rows);
     pair_table_clear(&adder->index);
     g_array_unref(adder->reports);
@@ -92,6 +100,12 @@ void adder_set_source(Adder *adder, const Names *names)
     adder->source = names;
     adder->translation = translation_new(names, adder->names);
     g_array_set_size(adder->fates, 0);
+}
+
+void adder_take_steps_whole(Adder *adder, int64_t stored_step_ns)
+{
+    adder->takes_steps_whole = true;
+    adder->stored_step_ns = stored_step_ns;
 }
 
 static bool is_listed(const Adder *adder, char **list, uint32_t text)
@@ -134,13 +148,43 @@ static uint32_t merged_task(Adder *adder, uint32_t id, TaskFate *fate)
     return fate->merged;
 }
 
-/* Sets the step of a row, unless the query leaves it out. A row that reaches back from its flush
- * counts as at that flush's edge, so that a block's header says whether to read it. */
-static bool find_step(const Adder *adder, const Rows *rows, Window window, int64_t *step)
+/* A row that reaches back from its flush counts as at that flush's edge, so that a block's header
+ * says whether to read it. */
+static int64_t moment_ns(const Rows *rows, Window window)
 {
-    int64_t time_ns = window_middle_ns(window);
-    time_ns = MAX(rows->start_ns, MIN(time_ns, rows->end_ns - 1));
+    return MAX(rows->start_ns, MIN(window_middle_ns(window), rows->end_ns - 1));
+}
+
+static uint32_t *stored_number(Adder *adder, int64_t time_ns)
+{
+    return pair_table_claim(&adder->stored_numbers, 0, step_number(time_ns, adder->stored_step_ns));
+}
+
+/* A step's late spans, last reports of memory, extremes of counters and stretches of coverage have
+ * times of their own. Chosen by those, they would not belong with its sums. */
+static void find_stored_steps(Adder *adder, const Rows *rows)
+{
+    g_array_set_size(adder->stored_steps, 0);
+    pair_table_clear(&adder->stored_numbers);
+    FOR_EACH_ROW (NoteRow, note, rows->tables[TABLE_NOTES]) {
+        if (note->kind != NOTE_COVERED)
+            continue;
+        uint32_t *number = stored_number(adder, moment_ns(rows, note->window));
+        if (!*number)
+            *number = g_array_append_val(adder->stored_steps, note->window)->len;
+        Window *step = &g_array_index(adder->stored_steps, Window, *number - 1);
+        *step = window_union(*step, note->window);
+    }
+}
+
+/* Sets the step of a row, unless the query leaves it out. */
+static bool find_step(Adder *adder, const Rows *rows, Window window, int64_t *step)
+{
+    int64_t time_ns = moment_ns(rows, window);
     *step = step_number(time_ns, adder->query->step_ns);
+    uint32_t number = adder->stored_steps->len ? *stored_number(adder, time_ns) : 0;
+    if (number)
+        time_ns = moment_ns(rows, g_array_index(adder->stored_steps, Window, number - 1));
     return time_ns >= adder->query->from_ns && time_ns < adder->query->to_ns;
 }
 
@@ -312,23 +356,40 @@ static void add_all_spans(Adder *adder, const Rows *rows, const WindowFate *wind
     }
 }
 
+/* A task's rest is reported when it ends. Its count of zero is true of any part of its time, and
+ * must not thin out the work that followed. */
+static void place_rest(const Adder *adder, const Rows *rows, ReadingRow *row, int64_t *step)
+{
+    const SeriesEntry *series = names_entry(adder->source, NAMES_SERIES, row->series);
+    if (series->kind != METRIC_RATE || row->amount ||
+        row->window.interval_ns / 2 < rows->end_ns - rows->start_ns)
+        return;
+    int64_t end_ns = window_end_ns(row->window);
+    int64_t start_ns =
+        CLAMP(MIN(adder->query->from_ns, rows->start_ns), row->window.time_ns, end_ns);
+    row->window = (Window){start_ns, end_ns - start_ns};
+    *step = step_number(window_middle_ns(row->window), adder->query->step_ns);
+}
+
 /* A task's readings keep its ids, since two processes' levels do not make one series. */
 static void add_readings(Adder *adder, const Rows *rows)
 {
-    FOR_EACH_ROW (ReadingRow, row, rows->tables[TABLE_READINGS]) {
+    FOR_EACH_ROW (ReadingRow, source, rows->tables[TABLE_READINGS]) {
         int64_t step;
-        TaskFate *fate = find_fate(adder, row->task);
-        if (!fate || !find_step(adder, rows, row->window, &step))
+        ReadingRow row = *source;
+        TaskFate *fate = find_fate(adder, row.task);
+        if (!fate || !find_step(adder, rows, row.window, &step))
             continue;
-        uint32_t task = whole_task(adder, row->task, fate);
-        uint32_t series = translate(adder->translation, NAMES_SERIES, row->series);
+        place_rest(adder, rows, &row, &step);
+        uint32_t task = whole_task(adder, row.task, fate);
+        uint32_t series = translate(adder->translation, NAMES_SERIES, row.series);
         uint32_t *number = ROW_INDEX_CLAIM(&adder->index, KEY_READING, step, task, series);
         if (!*number) {
             const SeriesEntry *entry = names_entry(adder->names, NAMES_SERIES, series);
             ReadingSum empty = {task, series, .kind = entry->kind};
             *number = g_array_append_val(adder->readings, empty)->len;
         }
-        reading_sum_add(&g_array_index(adder->readings, ReadingSum, *number - 1), row);
+        reading_sum_add(&g_array_index(adder->readings, ReadingSum, *number - 1), &row);
     }
 }
 
@@ -368,6 +429,8 @@ void adder_add(Adder *adder, const Rows *rows)
 {
     g_array_set_size(adder->fates, adder->source->tables[NAMES_TASKS].entries->len);
     adder->block_count++;
+    if (adder->takes_steps_whole)
+        find_stored_steps(adder, rows);
     guint window_count = rows->tables[TABLE_WINDOWS]->len;
     g_autofree WindowFate *windows = g_new0(WindowFate, window_count + 1);
     for (guint i = 0; i < window_count; i++)

@@ -20,6 +20,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Adder, adder_free)
 
 /* Says whose ids the next rows have. Those names are borrowed until the next call, and may grow. */
 void adder_set_source(Adder *adder, const Names *names);
+
+/* Says that the next rows are blocks of a segment with that step, or with 0 of a journal. A query's
+ * range then takes or leaves all the rows of a stored step together. */
+void adder_take_steps_whole(Adder *adder, int64_t stored_step_ns);
+
 void adder_add(Adder *adder, const Rows *rows);
 void adder_warn(Adder *adder, Window window, const char *text);
 

@@ -108,6 +108,7 @@ static bool add_segment(Adder *adder, const Segment *segment, const HistoryQuery
 {
     g_autoptr(Names) names = names_new();
     adder_set_source(adder, names);
+    adder_take_steps_whole(adder, segment->step_ns);
     SegmentReader reader = {.segment = segment, .names = names};
     for (Rows *rows; adder_row_count(adder) <= MAX_ROWS &&
                      (rows = segment_next(&reader, query->from_ns, query->to_ns));) {

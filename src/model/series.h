@@ -72,8 +72,14 @@ typedef struct {
     uint32_t thread_id; /* in the recording; 0 for readings that are taken live */
     int32_t pid;
     int32_t tid;
-    char name[16]; /* in any bytes */
+    char name[16];          /* in any bytes */
+    const char *whole_name; /* the recording's, which may be longer; borrowed */
 } ReadingTask;
+
+static inline const char *reading_task_name(const ReadingTask *task)
+{
+    return task->whole_name ?: task->name;
+}
 
 typedef struct {
     const MetricSeries *series; /* interned */

@@ -51,10 +51,9 @@ ReadingChoice readings_choose(const Filter *filter, const int64_t *row, Reading 
         if (!filter->threads[recording_thread_position(recording, thread)])
             return READING_LEFT_OUT;
         const Process *process = recording_process(recording, thread->process_id);
-        reading->task = (ReadingTask){thread->id, process->pid, thread->tid, ""};
-        g_strlcpy(reading->task.name,
-                  series->subject.kind == SUBJECT_PROCESS ? process->name : thread->name,
-                  sizeof reading->task.name);
+        const char *name = series->subject.kind == SUBJECT_PROCESS ? process->name : thread->name;
+        reading->task = (ReadingTask){thread->id, process->pid, thread->tid, "", name};
+        g_strlcpy(reading->task.name, name, sizeof reading->task.name);
     }
     return has_cpu(filter, series->cpu) && fit_window(filter, reading) ? READING_CHOSEN
                                                                        : READING_LEFT_OUT;

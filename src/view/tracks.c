@@ -197,9 +197,9 @@ static void add_reading(void *data, const Reading *reading)
         return;
     g_autofree char *described = series_describe(reading->series);
     g_autofree char *name =
-        reading->task.pid
-            ? g_strdup_printf("%s %.16s %d", described, reading->task.name, reading->task.pid)
-            : NULL;
+        reading->task.pid ? g_strdup_printf("%s %.64s %d", described,
+                                            reading_task_name(&reading->task), reading->task.pid)
+                          : NULL;
     uint64_t owner = (uintptr_t)reading->series ^ (uint64_t)reading->task.thread_id << 47;
     Track *track = counter_track(loader, SECTION_SYSTEM, owner, "System", name ? name : described);
     track->unit = reading->series->metric.unit;

@@ -95,7 +95,7 @@ static Reading reading_of(const Steady *steady, int second)
         .base = base,
     };
     if (series_is_of_task(reading.series))
-        reading.task = (ReadingTask){1, 100, 100, "app"};
+        reading.task = (ReadingTask){1, 100, 100, "app", NULL};
     return reading;
 }
 

@@ -18,7 +18,7 @@ import pytest
 from agent_support import INFO, ON_CPU, configuration, machine, rule
 from pipeline_support import TRACER, elements_library, environment, frames, launch_words, truths
 from probe_support import build
-from support import ROOT, TIMEOUT_S, run, wait_until
+from support import ROOT, TIMEOUT_S, run, sonde, wait_until
 
 pytestmark = pytest.mark.needs_root
 
@@ -174,3 +174,6 @@ def test_an_agent_joins_a_running_pipeline_and_so_does_the_next():
     stored = {(row["name"], row.get("instance")): row
               for row in agent.report()["system"]["series"]}
     assert 10 <= stored["pipeline.own_time", "/pipeline0/slow"]["mean"] < 3 * truth_ns / 1e6
+    text = sonde("report", agent.data).stdout
+    assert re.search(r"\d /pipeline0/slow +[\d.,]+/s +[\d.,]+ ms", text)
+    assert "pipeline.buffers" not in text

@@ -104,6 +104,52 @@ def test_a_moment_inside_a_merged_step_gives_that_step():
     assert report["capture"]["samples"] == 60
 
 
+@pytest.mark.parametrize("start, end", [("0s", "1m"), ("2m", "3m"), ("1m", "6m"), ("4m", "10m")])
+def test_a_merged_step_is_taken_with_all_its_rows(start, end):
+    """Its extremes, late spans, last memory and stretches of coverage have times of their own."""
+    data = plant([flush(NOON + 10 * i, sample("work", 1), reading("memory.used", (i + 1) * MB),
+                        holding("keep", i + 1),
+                        *[spans("loop", 3 * MS, 1, MS, at=NOON + 10 * i + 1)] * (i % 15 == 0))
+                  for i in range(60) if i != 20], tidy(10 * MINUTE))
+    flags = ("--from", start, "--to", end)
+    report = data.report(*flags)
+    assert (report["capture"]["samples"], report["history"]["covered_ns"]) == (59, ns(590))
+    assert report["spans"][0]["late"] == 4
+    assert query(data, "SELECT min(value) AS least, max(value) AS most FROM readings", *flags) == [
+        {"least": MB, "most": 60 * MB}]
+    assert folded(data, "--type", "mem-inuse", *flags) == {"service;keep": 60 * MB}
+
+
+def test_a_moment_with_a_late_span_gives_its_whole_flush():
+    data = plant(flush(NOON, sample("work", 7), spans("loop", 2000 * MS, 1, MS, at=NOON + 1)))
+    assert folded(data, "--from", "500ms", "--to", "2s") == {"service;work": 7}
+
+
+@pytest.mark.parametrize("step", [0, MINUTE])
+def test_a_rest_does_not_thin_out_the_work_after_it(step):
+    """A minute's rest, which is reported as it ends, and then a minute of one whole core."""
+    rest = {**reading("task.cpu", 0, subject="process"), "time_ns": ns(NOON),
+            "interval_ns": ns(MINUTE)}
+    work = reading("task.cpu", 10 * 10**6, subject="process")  # microseconds
+    data = plant(minutes(1), [flush(NOON + MINUTE + 10 * i, *[rest] * (i == 0), work)
+                              for i in range(6)], tidy(step))
+    for flags, percent in ((("--from", "1m"), 100), ((), 50)):
+        series, = data.report(*flags)["system"]["series"]
+        assert series["mean"] == pytest.approx(percent)
+
+
+def test_counters_have_their_processes_whole_names():
+    names = ["com.example.shop.Billing", "com.example.shop.Catalog"]
+    data = plant(flush(NOON, *(
+        reading(metric, pid * MB, subject="process", process=name, pid=pid)
+        for pid, name in enumerate(names, 1) for metric in ("task.cpu", "task.rss"))))
+    table = sonde("report", data).stdout.partition("Process counters")[2]
+    assert all(name in table for name in names)
+    assert {series["task"] for series in data.report()["system"]["series"]} == set(names)
+    sonde("check", data, "--assert", f"counter:task.rss/{names[0]}.max<={MB}",
+          f"counter:task.rss/{names[1]}.max>{MB}")
+
+
 def test_sql_sums_over_the_step_that_is_asked_for():
     rows = query(plant(minutes(4)), "SELECT wall_time(time_ns) AS time, sum(count) AS count"
                  " FROM samples GROUP BY time_ns", "--step", "2m")

@@ -154,10 +154,14 @@ def test_a_journal_that_is_cut_off_keeps_its_whole_flushes():
 def test_readers_see_every_flush_once_while_it_is_written_merged_and_expired():
     with planter(retention={"age": "4d"}) as tool:
         give(tool, numbered([0]))
-        progress, is_done = [0], threading.Event()
+        progress, is_done, accepted = [0], threading.Event(), 0
 
         def write():
             while not is_done.is_set():
+                # Left to run, it could expire all of the range that a slow reader has chosen.
+                if progress[0] >= accepted + 48:
+                    is_done.wait(0.001)
+                    continue
                 give(tool, numbered([progress[0] + 1], NOON + (progress[0] + 1) * HOUR))
                 progress[0] += 1
 

@@ -223,7 +223,7 @@ static void add_series(Figures *figures, const SeriesSummary *summary)
         subject == SUBJECT_IRQ || subject == SUBJECT_SOFTIRQ || *series->subject.label)
         return;
     const char *instance =
-        subject == SUBJECT_PROCESS ? summary->task.name : series->subject.instance;
+        subject == SUBJECT_PROCESS ? reading_task_name(&summary->task) : series->subject.instance;
     g_autofree char *name = g_strconcat(series->metric.name, *instance ? "/" : "", instance, NULL);
     bool is_major = subject != SUBJECT_CPU && g_strv_contains(major, series->metric.name);
     bool is_size = g_str_equal(series->metric.unit, "B");

@@ -116,8 +116,9 @@ static void check_faults(GArray *findings, const SystemSummary *summary)
     if (!most->series)
         return;
     const ReadingTask *task = &most->series->task;
-    g_autofree char *who = has_tasks ? g_strdup_printf("%s (pid %d)", task->name, task->pid)
-                                     : g_strdup("The machine as a whole");
+    g_autofree char *who =
+        has_tasks ? g_strdup_printf("%.64s (pid %d)", reading_task_name(task), task->pid)
+                  : g_strdup("The machine as a whole");
     findings_add(findings, "page-faults", "%s took %s %spage faults a second%s. %s", who,
                  units_count(llround(most->number)).text, major.series ? "major " : "", most->when,
                  major.series ? "Each waits for storage: add memory, or read the data ahead."

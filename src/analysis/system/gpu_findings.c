@@ -99,8 +99,8 @@ static void check_held_memory(GArray *findings, const SystemSummary *summary)
             findings_add(findings, "idle-gpu-memory",
                          "%s (pid %d) held %s of GPU %s's memory and did no work. End it, or have "
                          "it free its cache, if others need the room.",
-                         memory->task.name, memory->task.pid, series_format("B", memory->mean).text,
-                         gpu_of(memory));
+                         reading_task_name(&memory->task), memory->task.pid,
+                         series_format("B", memory->mean).text, gpu_of(memory));
         }
     }
     const SeriesSummary *others = series_highest(summary, GPU_MEMORY_IDLE_OTHERS, SUBJECT_GPU);

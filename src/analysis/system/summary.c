@@ -153,12 +153,18 @@ GPtrArray *system_summary_list(const SystemSummary *summary, MetricId metric, Su
     return list;
 }
 
+const SeriesSummary *system_summary_named(const SystemSummary *summary, const SeriesSummary *peer,
+                                          const char *name)
+{
+    MetricSeries series = {.metric.name = name, .subject = peer->series->subject};
+    return g_hash_table_lookup(summary->by_name,
+                               &(SeriesSummary){.series = &series, .task = peer->task});
+}
+
 const SeriesSummary *system_summary_beside(const SystemSummary *summary, const SeriesSummary *peer,
                                            MetricId metric)
 {
-    MetricSeries series = {.metric = known_metrics[metric], .subject = peer->series->subject};
-    return g_hash_table_lookup(summary->by_name,
-                               &(SeriesSummary){.series = &series, .task = peer->task});
+    return system_summary_named(summary, peer, known_metrics[metric].name);
 }
 
 const SeriesSummary *system_summary_machine(const SystemSummary *summary, MetricId metric)

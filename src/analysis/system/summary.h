@@ -63,6 +63,10 @@ const SeriesSummary *system_summary_beside(const SystemSummary *summary, const S
 const char *system_summary_state(const SystemSummary *summary, const SeriesSummary *peer,
                                  MetricId metric);
 
+/* As system_summary_beside(), for a metric that has no id. */
+const SeriesSummary *system_summary_named(const SystemSummary *summary, const SeriesSummary *peer,
+                                          const char *name);
+
 static inline const SeriesPoint *series_summary_last(const SeriesSummary *summary)
 {
     return &summary->recent[(summary->count - 1) % STRETCH_READINGS];

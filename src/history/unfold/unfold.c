@@ -83,7 +83,7 @@ static void unfold_readings(Unfolding *unfolding)
             row->duration_ns,
             row->amount,
             row->base,
-            {is_of_task ? unfolded_thread_id(unfolding, row->task, time_ns) : 0, 0, 0, ""}};
+            {.thread_id = is_of_task ? unfolded_thread_id(unfolding, row->task, time_ns) : 0}};
         g_array_append_val(readings, reading);
     }
     g_array_sort(readings, compare_readings);
