@@ -8,8 +8,7 @@
 /* Events that take longer than this to arrive go into the window after their own. */
 #define MAX_LAG_NS NS_PER_S
 #define LEAST_CLOCK_STEP_NS (50 * NS_PER_MS)
-/* For a task's last events: memory's are held back until its next report. */
-#define KEEP_ENDED_NS (5 * NS_PER_S)
+#define KEEP_ENDED_NS (5 * NS_PER_S) /* for a task's last events */
 
 struct Digester {
     Destination destination;
@@ -205,6 +204,13 @@ static void add_pipelines(Digester *digester, Digest *digest)
     pipeline_figures_end_window_at(intake->pipelines, intake->end_ns);
 }
 
+/* What a thread allocated is held back until memory's next report. */
+static int64_t keep_ended_ns(const MemoryOptions *memory)
+{
+    bool is_on = memory->heap_interval_bytes || memory->records_gpu;
+    return KEEP_ENDED_NS + (is_on ? memory->report_interval_ns + memory->sort_interval_ns : 0);
+}
+
 static void add_notes(Digester *digester, Digest *digest, int frequency_hz)
 {
     Intake *intake = digester->intake;
@@ -213,7 +219,7 @@ static void add_notes(Digester *digester, Digest *digest, int frequency_hz)
                                           NOTE_COVERED, host, .number = frequency_hz});
     LOCK_FOR_SCOPE(&intake->lock);
     remarks_report(intake->remarks, digest, host);
-    cast_forget(intake->cast, digester->start_ns - KEEP_ENDED_NS);
+    cast_forget(intake->cast, digester->start_ns - keep_ended_ns(&intake->settings->memory));
 }
 
 Digest *digester_take(Digester *digester, int frequency_hz)

@@ -23,6 +23,7 @@ static Rig rig_up(void)
     settings->host = g_strdup("rover");
     settings->flush_interval_ns = 60 * NS_PER_S;
     settings->spans.is_on = true;
+    settings->memory = (MemoryOptions){.records_gpu = true, .report_interval_ns = 60 * NS_PER_S};
     Rig rig = {digester_new(settings), .binary = script_binary_new(LANGUAGE_PYTHON)};
     digester_begin(rig.digester);
     rig.sink = digester_destination(rig.digester)->sink;
@@ -118,6 +119,15 @@ TEST(digester, held_memory_is_restated_until_it_is_freed_even_after_its_thread_e
     change_memory(&rig, MEMORY_EXITED, 700);
     g_assert_cmpint(take_total(&rig, PROFILE_MEM_INUSE), ==, 0);
     g_assert_cmpint(take_total(&rig, PROFILE_MEM_INUSE), ==, -1);
+}
+
+TEST(digester, memory_that_is_reported_long_after_its_thread_ended_is_still_held)
+{
+    g_auto(Rig) rig = rig_up();
+    rig.sink->thread_ended(rig.sink, THREAD, clock_now_ns() - 30 * NS_PER_S);
+    g_assert_cmpint(take_total(&rig, PROFILE_MEM_INUSE), ==, -1);
+    change_memory(&rig, MEMORY_ALLOCATED, 1000);
+    g_assert_cmpint(take_total(&rig, PROFILE_MEM_INUSE), ==, 1000);
 }
 
 TEST(digester, a_renamed_process_holds_nothing_under_its_old_name)
