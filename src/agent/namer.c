@@ -115,7 +115,10 @@ static Subject *subject_of(Namer *namer, Binary *binary)
         };
         g_hash_table_insert(namer->subjects, binary, subject);
     }
-    subject->used_ns = namer->round_ns;
+    /* One that failed is let go though in use, and so tried again: its worker may have been killed.
+     */
+    if (!subject->has_failed)
+        subject->used_ns = namer->round_ns;
     return namer->last_subject = subject;
 }
 
@@ -317,7 +320,7 @@ void namer_end_round(Namer *namer)
     g_hash_table_iter_init(&iterator, namer->subjects);
     for (Subject *subject; g_hash_table_iter_next(&iterator, NULL, (void **)&subject);) {
         BinaryKind kind = subject->binary->kind;
-        bool is_lasting = kind == BINARY_KERNEL || subject->files;
+        bool is_lasting = kind == BINARY_KERNEL || subject->files || subject->has_failed;
         /* Generated code is replaced at the same address. */
         if (kind == BINARY_JIT || place_count + g_hash_table_size(subject->places) > MAX_PLACES)
             forget_places(subject);
