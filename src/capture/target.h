@@ -48,3 +48,10 @@ bool target_has_ended(const Target *target);
 
 /* "process 4211", "cgroup /sys/fs/cgroup/robot": a new string for messages. */
 char *target_describe(const Target *target);
+
+/* For messages: the words that suit `record` and its flags, or the agent and its keys. */
+static inline const char *target_wording(const Target *target, const char *for_record,
+                                         const char *for_agent)
+{
+    return target->roster ? for_agent : for_record;
+}

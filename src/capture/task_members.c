@@ -11,6 +11,11 @@ void tasks_use_roster(Tasks *tasks, Roster *roster)
     tasks->roster = roster;
 }
 
+bool tasks_has_roster(const Tasks *tasks)
+{
+    return tasks->roster;
+}
+
 void tasks_observe_members(Tasks *tasks, const MemberObserver *observer)
 {
     g_assert(tasks->member_observer_count < MAX_OBSERVERS);

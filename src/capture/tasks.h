@@ -69,6 +69,7 @@ void tasks_observe(Tasks *tasks, TasksObserver observer, void *data);
  * with FEATURES_OF_PROFILES have mappings. tasks_find() gives any other as an ended process without
  * features. Call it before all else. */
 void tasks_use_roster(Tasks *tasks, Roster *roster);
+bool tasks_has_roster(const Tasks *tasks);
 
 /* Brings one process in line with the roster, if there is one. Whoever found a process on the
  * roster from another thread calls it first, since that event may come before the roster's own. */

@@ -18,6 +18,8 @@ pytestmark = pytest.mark.needs_root
 
 FREQUENCY_HZ = 499
 FAST = {"on_cpu": {"sampling_frequency": FREQUENCY_HZ}}
+WITH_MEMORY = {**FAST, "memory": {"disabled": False, "report_interval": "1s",
+                                  "sort_interval": "100ms"}}
 MB = 1 << 20
 
 
@@ -118,8 +120,7 @@ def test_waits_are_stored_from_the_least_time_up(host):
 
 
 def test_memory_in_use_is_a_level_and_allocations_are_a_sum(host):
-    agent, service = serve(host, ON_CPU, MEMORY, profile={
-        **FAST, "memory": {"disabled": False, "report_interval": "1s", "sort_interval": "100ms"}})
+    agent, service = serve(host, ON_CPU, MEMORY, profile=WITH_MEMORY)
 
     def held(kind):
         return total(agent.stacks("--type", kind), "hold")
@@ -134,6 +135,44 @@ def test_memory_in_use_is_a_level_and_allocations_are_a_sum(host):
     service.order("release")
     wait_until(lambda: held("mem-inuse") == 0)
     assert held("mem-alloc") == allocated
+
+
+def python_service(host, setup):
+    """Runs `setup`, and then each line that it is given."""
+    script = f"import ctypes, sys\n{setup}\nfor line in sys.stdin: exec(line); print(flush=True)"
+    return Service(host, "/usr/bin/python3", "-S", "-c", script)
+
+
+def test_gpu_memory_is_stored_with_the_script_that_holds_it(host):
+    driver = compile_program("stand_in_libcuda.c", "-O2", "-shared", "-fPIC",
+                             "-Wl,-soname,libcuda.so.1", name="libcuda.so.1")
+    agent = host.agent(configuration([rule("^python", MEMORY)], WITH_MEMORY))
+    trainer = python_service(host, f"""
+cuda, tensor = ctypes.CDLL({str(driver)!r}), ctypes.c_uint64()
+def make_tensor(size_mb): cuda.cuMemAlloc_v2(ctypes.byref(tensor), ctypes.c_size_t(size_mb << 20))
+""")
+
+    def held(kind):
+        return total(agent.stacks("--type", kind), "make_tensor (<string>)")
+
+    wait_until(lambda: trainer.order("make_tensor(16); cuda.cuMemFree_v2(tensor)")
+               or held("hbm-alloc"))
+    trainer.order("make_tensor(100)")
+    wait_until(lambda: held("hbm-inuse") == 100 * MB)
+    assert held("hbm-alloc") % (16 * MB) == 100 * MB % (16 * MB)
+    trainer.guest.kill()
+    wait_until(lambda: held("hbm-inuse") == 0)
+
+
+def test_a_process_too_costly_to_follow_keeps_no_stale_level(host):
+    agent = host.agent(configuration([rule("^python", MEMORY)], WITH_MEMORY))
+    service = python_service(host, "held = []")
+    wait_until(lambda: service.order("held.append(bytes(16 << 20))")
+               or total(agent.stacks("--type", "mem-inuse")) >= 16 * MB)
+    wait_until(lambda: service.order("for _ in range(50000): bytes(1000)")
+               or "the memory profile stopped following" in agent.log)
+    wait_until(lambda: total(agent.stacks("--type", "mem-inuse")) == 0)
+    assert not re.search("--(heap|gpu|budget)", agent.log)
 
 
 def test_spans_and_missed_deadlines_are_stored_when_enabled(host):
@@ -173,7 +212,7 @@ def test_command_lines_can_be_redacted(host, mode, shown):
 
 
 @pytest.mark.parametrize("budget, name", [({"cpu": "0.0001%"}, "CPU"),
-                                          ({"cpu": 0, "memory": "16M"}, "memory")])
+                                          ({"cpu": 0, "memory": "1M"}, "memory")])
 def test_over_its_budget_it_lowers_its_rate_and_says_so(host, budget, name):
     agent = host.agent(configuration([rule("^service$")], budget=budget), "--listen", "0")
     agent.wait_for_log(f"over the {name} budget")

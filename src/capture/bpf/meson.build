@@ -40,7 +40,7 @@ libraries += [libbpf, declare_dependency(sources: bpf_skeleton)]
 sources += files(
   'kernel_tables.c',
   'members.c',
-    'memory_programs.c',
+  'memory_programs.c',
   'programs.c',
   'sampler.c',
   'scheduler.c',

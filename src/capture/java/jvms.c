@@ -117,17 +117,19 @@ static void open_jvm(Jvms *jvms, Entry *entry)
             entry->memory.was_refused ? "reading its memory needs CAP_SYS_PTRACE" : error->message;
     }
     sink_warn(jvms->warnings,
-              "the kernel's stacks of a JVM (%s) have no Java frames, because %s. Use --java, or "
+              "the kernel's stacks of a JVM (%s) have no Java frames, because %s. Use %s, or "
               "have it keep frame pointers and write a perf map.",
-              entry->library.binary->path, reason);
+              entry->library.binary->path, reason,
+              tasks_has_roster(jvms->tasks) ? "java.profile.cpu" : "--java");
 }
 
 static void warn_of_limit(const Jvms *jvms)
 {
     sink_warn(jvms->warnings,
               "some Java stacks are truncated, because a JVM's symbols reached %s. Raise "
-              "--java-symbols max_symbol_file_size, or lower refresh_defer_duration.",
-              units_size(jvms->limits.max_size_bytes).text);
+              "%s max_symbol_file_size, or lower refresh_defer_duration.",
+              units_size(jvms->limits.max_size_bytes).text,
+              tasks_has_roster(jvms->tasks) ? "symbol_table.java's" : "--java-symbols");
 }
 
 /* Until it runs exec, a child has its parent's code. */

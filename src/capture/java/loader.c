@@ -7,6 +7,7 @@
 #include "base/injected.h"
 #include "capture/channel/listener.h"
 #include "capture/java/attach.h"
+#include "capture/java/samples.h"
 #include "capture/lookout.h"
 
 #define OPTIONS_VARIABLE "JAVA_TOOL_OPTIONS"
@@ -32,9 +33,9 @@ static void warn(JavaLoader *loader, int32_t pid, const char *reason)
 {
     sink_warn(loader->capture->sink, "cannot load the Java agent into process %d: %s. %s", pid,
               reason,
-              loader->capture->target->roster
-                  ? "ebpf.profile.on_cpu gives Java frames without it."
-                  : "Start it under 'sonde record --java', or leave --java out.");
+              target_wording(loader->capture->target,
+                             "Start it under 'sonde record --java', or leave --java out.",
+                             "ebpf.profile.on_cpu gives Java frames without it."));
 }
 
 /* False if it is worth another try. */
@@ -116,8 +117,9 @@ JavaLoader *java_loader_new(Capture *capture, bool has_other_user, GError **erro
     size_t size;
     if (!path || !g_file_get_contents(path, &bytes, &size, NULL)) {
         error_set(error, ERROR_UNSUPPORTED,
-                  "--java needs " JVM_AGENT_NAME ".so, which this build of Sonde lacks. Install a "
-                  "JDK and build again.");
+                  "%s needs " JVM_AGENT_NAME ".so, which this build of Sonde lacks. Install a "
+                  "JDK and build again.",
+                  java_feature_name(capture));
         return NULL;
     }
     add_to_environment(capture, has_other_user, path);

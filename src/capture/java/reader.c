@@ -166,7 +166,8 @@ static void report_refusal(const JavaReader *reader)
     };
     uint32_t refusal = shared_acquire(reader->channel->refusal);
     if (refusal && refusal < G_N_ELEMENTS(reasons))
-        warn(reader, "cannot sample: %s. Leave --java out.", reasons[refusal]);
+        warn(reader, "cannot sample: %s. Leave %s out.", reasons[refusal],
+             java_feature_name(reader->samples->capture));
 }
 
 static void read_rings(JavaReader *reader)

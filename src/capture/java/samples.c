@@ -234,6 +234,7 @@ void java_samples_report(const JavaSamples *samples)
     sink_warn(
         samples->capture->sink,
         "the Java agent missed at least %s of CPU time in threads that ended between two of the "
-        "kernel's ticks. For such short threads, leave --java out.",
-        units_duration(samples->periods_missed * samples->period_ns).text);
+        "kernel's ticks. For such short threads, leave %s out.",
+        units_duration(samples->periods_missed * samples->period_ns).text,
+        java_feature_name(samples->capture));
 }

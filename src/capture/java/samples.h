@@ -38,6 +38,12 @@ typedef struct {
     uint64_t words[];
 } JavaEvent;
 
+/* For messages. */
+static inline const char *java_feature_name(const Capture *capture)
+{
+    return target_wording(capture->target, "--java", "java.profile.cpu");
+}
+
 /* Says that a JVM's agent has begun to sample all its threads. */
 void java_samples_begin(JavaSamples *samples, const TaskKey *task, bool has_coarse_code);
 

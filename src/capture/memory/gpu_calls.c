@@ -86,9 +86,10 @@ static void charge(Prober *prober, const ProbedCall *call)
     __atomic_store_n(&busiest->is_over_budget, true, __ATOMIC_RELAXED);
     attacher_detach(prober->attacher, busiest);
     sink_warn(prober->capture->sink,
-              "--gpu stopped recording %s, since probes took over %g%% of a process's time. Its "
-              "later calls are missing. Raise --budget to keep them",
-              busiest->name, 100 * prober->options->budget);
+              "%s stopped recording %s, since probes took over %g%% of a process's time. Its "
+              "later calls are missing%s",
+              prober->name, busiest->name, 100 * prober->options->budget,
+              target_wording(prober->capture->target, ". Raise --budget to keep them", ""));
 }
 
 static bool begins_with_step(G_GNUC_UNUSED const ProbedCall *call)

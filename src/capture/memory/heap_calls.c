@@ -93,11 +93,14 @@ static void charge(Prober *prober, const ProbedCall *call)
         return;
     process->is_given_up = true;
     attacher_give_up(prober->attacher, process->key.pid);
-    sink_warn(prober->capture->sink,
-              "--heap stopped following process %d, whose probes took over %g%% of its time. Its "
-              "figures end there, and what it held then stays in use. Raise --budget, or start it "
-              "under 'sonde record --heap'",
-              process->key.pid, 100 * prober->options->budget);
+    sink_warn(
+        prober->capture->sink,
+        "%s stopped following process %d, whose probes took over %g%% of its time. Its "
+        "figures end there, and what it held then %s",
+        prober->name, process->key.pid, 100 * prober->options->budget,
+        target_wording(prober->capture->target,
+                       "stays in use. Raise --budget, or start it under 'sonde record --heap'",
+                       "counts as freed. Start it under 'sonde record' to see its heap"));
 }
 
 static bool has_succeeded(const ProbedCall *call)

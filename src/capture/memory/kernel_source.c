@@ -63,16 +63,15 @@ static void start_heap(KernelSource *self, int64_t hit_cost_ns)
     self->heap = prober_new(&heap_family, self->capture, options, self->stacks, hit_cost_ns);
     sink_set_number(sink, "heap_interval_bytes", options->heap_interval_bytes);
     sink->property(sink, "heap_method", "uprobes");
-    bool has_roster = self->capture->target->roster;
+    const Target *target = self->capture->target;
     g_autofree char *limit =
         options->budget < 1
             ? g_strdup_printf(". A process is let go once that has taken 1 s more than %g%% of its "
                               "time%s",
-                              100 * options->budget, has_roster ? "" : " (--budget)")
+                              100 * options->budget, target_wording(target, " (--budget)", ""))
             : g_strdup("");
     sink_warn(sink, "%s uses uprobes, which add about %s to each malloc and free%s",
-              has_roster ? "the memory profile" : "--heap", units_duration(3 * hit_cost_ns).text,
-              limit);
+              self->heap->name, units_duration(3 * hit_cost_ns).text, limit);
 }
 
 static bool start(Source *source, GError **error)
@@ -90,7 +89,9 @@ static bool start(Source *source, GError **error)
         return fail(error, ERROR_UNSUPPORTED,
                     "%s needs uprobes, which this kernel lacks "
                     "(CONFIG_UPROBE_EVENTS).",
-                    self->loaded.probes_gpu ? "--gpu" : "This --heap");
+                    target_wording(self->capture->target,
+                                   self->loaded.probes_gpu ? "--gpu" : "This --heap",
+                                   PROBER_AGENT_NAME));
     }
     int64_t hit_cost_ns = probe_events_measure_user_ns(
         bpf_program__fd(self->loaded.probes_gpu ? programs->progs.leave_gpu

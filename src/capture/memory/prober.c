@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     ProbedCall call;
     bool has_exited;
+    bool keeps_process; /* only its account ends */
 } Item;
 
 static void free_process(const Prober *prober, ProbedProcess *process)
@@ -53,7 +54,8 @@ static void apply_item(void *data, int64_t time_ns, void *untyped)
         return;
     }
     memory_table_end_process(prober->table, item->call.process->id, time_ns, item->has_exited);
-    free_process(prober, item->call.process);
+    if (!item->keeps_process)
+        free_process(prober, item->call.process);
 }
 
 static void hold(Private *self, int64_t time_ns, Item contents)
@@ -122,7 +124,12 @@ static void handle_call(void *owner, const Event *event)
 
     ProbedCall call = {*record, site->entered, .thread_id = tasks_thread_id(tasks, thread)};
     call.process = find_process(self, thread->process, event->time_ns);
+    bool was_given_up = call.process->is_given_up;
     self->prober.family->charge(&self->prober, &call);
+    /* The agent would otherwise store the last level as the present one, for months. */
+    if (call.process->is_given_up && !was_given_up && self->prober.capture->target->roster)
+        hold(self, call.process->key.time_ns,
+             (Item){.call.process = call.process, .keeps_process = true});
     if (call.process->is_given_up)
         return;
     call.is_entry = self->prober.family->begins_with_step(&call);
@@ -159,7 +166,7 @@ static gboolean hold_end(G_GNUC_UNUSED void *id, void *value, void *data)
     if (is_known && !task->end_ns && task->features & FEATURE_MEMORY)
         return FALSE;
     hold(self, MAX(is_known ? task->end_ns : 0, process->key.time_ns + 1),
-         (Item){{.process = process}, !is_known || !task->live_threads});
+         (Item){{.process = process}, !is_known || !task->live_threads, false});
     return TRUE;
 }
 
@@ -255,10 +262,12 @@ static const char **list_names(const KnownFunction *functions)
 Prober *prober_new(const CallFamily *family, Capture *capture, const MemoryOptions *options,
                    WaitingStacks *stacks, int64_t hit_cost_ns)
 {
+    const char *name = target_wording(capture->target, family->flag, PROBER_AGENT_NAME);
     Private *self = g_new(Private, 1);
     *self = (Private){
         .prober = {family, capture, options, bpf_session_programs(capture->bpf),
-                   memory_table_new(capture, options, family->flag), .hit_cost_ns = hit_cost_ns},
+                   memory_table_new(capture, options, name), .name = name,
+                   .hit_cost_ns = hit_cost_ns},
         .names = list_names(family->functions),
         .stacks = stacks,
         .sorter = sorter_new(options->sort_length, options->sort_interval_ns, apply_item, self),
@@ -266,7 +275,7 @@ Prober *prober_new(const CallFamily *family, Capture *capture, const MemoryOptio
         .dropped = {family->subject, clock_now_ns(), 0},
         .unplaced = {family->subject, clock_now_ns(), 0},
     };
-    self->catalog = catalog_new(&(CatalogOptions){.flag = family->flag,
+    self->catalog = catalog_new(&(CatalogOptions){.flag = name,
                                                   .patterns = self->names,
                                                   .hit_cost_ns = hit_cost_ns,
                                                   .sink = capture->sink,

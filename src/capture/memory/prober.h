@@ -13,6 +13,8 @@
 /* Detaching is for good, so a process may spend this much in a burst, as when it starts. */
 #define PROBER_ALLOWANCE_NS ((double)NS_PER_S)
 
+#define PROBER_AGENT_NAME "the memory profile"
+
 typedef struct Prober Prober;
 
 typedef struct {
@@ -62,6 +64,7 @@ struct Prober {
     BpfPrograms *programs;
     MemoryTable *table;
     Attacher *attacher;
+    const char *name; /* for messages */
     int64_t hit_cost_ns;
     bool has_probed; /* atomic: some file had the family's functions */
 };
