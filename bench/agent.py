@@ -100,7 +100,8 @@ def measure_steady(folder: Path, pids: list[int], warm_up_s: float, watch_s: flo
         work_s, own_s, kernel_s = (after - first for first, after in zip(before, read()))
         frequency_hz = metric(url, "sonde_agent_sampling_hertz")
     folded = output_of(SONDE, "export", folder / "steady", "--format", "folded")
-    assert len({line.split(";")[0] for line in folded.splitlines()}) == len(pids), "one is missing"
+    names = {line.split(";")[0] for line in folded.splitlines()}
+    assert names >= {"service.py", "service.js", "Service", "sqlite3"}, names
     share = (own_s + kernel_s) / work_s
     print(f"Steady state: {work_s:.0f} s of the services' CPU in {watch_s:.0f} s,"
           f" at {frequency_hz:.0f} Hz, beside {IDLE_PROCESSES} idle processes")

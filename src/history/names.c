@@ -68,16 +68,25 @@ static uint32_t *find_slot(const Names *names, Holds kind, const void *entry)
     }
 }
 
+/* Entries are not compared here, which would cost a cache miss for each. */
+static void grow(NameTable *table, const Names *names, Holds kind)
+{
+    table->slot_count = MAX(64, 2 * table->slot_count);
+    g_free(table->slots);
+    table->slots = g_new0(uint32_t, table->slot_count);
+    for (uint32_t id = 1; id < table->entries->len; id++) {
+        uint64_t position = hash_entry(kind, names_entry(names, kind, id));
+        while (table->slots[position & (table->slot_count - 1)])
+            position++;
+        table->slots[position & (table->slot_count - 1)] = id;
+    }
+}
+
 static uint32_t *claim_slot(Names *names, Holds kind, const void *entry)
 {
     NameTable *table = &names->tables[kind];
-    if (2 * (size_t)table->entries->len > table->slot_count) {
-        table->slot_count = MAX(64, 2 * table->slot_count);
-        g_free(table->slots);
-        table->slots = g_new0(uint32_t, table->slot_count);
-        for (uint32_t id = 1; id < table->entries->len; id++)
-            *find_slot(names, kind, names_entry(names, kind, id)) = id;
-    }
+    if (2 * (size_t)table->entries->len > table->slot_count)
+        grow(table, names, kind);
     return find_slot(names, kind, entry);
 }
 
