@@ -1,5 +1,5 @@
-/* What the agent is asked to do; docs/configuration.md has the keys. The settings own their strings, which
- * are NULL where nothing is set. */
+/* What the agent is asked to do; docs/configuration.md has the keys. The settings own their
+ * strings, which are NULL where nothing is set. */
 #pragma once
 
 #include "capture/backend.h"

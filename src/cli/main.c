@@ -5,24 +5,12 @@
 #include "recorder/services.h"
 
 static const Command *const commands[] = {
-    &record_command,
-    &report_command,
-    &why_command,
-    &agent_command,
-    &serve_command,
-    &diff_command,
-    &check_command,
-    &annotate_command,
-    &export_command,
-    &import_command,
-    &sql_command,
-    &suggest_command,
-    &symbolize_command,
-    &stat_command,
-    &top_command,
-    &jitter_command,
-    &doctor_command,
-    NULL,
+    &record_command,    &report_command,   &why_command,
+    &agent_command,     &serve_command,    &diff_command,
+    &check_command,     &annotate_command, &export_command,
+    &import_command,    &sql_command,      &suggest_command,
+    &symbolize_command, &stat_command,     &top_command,
+    &jitter_command,    &doctor_command,   NULL,
 };
 
 static void print_help(FILE *stream)

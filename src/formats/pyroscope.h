@@ -11,6 +11,6 @@
 
 bool pyroscope_has_use_for(const Digest *digest);
 
-/* A new array of GBytes, which is empty if it has no use for the digest. `id` goes into the profiles'
- * UUIDs. Equal digests give the same requests, as a retry needs. */
+/* A new array of GBytes, which is empty if it has no use for the digest. `id` goes into the
+ * profiles' UUIDs. Equal digests give the same requests, as a retry needs. */
 GPtrArray *pyroscope_requests(const Digest *digest, uint64_t id, GError **error);
