@@ -49,7 +49,7 @@ function compilePair(id) {
 /** @param {number} depth
  * @returns {number} */
 function descend(depth) {
-    return depth ? descend(depth - 1) + 1 : (busy(0.05, burn), 0);
+    return depth ? descend(depth - 1) + 1 : (busy(0.15, burn), 0);
 }
 
 const scenes = {
@@ -61,7 +61,7 @@ const scenes = {
         const text = Buffer.from(Array.from({ length: 50000 }, Math.random).join());
         const reviver = () => burn();
         busy(0.1, () => JSON.parse("[1]", reviver)); // parse
-        busy(0.1, () => zlib.deflateSync(text));
+        busy(0.3, () => zlib.deflateSync(text));
     },
     async resumed() {
         await new Promise((resolve) => setTimeout(resolve));
