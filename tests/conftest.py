@@ -29,6 +29,14 @@ def cgroup():
     group.rmdir()
 
 
+@pytest.fixture
+def host():
+    """A PID namespace for an agent, and for what it is to see."""
+    from agent_support import machine  # only once its asserts are registered for rewriting
+    with machine() as made:
+        yield made
+
+
 @pytest.fixture(scope="module")
 def chromium():
     with open_browser() as running:

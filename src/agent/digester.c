@@ -4,6 +4,7 @@
 #include "agent/levels.h"
 #include "base/lock.h"
 #include "base/units.h"
+#include "history/rows.h"
 
 /* Events that take longer than this to arrive go into the window after their own. */
 #define MAX_LAG_NS NS_PER_S
@@ -120,17 +121,12 @@ static const DigestTask *task_or_stranger(Digester *digester, Digest *digest, ui
                                                     .process = "[unknown]"});
 }
 
-static bool is_level(const StackSum *sum)
-{
-    return sum->type == PROFILE_MEM_INUSE || sum->type == PROFILE_HBM_INUSE;
-}
-
 static void prepare_stacks(Digester *digester, const Sums *sums)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, sums->stacks);
     for (const StackSum *sum; g_hash_table_iter_next(&iterator, (void **)&sum, NULL);) {
-        if (is_level(sum))
+        if (profile_type_is_level(sum->type))
             levels_apply(digester->levels, sum);
         else
             namer_want(digester->namer, &sum->stack);
@@ -142,7 +138,7 @@ static void add_samples(Digester *digester, Digest *digest, const Sums *sums)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, sums->stacks);
     for (const StackSum *sum; g_hash_table_iter_next(&iterator, (void **)&sum, NULL);) {
-        if (is_level(sum))
+        if (profile_type_is_level(sum->type))
             continue;
         digest_add_sample(digest,
                           &(DigestSample){digest->start_ns, digest->end_ns - digest->start_ns,

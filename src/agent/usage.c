@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/procfs.h"
 #include "elf/worker.h"
 
 /* The fields of statm are, in pages: all, resident, and resident from files. */
@@ -41,10 +42,8 @@ Usage usage_read(void)
     g_autoptr(GArray) workers = worker_list_processes();
     for (guint i = 0; i < workers->len; i++) {
         int32_t pid = g_array_index(workers, int32_t, i);
-        clockid_t clock;
-        struct timespec used;
-        if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
-            usage.cpu_ns += used.tv_sec * NS_PER_S + used.tv_nsec;
+        int64_t cpu_ns = procfs_cpu_ns(pid);
+        usage.cpu_ns += MAX(cpu_ns, 0);
         usage.resident_bytes += resident_bytes(pid, false);
     }
     return usage;

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from agent_support import INFO, MEMORY, OFF_CPU, ON_CPU, configuration, machine, rule
+from agent_support import INFO, MEMORY, OFF_CPU, ON_CPU, configuration, rule
 from probe_support import build
 from support import PROGRAMS, SONDE, compile_program, sonde, total, wait_until
 
@@ -21,12 +21,6 @@ FAST = {"on_cpu": {"sampling_frequency": FREQUENCY_HZ}}
 WITH_MEMORY = {**FAST, "memory": {"disabled": False, "report_interval": "1s",
                                   "sort_interval": "100ms"}}
 MB = 1 << 20
-
-
-@pytest.fixture
-def host():
-    with machine() as made:
-        yield made
 
 
 class Service:

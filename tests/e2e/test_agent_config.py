@@ -13,19 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from agent_support import INFO, OFF_CPU, ON_CPU, configuration, machine, rule, write_settings
+from agent_support import INFO, OFF_CPU, ON_CPU, configuration, rule, write_settings
 from support import AS_NOBODY, ROOT, SONDE, compile_program, sonde, wait_until
 
 needs_root = pytest.mark.needs_root
 WAITING_SCRIPT = "import sys; print(flush=True); sys.stdin.read()"
 CONTAINER_ID = "0123456789ab" + 52 * "c"
 IS_IN_CONTAINER = bool(re.search(r"[0-9a-f]{64}|/lxc", Path("/proc/self/cgroup").read_text()))
-
-
-@pytest.fixture
-def host():
-    with machine() as made:
-        yield made
 
 
 def start_cat(host, *prefix, program="cat"):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_support import INFO, JAVA, MEMORY, OFF_CPU, ON_CPU, configuration, machine, rule
+from agent_support import INFO, JAVA, MEMORY, OFF_CPU, ON_CPU, configuration, rule
 from java_support import WaitingJvm, program
 from support import compile_program, sonde, total, wait_until
 
@@ -20,12 +20,6 @@ FAST = {"on_cpu": {"sampling_frequency": FREQUENCY_HZ}}
 WITH_WAITS = {**FAST, "off_cpu": {"disabled": False}}
 WITH_MEMORY = {**FAST, "memory": {"disabled": False, "report_interval": "1s",
                                   "sort_interval": "100ms"}}
-
-
-@pytest.fixture
-def host():
-    with machine() as made:
-        yield made
 
 
 def copy_named(name):

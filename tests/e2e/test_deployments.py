@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import java_support
-from agent_support import INFO, JAVA, MEMORY, OFF_CPU, ON_CPU, configuration, machine, rule
+from agent_support import INFO, JAVA, MEMORY, OFF_CPU, ON_CPU, configuration, rule
 from probe_support import build
 from support import BUILD, PROGRAMS, ROOT, compile_program, sonde, total, wait_until
 
@@ -28,12 +28,6 @@ def unit_capabilities():
 def confined():
     kept = "".join(f",+{name.lower()}" for name in unit_capabilities())
     return ("setpriv", f"--bounding-set=-all{kept}", "--inh-caps=-all", "--no-new-privs")
-
-
-@pytest.fixture
-def host():
-    with machine() as made:
-        yield made
 
 
 def start_as_stranger(host, files, *command):
