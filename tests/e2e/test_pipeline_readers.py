@@ -83,6 +83,12 @@ def test_why_names_the_element_and_the_cause(recording):
                for part in parts) >= 36
 
 
+@pytest.mark.needs_root
+def test_the_faults_of_starting_up_do_not_cut_the_first_waits_short(recording):
+    waits = recording.stacks("--type", "off-cpu", "--element", "nap")
+    assert waits and not any(stack.truncated for stack in waits if "clock_nanosleep" in stack.user)
+
+
 def test_why_blames_the_element_behind_several_full_queues_without_a_scheduler():
     recording = launch(f"{frames(20)} ! queue name=first max-size-buffers=6 ! identity ! "
                        "queue max-size-buffers=1 ! identity name=slow sleep-time=15000 ! fakesink")

@@ -6,8 +6,13 @@
 #include "capture/bpf/sources.h"
 #include "capture/bpf/stack_finisher.h"
 
+/* For copies of stacks while the sequencer is crowded, so that one slot's burst, such as a starting
+ * program's faults, does not cut another's few stacks short. */
+#define SLOT_RESERVE_BYTES (1 << 20)
+
 typedef struct {
     BpfListener listener;
+    size_t reserve_used_bytes;
     LossCounter lost;
     uint64_t lost_in_kernel;
 } Slot;
@@ -63,6 +68,10 @@ static void post_stack(void *data, BpfStackEvent *stack)
         g_free(stack);
         return;
     }
+    if (!sequencer_is_crowded(session->capture->sequencer))
+        slot->reserve_used_bytes = 0;
+    else
+        slot->reserve_used_bytes += stack->copy.size + stack->own_stack.size;
     stack->event.handle = slot->listener.handle_stack;
     stack->event.owner = slot->listener.owner;
     sequencer_post(session->capture->sequencer, &stack->event);
@@ -75,6 +84,7 @@ static bool keeps_copy(void *data, BpfSlot slot)
 {
     const BpfSession *session = data;
     return !session->slots[slot].listener.comes_in_bursts ||
+           session->slots[slot].reserve_used_bytes < SLOT_RESERVE_BYTES ||
            !sequencer_is_crowded(session->capture->sequencer);
 }
 
@@ -101,7 +111,7 @@ static bool start(Source *source, G_GNUC_UNUSED GError **error)
         slot->lost = (LossCounter){slot->listener.loss_source, clock_now_ns(), 0};
     tasks_observe(session->capture->tasks, kernel_tables_observe, session->tables);
     tasks_observe_members(session->capture->tasks,
-                          &(MemberObserver){change_features, NULL, session});
+                          &(MemberObserver){.change_features = change_features, .data = session});
     script_programs_serve(session->programs, session->capture->interpreters);
     capture_wake_on(session->capture, bpf_map__fd(session->programs->maps.ring));
     return true;
