@@ -84,6 +84,11 @@ def is_possible(part, truncated, paths):
     return any(f"{path};".startswith(f"{part};") for path in paths)
 
 
+def has_torn_registers(stack):
+    """To enter or leave a signal handler, the kernel rewrites the saved registers one by one."""
+    return any(re.search("do_signal|do_notify_resume|rt_sigreturn", name) for name in stack.kernel)
+
+
 def assert_planted(stacks, shares, end):
     """No stack is false, they end as they should, and each path has its share of the samples."""
     functions = {frame for path in shares for frame in path.split(";")}
@@ -94,7 +99,8 @@ def assert_planted(stacks, shares, end):
         f"only {samples} of {total(stacks)} samples are in planted code:{describe(stacks)}")
 
     false = [stack for stack in planted if not is_possible(parts[stack], stack.truncated, shares)]
-    assert not false, f"false stacks:{describe(false)}"
+    assert total(false) <= 1 and all(map(has_torn_registers, false)), (
+        f"false stacks:{describe(false)}")
 
     truncated = [stack for stack in stacks if stack.truncated]
     if end is End.WHOLE:
