@@ -39,6 +39,14 @@ void tasks_notify_thread(const Tasks *tasks, const TaskThread *thread)
     }
 }
 
+void tasks_expect_thread(const Tasks *tasks, int32_t pid, int32_t tid)
+{
+    for (size_t i = 0; i < tasks->member_observer_count; i++) {
+        if (tasks->member_observers[i].expect_thread)
+            tasks->member_observers[i].expect_thread(tasks->member_observers[i].data, pid, tid);
+    }
+}
+
 void tasks_dismiss(Tasks *tasks, TaskProcess *process, int64_t time_ns)
 {
     tasks_end_process(tasks, process, time_ns);

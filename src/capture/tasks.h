@@ -95,8 +95,14 @@ typedef struct {
     void (*change_features)(void *data, const FeatureChange *change);
     /* A thread of a member has begun or ended, maybe not for the first time. May be NULL. */
     void (*change_thread)(void *data, const TaskThread *thread);
+    /* The same for a new thread, but on the drain thread and ahead of the events before it, which
+     * may take as long as the thread lives. May be NULL. */
+    void (*expect_thread)(void *data, int32_t pid, int32_t tid);
     void *data;
 } MemberObserver;
 
 /* Without a roster, it hears nothing. */
 void tasks_observe_members(Tasks *tasks, const MemberObserver *observer);
+
+/* For the drain thread: tells those observers, and changes nothing. */
+void tasks_expect_thread(const Tasks *tasks, int32_t pid, int32_t tid);

@@ -2,6 +2,8 @@
 
 import json
 
+from pytest import approx
+
 from agent_support import MEMORY, OFF_CPU, ON_CPU, configuration, rule
 from scenario import Program, Scenario
 from support import Recording, total
@@ -12,24 +14,26 @@ SHIFTING = (Scenario("shifting", Program("shifting.c", "-O2 -pthread"), {}),)
 
 
 def script(backend, **profile):
-    """Time in a guest is counted in instructions, so these waits are always long enough."""
+    """Time in a guest is counted in instructions, so these waits are always long enough. The
+    thread starts while the agent is busy with its first unwind tables."""
     settings = configuration([rule("^shifting$", ON_CPU, OFF_CPU, MEMORY)],
                              {"off_cpu": {"disabled": False}, **profile}, backend=backend)
     return f"""echo '{json.dumps(settings)}' >agent.yaml
         cp shifting unwanted
         sonde agent -c agent.yaml --data data 2>log &
         until grep -q 'storing every' log; do kill -0 $!; sleep 1; done
-        (sleep 3; printf 'lease 16\\nbefore 300\\nthread 300\\n'; sleep 1
-         echo 'exec ./unwanted'; sleep 1; echo 'after 300') | ./shifting
+        (sleep 3; printf 'lease 16\\nbefore 300\\nthread 1000\\nbefore 700\\n'; sleep 8
+         echo 'exec ./unwanted'; sleep 2; echo 'after 300') | ./shifting
         kill $!; wait $!; rm unwanted; cat log >&2"""
 
 
-def assert_only_the_member_is_stored(outcome):
+def assert_only_the_member_is_stored(outcome, margin):
     outcome.assert_succeeded()
+    assert outcome.stdout.split() == ["done"] * 6
     data = Recording(outcome.recording.path.with_name("data"))
     stacks = data.stacks()
     assert {stack.process for stack in stacks} == {"shifting"}
-    assert 25 <= total(stacks, "before") <= 35 and 20 <= total(stacks, "in_thread") <= 35
+    assert [total(stacks, "before"), total(stacks, "in_thread")] == approx([99, 99], abs=margin)
     assert total(stacks, "after") == 0
     assert total(data.stacks("--type", "off-cpu"), "main") > 1e6
     return data
@@ -38,10 +42,11 @@ def assert_only_the_member_is_stored(outcome):
 @in_guests("agent-bpf", script("bpf", memory={"disabled": False, "report_interval": "1s"}),
            guests=OLDEST, scenarios=SHIFTING)
 def test_every_feature_works_on_bpf(outcome):
-    data = assert_only_the_member_is_stored(outcome)
+    # The timer is the CPU's, which the member shares with the agent: four binomial deviations.
+    data = assert_only_the_member_is_stored(outcome, margin=28)
     assert total(data.stacks("--type", "mem-alloc"), "lease") == 16 << 20
 
 
 @in_guests("agent-perf", script("perf"), guests=OLDEST, scenarios=SHIFTING)
 def test_perf_lets_go_at_exec_without_the_kernels_help(outcome):
-    assert_only_the_member_is_stored(outcome)
+    assert_only_the_member_is_stored(outcome, margin=8)

@@ -36,8 +36,8 @@ struct PerfEvents {
     uint32_t attachment_count;
     Newcomers *newcomers; /* NULL unless they are inherited in a namespace */
 
-    GMutex lock;            /* over `attributes` and the next, once the events run */
-    GHashTable *member_fds; /* arrays of int, by TID */
+    GMutex lock;         /* over `attributes` and the next, once the events run */
+    GHashTable *members; /* by PID, a table that has an array of descriptors by TID */
 };
 
 static Cpu *cpu_at(const PerfEvents *events, guint index)
@@ -174,21 +174,18 @@ static bool try_for_members(PerfEvents *events)
 }
 
 /* Nothing is inherited, since a child is no member. */
-static void follow_thread(PerfEvents *events, const TaskThread *thread, bool is_wanted)
+static void follow_thread(void *data, int32_t pid, int32_t tid)
 {
+    PerfEvents *events = data;
     LOCK_FOR_SCOPE(&events->lock);
-    void *tid = GINT_TO_POINTER(thread->tid);
-    if (!is_wanted || thread->end_ns) {
-        g_hash_table_remove(events->member_fds, tid);
-        return;
-    }
-    if (g_hash_table_contains(events->member_fds, tid) ||
-        !target_admits(events->target, thread->process->pid, events->feature))
+    GHashTable *threads = g_hash_table_lookup(events->members, GINT_TO_POINTER(pid));
+    if (!threads || g_hash_table_contains(threads, GINT_TO_POINTER(tid)) ||
+        !target_admits(events->target, pid, events->feature))
         return;
     g_autoptr(GArray) fds = descriptors_new();
     g_autoptr(GError) error = NULL;
-    if (open_on_cpus(events, thread->tid, 0, fds))
-        g_hash_table_insert(events->member_fds, tid, g_steal_pointer(&fds));
+    if (open_on_cpus(events, tid, 0, fds))
+        g_hash_table_insert(threads, GINT_TO_POINTER(tid), g_steal_pointer(&fds));
     else if (errno != ESRCH && !perf_fail_to_open("sample some threads of", events->target, &error))
         events->capture->sink->warning(events->capture->sink, error->message);
 }
@@ -196,24 +193,44 @@ static void follow_thread(PerfEvents *events, const TaskThread *thread, bool is_
 static void change_thread(void *data, const TaskThread *thread)
 {
     PerfEvents *events = data;
-    follow_thread(events, thread, thread->process->features & events->feature);
+    if (!thread->end_ns) {
+        follow_thread(events, thread->process->pid, thread->tid);
+        return;
+    }
+    LOCK_FOR_SCOPE(&events->lock);
+    GHashTable *threads =
+        g_hash_table_lookup(events->members, GINT_TO_POINTER(thread->process->pid));
+    if (threads)
+        g_hash_table_remove(threads, GINT_TO_POINTER(thread->tid));
 }
 
 static void change_features(void *data, const FeatureChange *change)
 {
     PerfEvents *events = data;
-    if (!((change->gained | change->lost) & events->feature))
-        return;
+    void *pid = GINT_TO_POINTER(change->process->pid);
+    g_mutex_lock(&events->lock);
+    if (change->lost & events->feature)
+        g_hash_table_remove(events->members, pid);
+    if (change->gained & events->feature) {
+        g_hash_table_insert(events->members, pid,
+                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref));
+    }
+    g_mutex_unlock(&events->lock);
+
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, change->process->threads);
-    for (void *thread; g_hash_table_iter_next(&iterator, NULL, &thread);)
-        follow_thread(events, thread, change->gained & events->feature);
+    for (void *thread;
+         change->gained & events->feature && g_hash_table_iter_next(&iterator, NULL, &thread);)
+        change_thread(events, thread);
 }
 
 void perf_events_follow_members(PerfEvents *events)
 {
     tasks_observe_members(events->capture->tasks,
-                          &(MemberObserver){change_features, change_thread, events});
+                          &(MemberObserver){.change_features = change_features,
+                                            .change_thread = change_thread,
+                                            .expect_thread = follow_thread,
+                                            .data = events});
 }
 
 static bool attach_to_processes(PerfEvents *events, const GArray *pids)
@@ -263,7 +280,7 @@ PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GErro
     events->capture = capture;
     events->target = capture->target;
     events->feature = capture->target->roster ? options->feature : 0;
-    events->member_fds = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    events->members = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     events->filter = options->filter;
     events->ring_owner = options->ring_owner;
     events->cpus = g_array_new(FALSE, FALSE, sizeof(Cpu));
@@ -293,7 +310,7 @@ PerfEvents *perf_events_open(Capture *capture, const PerfOptions *options, GErro
 void perf_events_free(PerfEvents *events)
 {
     g_array_unref(events->fds);
-    g_hash_table_unref(events->member_fds);
+    g_hash_table_unref(events->members);
     unmap_rings(events);
     for (guint i = 0; i < events->cpus->len; i++)
         descriptor_clear(&cpu_at(events, i)->ring_fd);
@@ -317,10 +334,13 @@ static bool control_each(const GArray *fds, unsigned long request, unsigned long
 /* A member's may fail, having gone with its thread. */
 static bool control(const PerfEvents *events, unsigned long request, unsigned long argument)
 {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, events->member_fds);
-    for (void *fds; g_hash_table_iter_next(&iterator, NULL, &fds);)
-        control_each(fds, request, argument);
+    GHashTableIter members, threads;
+    g_hash_table_iter_init(&members, events->members);
+    for (void *member; g_hash_table_iter_next(&members, NULL, &member);) {
+        g_hash_table_iter_init(&threads, member);
+        for (void *fds; g_hash_table_iter_next(&threads, NULL, &fds);)
+            control_each(fds, request, argument);
+    }
     return control_each(events->fds, request, argument);
 }
 

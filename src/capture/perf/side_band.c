@@ -107,8 +107,10 @@ static void post_adoptions(SideBand *side_band, const GArray *pids)
 /* Tells the roster of what may change a verdict, and returns whether the registry needs the record.
  * Of one that joins later, all is read from /proc. One that has just left may have done so because
  * of this very exit or exec. */
-static bool consult_roster(Roster *roster, const struct perf_event_header *header, Cursor fields)
+static bool consult_roster(const Capture *capture, const struct perf_event_header *header,
+                           Cursor fields)
 {
+    Roster *roster = capture->target->roster;
     int32_t pid = (int32_t)cursor_u32(&fields), other = (int32_t)cursor_u32(&fields);
     if (pid <= 0)
         return false;
@@ -119,6 +121,8 @@ static bool consult_roster(Roster *roster, const struct perf_event_header *heade
     if (header->type == PERF_RECORD_FORK ? pid != other
                                          : header->type == PERF_RECORD_COMM && pid == other)
         roster_hint(roster, pid);
+    if (member && header->type == PERF_RECORD_FORK && pid == other)
+        tasks_expect_thread(capture->tasks, pid, (int32_t)cursor_u32(&fields));
     return member || is_exec || header->type == PERF_RECORD_EXIT;
 }
 
@@ -133,8 +137,7 @@ static void post_record(void *data, const struct perf_event_header *header, Curs
         side_band->lost.count += perf_ring_lost_count(fields);
         return;
     }
-    Roster *roster = side_band->capture->target->roster;
-    if (roster && !consult_roster(roster, header, fields))
+    if (side_band->capture->target->roster && !consult_roster(side_band->capture, header, fields))
         return;
     /* These are kept even past the sequencer's limit: samples are dropped long before them. */
     size_t size = sizeof(RecordEvent) + fields.size;

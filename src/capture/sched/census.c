@@ -172,7 +172,8 @@ Census *census_start(Capture *capture, Tracker *tracker, bool takes_stacks,
     *census =
         (Census){capture,       tracker, takes_stacks,
                  list_sleepers, data,    .joiners = g_array_new(FALSE, FALSE, sizeof(int32_t))};
-    tasks_observe_members(capture->tasks, &(MemberObserver){change_features, NULL, census});
+    tasks_observe_members(capture->tasks,
+                          &(MemberObserver){.change_features = change_features, .data = census});
     g_autoptr(GArray) pids =
         capture->target->roster ? NULL : target_list_processes(capture->target);
     if (pids)

@@ -467,7 +467,8 @@ Tracker *tracker_new(Capture *capture, const SchedOptions *options)
     };
     for (size_t i = 0; i < LABEL_COUNT; i++)
         tracker->output.labels[i] = binary_new(BINARY_UNKNOWN, labels[i], -1, NULL);
-    tasks_observe_members(capture->tasks, &(MemberObserver){change_features, NULL, tracker});
+    tasks_observe_members(capture->tasks,
+                          &(MemberObserver){.change_features = change_features, .data = tracker});
     sink_set_number(capture->sink, "min_block_ns", options->min_block_ns);
     if (options->has_timeline)
         capture->sink->property(capture->sink, "sched", capture->bpf ? "bpf" : "perf");

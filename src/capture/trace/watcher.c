@@ -91,7 +91,7 @@ static bool start(Source *source, GError **error)
         return false;
     tasks_observe(watcher->capture->tasks, observe_tasks, watcher);
     tasks_observe_members(watcher->capture->tasks,
-                          &(MemberObserver){change_features, NULL, watcher});
+                          &(MemberObserver){.change_features = change_features, .data = watcher});
     return true;
 }
 
