@@ -15,7 +15,7 @@ import pytest
 from agent_support import configuration, machine, rule
 from clickhouse import CLUSTER, PASSWORDS, current_engine, shards
 from fleet_support import proxy
-from history_support import (DAY, DRAIN, HEALTH, HOUR, NOON, as_text, flush, note, plant,
+from history_support import (DAY, DRAIN, HEALTH, HOUR, NOON, as_text, flush, note, ns, plant,
                              plant_command, reading, rfc3339, sample, spans)
 from support import Recording, compile_program, run, sonde, started, total, wait_until
 
@@ -69,6 +69,11 @@ class Database:
                 bufsize=1) as process:
             process.send = lambda *lines: process.stdin.write(as_text(*lines))
             yield process
+
+
+def new_database(request, engine):
+    return (Database(*request.getfixturevalue("cluster")) if engine == "sharded"
+            else Database(request.getfixturevalue("current")))
 
 
 def wait_for_log(text):
@@ -131,8 +136,7 @@ def fleet_day():
 @pytest.fixture(scope="module", params=["sharded", "current"])
 def fleet(request, tmp_path_factory):
     """The same rows in a database and in a folder, and what they are."""
-    database = (Database(*request.getfixturevalue("cluster")) if request.param == "sharded"
-                else Database(request.getfixturevalue("current")))
+    database = new_database(request, request.param)
     lines, truth = fleet_day()
     with contextlib.chdir(tmp_path_factory.mktemp("fleet")):
         folder = database.plant(lines)
@@ -181,6 +185,28 @@ def test_every_kind_of_row_reads_as_from_a_folder(fleet, step):
     assert ours.stderr == theirs.stderr and HOSTILE in ours.stderr
     for name in "off-cpu", "turn", "single", "memory.used", "disk.read_bytes", "hold40":
         assert name in ours.stdout
+
+
+@pytest.mark.parametrize("start, end, flushes", [(-18, -14, 1), (-18, -4, 2), (-30, -18, 1)])
+def test_a_flush_is_taken_with_its_single_spans(fleet, start, end, flushes):
+    """Those lie about a second into it, so each range has one of its ends between the two."""
+    report = fleet[0].history.report("--host", "alpha", "--from", rfc3339(MIDNIGHT + start),
+                                     "--to", rfc3339(MIDNIGHT + end))
+    assert {row["name"]: row["count"] for row in report["spans"]} == {
+        "single": 3 * flushes, "turn": 12 * flushes}
+
+
+@pytest.mark.parametrize("engine", ["sharded", "current"])
+def test_a_rest_does_not_thin_out_the_work_after_it(request, engine):
+    """A minute's rest, which is reported as it ends, and then a minute of one whole core."""
+    database = new_database(request, engine)
+    rest = {**reading("task.cpu", 0, subject="process"), "time_ns": ns(NOON),
+            "interval_ns": ns(60)}
+    busy = reading("task.cpu", 10 * 10**6, subject="process")  # microseconds
+    database.plant(flush(NOON + 10 * i, *[rest] * (i == 6), *[busy] * (i >= 6)) for i in range(12))
+    for flags, percent in ((("--from", "1m", "--step", "1m"), 100), ((), 50)):
+        series, = database.history.report(*flags)["system"]["series"]
+        assert series["mean"] == pytest.approx(percent)
 
 
 def test_a_name_that_matches_nothing_gets_the_catalog(fleet):
@@ -280,8 +306,7 @@ def test_tables_that_vanish_come_back_with_their_names(cluster):
 
 @pytest.mark.parametrize("engine", ["sharded", "current"])
 def test_old_days_are_dropped(request, engine):
-    database = (Database(*request.getfixturevalue("cluster")) if engine == "sharded"
-                else Database(request.getfixturevalue("current")))
+    database = new_database(request, engine)
     now = int(time.time())
     days = [flush(now - age * DAY, sample(f"age_{age}", 1)) for age in (9, 5, 0)]
     database.plant(days[:2], retention="30d")

@@ -5,6 +5,9 @@
 #include "history/adder.h"
 #include "history/clickhouse/schema.h"
 
+/* How far a row's own moment is looked for beside its flush's: the longest flush_interval. */
+#define FLUSH_REACH_NS (60 * NS_PER_S)
+
 static void append_list(GString *sql, const char *column, char **names)
 {
     if (!names)
@@ -17,21 +20,23 @@ static void append_list(GString *sql, const char *column, char **names)
     g_string_append_c(sql, ')');
 }
 
-/* A batch's attempts have equal rows, so any one of those that were committed will do. They may lie
- * on any shard. */
-static char *choose_rows(const HistoryQuery *query, int64_t first_ns, int64_t last_ns)
+/* A batch is taken whole if its middle lies in the range. Its attempts have equal rows, so any one
+ * of those that were committed will do. They may lie on any shard. */
+static char *choose_rows(const HistoryQuery *query, const char *days, int64_t first_ns,
+                         int64_t last_ns)
 {
-    GString *sql = g_string_new(NULL);
-    g_string_printf(sql,
-                    "day BETWEEN %" PRId64 " AND %" PRId64 " AND hour BETWEEN %" PRId64
-                    " AND %" PRId64 " AND at_ns BETWEEN %" PRId64 " AND %" PRId64,
-                    first_ns / NS_PER_DAY, last_ns / NS_PER_DAY, first_ns / NS_PER_HOUR,
-                    last_ns / NS_PER_HOUR, first_ns, last_ns);
+    GString *sql = g_string_new(days);
+    g_string_append_printf(sql,
+                           " AND hour BETWEEN %" PRId64 " AND %" PRId64
+                           " AND at_ns BETWEEN %" PRId64 " AND %" PRId64,
+                           first_ns / NS_PER_HOUR, last_ns / NS_PER_HOUR, first_ns, last_ns);
     append_list(sql, "host", query->hosts);
     g_string_append_printf(sql,
                            " AND attempt GLOBAL IN (SELECT min(attempt) FROM $.batches WHERE "
-                           "end_ns >= %" PRId64 " AND start_ns <= %" PRId64 " GROUP BY batch)",
-                           first_ns, last_ns);
+                           "end_ns >= %" PRId64 " AND start_ns + intDiv(end_ns - start_ns, 2) "
+                           "BETWEEN %" PRId64 " AND %" PRId64 " GROUP BY batch)",
+                           first_ns, CLAMP(query->from_ns, 0, LATEST_NS),
+                           CLAMP(query->to_ns, 0, LATEST_NS) - 1);
     return g_string_free(sql, FALSE);
 }
 
@@ -57,20 +62,20 @@ static int compare_steps(const void *left, const void *right, G_GNUC_UNUSED void
 
 Fetch *fetch_new(Link *link, const HistoryQuery *query)
 {
-    int64_t first_ns = CLAMP(query->from_ns, 0, LATEST_NS);
-    int64_t last_ns = CLAMP(query->to_ns, 0, LATEST_NS) - 1;
+    int64_t first_ns = CLAMP(query->from_ns, FLUSH_REACH_NS, LATEST_NS) - FLUSH_REACH_NS;
+    int64_t last_ns = CLAMP(query->to_ns, 0, LATEST_NS - FLUSH_REACH_NS) + FLUSH_REACH_NS;
     Fetch *fetch = g_new(Fetch, 1);
     *fetch = (Fetch){
         .link = link,
         .query = query,
         .days = g_strdup_printf("day BETWEEN %" PRId64 " AND %" PRId64, first_ns / NS_PER_DAY,
                                 last_ns / NS_PER_DAY),
-        .on_hosts = choose_rows(query, first_ns, last_ns),
         .step = g_strdup_printf("intDiv(at_ns, toInt64(%" PRId64 "))", query->step_ns ?: INT64_MAX),
         .line = query->keeps_ids ? "bitXor(line, task)" : "line",
         .steps = g_tree_new_full(compare_steps, NULL, NULL, (GDestroyNotify)rows_free),
         .names = names_new(),
     };
+    fetch->on_hosts = choose_rows(query, fetch->days, first_ns, last_ns);
     fetch->of_tasks = choose_tasks(query, fetch->on_hosts);
     return fetch;
 }
@@ -100,6 +105,7 @@ Rows *fetch_read_when(Fetch *fetch, Cursor *row, Window *window)
 {
     int64_t at_ns = row_int64(row);
     at_ns = fetch_window(row, at_ns, at_ns).time_ns;
+    at_ns = CLAMP(at_ns, fetch->query->from_ns, fetch->query->to_ns - 1);
     int64_t start_ns = row_int64(row);
     *window = fetch_window(row, start_ns, row_int64(row));
     void *step = GSIZE_TO_POINTER(step_number(at_ns, fetch->query->step_ns));
