@@ -85,7 +85,7 @@ static void deliver(Agent *agent, Digest *digest)
     outlets_accept(agent->outlets, digest);
     if (agent->monitor)
         monitor_accept(agent->monitor, digest);
-    digest_unref(digest);
+    digest_free(digest);
     agent->status.flushed_ns = clock_now_ns();
     malloc_trim(0);
 }

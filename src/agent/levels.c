@@ -17,7 +17,7 @@ Levels *levels_new(void)
 void levels_free(Levels *levels)
 {
     sums_free(levels->held);
-    digest_unref(levels->names);
+    digest_free(levels->names);
     g_hash_table_unref(levels->tasks);
     g_free(levels);
 }
@@ -75,5 +75,5 @@ void levels_report(Levels *levels, Digest *digest, Namer *namer, TaskFinder find
         else
             g_hash_table_iter_remove(&iterator);
     }
-    digest_unref(last_names);
+    digest_free(last_names);
 }

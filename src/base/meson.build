@@ -3,6 +3,7 @@ sources += files(
   'error.c',
   'injected.c',
   'output.c',
+  'resident.c',
   'secrets.c',
   'text.c',
   'units.c',

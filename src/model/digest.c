@@ -126,7 +126,7 @@ Digest *digest_new(int64_t start_ns, int64_t end_ns)
         .samples = g_hash_table_new_full(hash_sample, samples_equal, g_free, NULL),
         .spans = g_hash_table_new_full(hash_spans, spans_equal, g_free, NULL),
     };
-    Digest *digest = g_atomic_rc_box_new(Digest);
+    Digest *digest = g_new(Digest, 1);
     *digest = (Digest){
         .start_ns = start_ns,
         .end_ns = end_ns,
@@ -140,14 +140,8 @@ Digest *digest_new(int64_t start_ns, int64_t end_ns)
     return digest;
 }
 
-Digest *digest_ref(Digest *digest)
+void digest_free(Digest *digest)
 {
-    return g_atomic_rc_box_acquire(digest);
-}
-
-static void clear(void *data)
-{
-    Digest *digest = data;
     DigestTables *tables = digest->tables;
     g_ptr_array_unref(digest->stacks);
     g_ptr_array_unref(digest->samples);
@@ -161,11 +155,7 @@ static void clear(void *data)
     g_hash_table_unref(tables->tasks);
     g_string_chunk_free(tables->strings);
     g_free(tables);
-}
-
-void digest_unref(Digest *digest)
-{
-    g_atomic_rc_box_release_full(digest, clear);
+    g_free(digest);
 }
 
 static const char *own(Digest *digest, const char *text)

@@ -119,11 +119,10 @@ typedef struct {
     DigestTables *tables;
 } Digest;
 
-/* One thread fills it. After that any may read it, and share it by reference count. */
+/* One thread fills it. After that any may read it. */
 Digest *digest_new(int64_t start_ns, int64_t end_ns);
-Digest *digest_ref(Digest *digest);
-void digest_unref(Digest *digest);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_unref)
+void digest_free(Digest *digest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, digest_free)
 
 /* These give the digest's own copy. Strings are borrowed, and may be NULL; a stack's frames must be
  * this digest's. */

@@ -1,7 +1,8 @@
 #include "symbols/service_cache.h"
 
 #include <malloc.h>
-#include <unistd.h>
+
+#include "base/resident.h"
 
 enum {
     MAX_ENTRIES = 256,
@@ -12,17 +13,6 @@ enum {
 
 static GQueue entries = G_QUEUE_INIT; /* the last used first */
 static int64_t heap_limit_bytes = HEAP_BUDGET_BYTES;
-
-/* The fields of statm are, in pages: all, resident, and resident from files. */
-static int64_t heap_bytes(void)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents("/proc/self/statm", &text, NULL, NULL))
-        return 0;
-    char *rest = text + strcspn(text, " ");
-    int64_t resident_pages = g_ascii_strtoll(rest, &rest, 10);
-    return (resident_pages - g_ascii_strtoll(rest, NULL, 10)) * getpagesize();
-}
 
 static void drop_oldest(void)
 {
@@ -53,7 +43,7 @@ CacheEntry *service_cache_use(uint32_t key)
 static bool is_over_budget(void)
 {
     malloc_trim(0);
-    return heap_bytes() > HEAP_BUDGET_BYTES;
+    return resident_read(0).private_bytes > HEAP_BUDGET_BYTES;
 }
 
 void service_cache_shrink(void)
@@ -61,12 +51,12 @@ void service_cache_shrink(void)
     Resolver *current = ((CacheEntry *)g_queue_peek_head(&entries))->resolver;
     if (current)
         resolver_trim(current);
-    if (heap_bytes() <= heap_limit_bytes)
+    if (resident_read(0).private_bytes <= heap_limit_bytes)
         return;
     while (entries.length > 1 && is_over_budget())
         drop_oldest();
     if (current && is_over_budget())
         resolver_forget_sources(current);
     malloc_trim(0);
-    heap_limit_bytes = MAX(HEAP_BUDGET_BYTES, heap_bytes() + HEAP_HEADROOM_BYTES);
+    heap_limit_bytes = MAX(HEAP_BUDGET_BYTES, resident_read(0).private_bytes + HEAP_HEADROOM_BYTES);
 }

@@ -12,7 +12,7 @@ static char *flush(Exposition *exposition, Digest *digest)
     figures_add_activity(exposition, digest);
     figures_add_readings(exposition, digest);
     exposition_end_round(exposition, digest->end_ns);
-    digest_unref(digest);
+    digest_free(digest);
     char *text;
     FILE *stream = open_memstream(&text, &(size_t){0});
     exposition_write(exposition, stream);

@@ -52,7 +52,7 @@ static void flush(Planter *planter, const json_t *line)
     digest->end_ns = planted_number(line, "end_ns", digest->end_ns);
     if (digest->start_ns <= digest->end_ns)
         accept_digest(planter, digest);
-    digest_unref(digest);
+    digest_free(digest);
     planter->digest = digest_new(INT64_MAX, INT64_MIN);
 }
 
@@ -146,6 +146,6 @@ int main(int argc, char **argv)
     if (!is_done)
         fprintf(stderr, "plant-history: %s\n", error ? error->message : g_strerror(errno));
     g_clear_pointer(&planter.outlets, outlets_free);
-    digest_unref(planter.digest);
+    digest_free(planter.digest);
     return is_done ? 0 : 2;
 }
