@@ -18,6 +18,7 @@ struct Agent {
     int lock_fd;
     Outlets *outlets;
     Monitor *monitor;
+    char *listen_address; /* that the monitor was given, which a reload may have failed to change */
     Shift *shift;
     Budget budget;
     AgentStatus status;
@@ -108,18 +109,22 @@ static bool listen_at(Agent *agent, const char *address, GError **error)
 {
     g_clear_pointer(&agent->monitor, monitor_free);
     agent->monitor = address ? monitor_start(address, error) : NULL;
+    g_free(agent->listen_address);
+    agent->listen_address = agent->monitor ? g_strdup(address) : NULL;
     if (agent->monitor)
         agent_say("metrics are at %s", monitor_url(agent->monitor));
     return agent->monitor || !address;
 }
 
-static void move_monitor(Agent *agent, const char *address)
+static bool move_monitor(Agent *agent, const char *address)
 {
+    g_autofree char *before = g_strdup(agent->listen_address);
     g_autoptr(GError) error = NULL;
-    if (listen_at(agent, address, &error))
-        return;
+    if (g_strcmp0(address, before) == 0 || listen_at(agent, address, &error))
+        return true;
     agent_say("warning: %s", error->message);
-    listen_at(agent, agent->settings->listen_address, NULL);
+    listen_at(agent, before, NULL);
+    return false;
 }
 
 static bool reload(Agent *agent, AgentSettings *settings, GError **error)
@@ -138,13 +143,17 @@ static bool reload(Agent *agent, AgentSettings *settings, GError **error)
             return start_shift(agent, agent->settings, error);
         }
     }
-    outlets_use(agent->outlets, settings);
-    if (g_strcmp0(settings->listen_address, agent->settings->listen_address) != 0)
-        move_monitor(agent, settings->listen_address);
+    bool is_whole = outlets_use(agent->outlets, settings);
+    is_whole &= move_monitor(agent, settings->listen_address);
     agent_settings_unref(agent->settings);
     agent->settings = agent_settings_ref(settings);
     agent->status.reload_count++;
-    agent_say("the new settings are in force");
+    if (is_whole) {
+        agent_say("the new settings are in force");
+    } else {
+        settings_source_leave_unfinished(agent->source);
+        agent_say("the other new settings are in force; SIGHUP tries the rest again");
+    }
     return true;
 }
 
@@ -173,6 +182,7 @@ void agent_free(Agent *agent)
     if (agent->shift)
         end_shift(agent);
     g_clear_pointer(&agent->monitor, monitor_free);
+    g_free(agent->listen_address);
     g_clear_pointer(&agent->outlets, outlets_free);
     g_clear_pointer(&agent->source, settings_source_free);
     g_clear_pointer(&agent->settings, agent_settings_unref);

@@ -218,6 +218,17 @@ static void add_notes(Digester *digester, Digest *digest, int frequency_hz)
     cast_forget(intake->cast, digester->start_ns - keep_ended_ns(&intake->settings->memory));
 }
 
+/* For readers of this time, and not for the log. */
+static void warn_of_forgotten_blocks(const Digester *digester, Digest *digest)
+{
+    digest_add_note(digest,
+                    &(DigestNote){digest->start_ns, digest->end_ns - digest->start_ns, NOTE_WARNING,
+                                  digester->intake->settings->host,
+                                  .text = "recording stopped or restarted while memory was held. A "
+                                          "process's memory in use stays at that level until it "
+                                          "next allocates, and then counts only the later blocks"});
+}
+
 Digest *digester_take(Digester *digester, int frequency_hz)
 {
     Intake *intake = digester->intake;
@@ -244,6 +255,8 @@ Digest *digester_take(Digester *digester, int frequency_hz)
     add_notes(digester, digest, frequency_hz);
 
     remarks_log(intake->remarks, digest);
+    if (digester->stopped_ns && levels_hold_any(digester->levels))
+        warn_of_forgotten_blocks(digester, digest);
     g_hash_table_remove_all(digester->tasks);
     digester->start_ns = end_ns;
     return digest;

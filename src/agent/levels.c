@@ -27,6 +27,11 @@ void levels_apply(Levels *levels, const StackSum *changes)
     sums_add_stack(levels->held, changes);
 }
 
+bool levels_hold_any(const Levels *levels)
+{
+    return g_hash_table_size(levels->held->stacks) > 0;
+}
+
 void levels_want_names(const Levels *levels, Namer *namer)
 {
     GHashTableIter iterator;

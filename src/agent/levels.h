@@ -12,6 +12,8 @@ void levels_free(Levels *levels);
 /* `changes` is a sum of type mem-inuse or hbm-inuse, whose amounts may be negative. */
 void levels_apply(Levels *levels, const StackSum *changes);
 
+bool levels_hold_any(const Levels *levels);
+
 void levels_want_names(const Levels *levels, Namer *namer);
 
 /* Adds all that is held to the digest, with a row of 0 wherever the last digest's would otherwise

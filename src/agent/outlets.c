@@ -105,25 +105,28 @@ void outlets_free(Outlets *outlets)
 }
 
 /* Two of a kind would share their files, so the old one goes first. */
-static void renew_slot(Slot *slot, const OutletKind *kind, AgentSettings *settings)
+static bool renew_slot(Slot *slot, const OutletKind *kind, AgentSettings *settings)
 {
     g_autoptr(AgentSettings) before = slot->settings ? agent_settings_ref(slot->settings) : NULL;
     close_slot(slot);
     g_autoptr(GError) error = NULL;
     if (open_slot(slot, kind, settings, &error))
-        return;
+        return true;
     bool is_restored = before && open_slot(slot, kind, before, NULL);
     agent_say("warning: %s %s", error->message,
               is_restored ? "Its old settings stay." : "It is off until the next reload.");
+    return false;
 }
 
-void outlets_use(Outlets *outlets, AgentSettings *settings)
+bool outlets_use(Outlets *outlets, AgentSettings *settings)
 {
+    bool is_whole = true;
     for (size_t i = 0; i < MAX_OUTLETS; i++) {
         Slot *slot = &outlets->slots[i];
         if (!slot->settings || !kinds[i].are_alike(slot->settings, settings))
-            renew_slot(slot, &kinds[i], settings);
+            is_whole &= renew_slot(slot, &kinds[i], settings);
     }
+    return is_whole;
 }
 
 void outlets_accept(Outlets *outlets, Digest *digest)

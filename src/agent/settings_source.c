@@ -11,12 +11,13 @@
 struct SettingsSource {
     const AgentFlags *flags;
     bool only_looks;
-    bool is_asked;  /* and not yet answered: a URL's text comes with a later poll */
-    char *name;     /* of the configuration, for messages */
-    Origin *origin; /* NULL without one */
-    GBytes *text;   /* that the running settings were made from */
-    GBytes *former; /* the `text` before that */
-    GBytes *seen;   /* the last that the origin gave, good or bad */
+    bool is_asked;      /* and not yet answered: a URL's text comes with a later poll */
+    bool is_unfinished; /* not all of `text` is in force */
+    char *name;         /* of the configuration, for messages */
+    Origin *origin;     /* NULL without one */
+    GBytes *text;       /* that the running settings were made from */
+    GBytes *former;     /* the `text` before that */
+    GBytes *seen;       /* the last that the origin gave, good or bad */
 };
 
 static void keep(GBytes **field, GBytes *text)
@@ -41,6 +42,7 @@ static AgentSettings *adopt(SettingsSource *source, GBytes *text, GError **error
     for (guint i = 0; i < notices->len; i++)
         agent_say("%s", (const char *)notices->pdata[i]);
     keep(&source->former, source->text);
+    source->is_unfinished = false;
     settle_on(source, text, settings);
     if (settings->matcher->tags && !source->only_looks)
         tags_watch(settings->matcher->tags);
@@ -119,7 +121,7 @@ static AgentSettings *consider(SettingsSource *source, GBytes *text, bool is_ask
     keep(&source->seen, text);
     if (!is_news)
         return NULL;
-    if (g_bytes_equal(text, source->text))
+    if (g_bytes_equal(text, source->text) && !source->is_unfinished)
         agent_say("%s has the settings that are running", source->name);
     else if (is_blank(text))
         error_set(error, ERROR_INPUT, "%s is empty. For the defaults, write {} in it.",
@@ -149,6 +151,11 @@ AgentSettings *settings_source_poll(SettingsSource *source, bool is_asked)
 void settings_source_retract(SettingsSource *source, const AgentSettings *running)
 {
     settle_on(source, source->former, running);
+}
+
+void settings_source_leave_unfinished(SettingsSource *source)
+{
+    source->is_unfinished = true;
 }
 
 void agent_settings_print(const AgentSettings *settings, FILE *stream)

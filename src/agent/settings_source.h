@@ -31,6 +31,9 @@ AgentSettings *settings_source_poll(SettingsSource *source, bool is_asked);
  * text again, and it is not kept as the last good one. */
 void settings_source_retract(SettingsSource *source, const AgentSettings *running);
 
+/* Only a part of them could be. SIGHUP then tries that text again. */
+void settings_source_leave_unfinished(SettingsSource *source);
+
 /* As YAML that reads back the same. */
 void agent_settings_print(const AgentSettings *settings, FILE *stream);
 

@@ -131,6 +131,17 @@ def test_memory_in_use_is_a_level_and_allocations_are_a_sum(host):
     assert held("mem-alloc") == allocated
 
 
+def test_readers_are_told_that_a_restart_forgets_the_blocks_held(host):
+    agent, service = serve(host, ON_CPU, MEMORY, profile=WITH_MEMORY)
+    wait_until(lambda: service.order("release") or service.order("hold 16")
+               or total(agent.stacks("--type", "mem-inuse"), "hold"))
+    service.order("hold 32")
+    wait_until(lambda: total(agent.stacks("--type", "mem-inuse"), "hold") >= 32 * MB)
+    assert "memory was held" not in sonde("report", agent.data).stdout
+    agent.stop()
+    assert any("memory was held" in text for text in agent.report()["capture"]["warnings"])
+
+
 def python_service(host, setup):
     """Runs `setup`, and then each line that it is given."""
     script = f"import ctypes, sys\n{setup}\nfor line in sys.stdin: exec(line); print(flush=True)"

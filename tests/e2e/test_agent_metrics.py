@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_support import INFO, ON_CPU, configuration, machine, rule
+from agent_support import INFO, ON_CPU, configuration, machine, rule, write_settings
 from pipeline_support import TRACER, elements_library, environment, frames, launch_words, truths
 from probe_support import build
 from support import ROOT, TIMEOUT_S, run, sonde, wait_until
@@ -127,6 +127,18 @@ def test_names_stay_data_and_neither_silent_clients_nor_a_dead_server_make_it_un
                                 (urllib.request.Request(origin + "/metrics", b"x"), 405)):
             with pytest.raises(urllib.error.HTTPError, match=str(status)):
                 opener.open(request, timeout=TIMEOUT_S)
+
+
+def test_an_address_that_was_taken_at_a_reload_is_tried_again_on_sighup(host):
+    agent = host.agent(configuration(listen="127.0.0.1:0"))
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+        address = "127.0.0.1:%d" % squatter.getsockname()[1]
+        write_settings(agent.settings_path, configuration(listen=address))
+        agent.wait_for_log("SIGHUP tries the rest again")
+        assert f"at http://{address}/" not in agent.log and agent.get("/healthz")
+    agent.signal(signal.SIGHUP)
+    agent.wait_for_log("the new settings are in force")
+    assert f"at http://{address}/" in agent.log and agent.get("/healthz")
 
 
 def test_an_agent_joins_a_running_pipeline_and_so_does_the_next():
