@@ -57,16 +57,12 @@ def steady_stacks(recording):
                             "--to", f"{span['last'] + 1}ns")
 
 
-def assert_no_false_callers(stacks):
+def assert_planted(recording, cpu_ns):
+    stacks = steady_stacks(recording)
     paths = {stack: path_in(stack, "Planted.") for stack in stacks}
     false = [stack for stack in stacks if not stack.truncated
              and not any(f"{path};".startswith(f"{paths[stack]};") for path in PLANTED)]
     assert not false, f"false callers:{describe(false)}"
-
-
-def assert_planted(recording, cpu_ns):
-    stacks = steady_stacks(recording)
-    assert_no_false_callers(stacks)
     poor = [stack for stack in stacks
             if stack.truncated or {"[unknown]", "[jit]", "[java]"} & set(stack.user)]
     assert total(poor) <= 0.02 * total(stacks), f"not fully named:{describe(poor)}"

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 from checks import describe
-from java_support import (FREQUENCY_HZ, OUTLINED_LOOP, assert_no_false_callers, assert_planted,
-                          assert_varied, contained_jvm, line_of, path_in, program, steady_stacks)
+from java_support import (FREQUENCY_HZ, OUTLINED_LOOP, assert_planted, assert_varied,
+                          contained_jvm, line_of, path_in, program, steady_stacks)
 from script_support import assert_in_order, query
 from support import SONDE, Recording, record, run, sonde, total
 
@@ -93,20 +93,12 @@ def test_with_the_agent_failed_walks_are_counted_and_all_stacks_have_java_frames
     assert "unknown-frame" in sonde("report", recording).stdout
 
 
-def test_without_the_agent_a_planted_split_is_found(java, backend):
-    recording = record(*program(java, "Planted", 0.8, options=OUTLINED_LOOP), backend=backend)
+def test_without_the_agent_a_planted_split_is_found_with_no_flag(java, backend):
+    recording = record(*program(java, "Planted", 0.8), backend=backend)
     assert_planted(recording, int(recording.stdout.split()[-1]))
     assert_in_order(hottest(steady_stacks(recording), "Planted.heavy"),
                     "start_thread", "JavaMain", "Planted.main")
     assert "java" not in recording.report()
-
-
-def test_without_the_agent_an_inlined_loop_is_found_or_counts_for_its_caller(java):
-    """It is found where the JIT leaves its poll inside it, and that varies from run to run."""
-    stacks = steady_stacks(record(*program(java, "Planted", 0.4)))
-    assert_no_false_callers(stacks)
-    assert total(stacks, "Planted.spin") >= 0.95 * total(stacks), describe(stacks)
-    assert total(stacks, "Planted.mix") >= 0.2 * total(stacks), describe(stacks)
 
 
 @pytest.mark.parametrize("mode", ["-Xmixed", "-Xint"])

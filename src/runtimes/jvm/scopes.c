@@ -119,6 +119,19 @@ static uint64_t loop_start(uint64_t address, const Instruction *instruction)
     return is_transfer && instruction->distance < 0 ? address + instruction->distance : 0;
 }
 
+/* A loop may end in its exit and then a jump to its start. Where that exit leads back too, it is no
+ * edge of this loop. */
+static bool is_exit_before_jump(CodeWindow *window, uint64_t address, const Instruction *branch,
+                                uint64_t pc)
+{
+    Instruction jump;
+    uint64_t next = address + branch->size;
+    if (branch->control != CONTROL_BRANCH || !code_window_decode(window, next, &jump) ||
+        jump.control != CONTROL_JUMP)
+        return false;
+    return loop_start(next, &jump) > loop_start(address, branch) && loop_start(next, &jump) <= pc;
+}
+
 /* Whether the loop polls for a safepoint itself, rather than only in a call or an inner loop. */
 static bool has_own_poll(const Tables *tables, CodeWindow *window, uint64_t start,
                          uint64_t back_edge)
@@ -153,7 +166,8 @@ static bool read_loop_chain(const Tables *tables, const Blob *blob, uint64_t pc,
         if (end - pc > MAX_LOOP_BYTES || !code_window_decode(&window, end, &instruction))
             return false;
         start = loop_start(end, &instruction);
-        if (start && start <= pc && place_address(tables, find_place(tables, start)) <= end)
+        if (start && start <= pc && place_address(tables, find_place(tables, start)) <= end &&
+            !is_exit_before_jump(&window, end, &instruction, pc))
             break;
     }
     guint index = find_place(tables, start);
