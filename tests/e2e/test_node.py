@@ -88,7 +88,11 @@ def test_frames_lie_between_native_ones_in_call_order(scenes):
     stack = hottest(scenes, "reviver (scenes.js)")
     assert_in_order(stack, "node::Start", r"native .*", r"v8::internal::Execution::Call",
                     r"reviver .*", r"burn .*")
-    deflating = [stack for stack in scenes.stacks() if "deflate" in stack.user]
+    # zlib keeps no frame pointers, so its first samples, before its tables are in, are all native.
+    [middle] = query(scenes, """SELECT (min(time_ns) + max(time_ns)) / 2 AS time_ns FROM samples
+        WHERE stack_id IN (SELECT id FROM stacks WHERE instr(folded, ';deflate;'))""")
+    later = scenes.stacks("--from", f"{middle['time_ns']}ns")
+    deflating = [stack for stack in later if "deflate" in stack.user]
     assert total(deflating, "native (scenes.js)") >= 0.9 * total(deflating) >= 30
 
 
