@@ -310,12 +310,25 @@ static void forget_places(Subject *subject)
     g_hash_table_remove_all(subject->names);
 }
 
+static bool is_deleted(const Subject *subject)
+{
+    struct stat file;
+    return subject->files && fstat(subject->binary->fd, &file) == 0 && file.st_nlink == 0;
+}
+
+static void renew_worker(Namer *namer)
+{
+    worker_free(namer->worker);
+    namer->worker = worker_new(SYMBOLS_SERVICE);
+}
+
 void namer_end_round(Namer *namer)
 {
     namer->round++;
     namer->round_ns = clock_now_ns();
     namer->last_subject = NULL;
     size_t place_count = 0;
+    bool worker_pins_deleted = false;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, namer->subjects);
     for (Subject *subject; g_hash_table_iter_next(&iterator, NULL, (void **)&subject);) {
@@ -325,15 +338,19 @@ void namer_end_round(Namer *namer)
         if (kind == BINARY_JIT || place_count + g_hash_table_size(subject->places) > MAX_PLACES)
             forget_places(subject);
         place_count += g_hash_table_size(subject->places);
-        if (namer->round_ns - subject->used_ns > (is_lasting ? KEEP_FILE_NS : KEEP_OTHER_NS))
+        if (namer->round_ns - subject->used_ns > (is_lasting ? KEEP_FILE_NS : KEEP_OTHER_NS)) {
+            worker_pins_deleted |= is_deleted(subject);
             g_hash_table_iter_remove(&iterator);
+        }
     }
+    /* Its cache would keep each replaced release of a service on the disk. */
+    if (worker_pins_deleted)
+        renew_worker(namer);
 }
 
 void namer_economise(Namer *namer)
 {
     namer->economises = true;
     g_hash_table_remove_all(namer->subjects);
-    worker_free(namer->worker);
-    namer->worker = worker_new(SYMBOLS_SERVICE);
+    renew_worker(namer);
 }

@@ -69,6 +69,12 @@ static UnwindChunk *decode_chunk(UnwindTables *tables, GBytes *reply)
         cursor_copy(&cursor, &rule, sizeof rule);
         numbers[i] = rule_set_add(tables->rules, &rule);
     }
+    if (rule_set_count(tables->rules) == UNWIND_MAX_RULES) {
+        sink_warn(tables->warnings,
+                  "the table of %d distinct unwind rules is full, so some stacks through code that "
+                  "first runs from now on are truncated. Starting Sonde again empties it",
+                  UNWIND_MAX_RULES);
+    }
 
     g_autofree UnwindChunk *chunk = chunk_new(row_count);
     cursor_copy(&cursor, chunk->rows, row_count * sizeof(UnwindRow));
