@@ -185,6 +185,16 @@ static uint32_t translate_entry(Translation *translation, Holds kind, uint32_t i
     return *known = names_intern(translation->target, kind, cells);
 }
 
+/* A new stack's frames get ids in a row, so a callee mostly follows its caller. Looking there spares
+ * the two cache misses of a search. */
+static uint32_t intern_callee(Names *names, const StackEntry *entry)
+{
+    uint32_t next = entry->caller_id + 1;
+    bool follows = next < names->tables[NAMES_STACKS].entries->len &&
+                   memcmp(names_entry(names, NAMES_STACKS, next), entry, sizeof *entry) == 0;
+    return follows ? next : names_intern(names, NAMES_STACKS, entry);
+}
+
 static uint32_t translate_stack(Translation *translation, uint32_t id)
 {
     GArray *callees = translation->callees;
@@ -198,7 +208,7 @@ static uint32_t translate_stack(Translation *translation, uint32_t id)
         const StackEntry *old = names_entry(translation->source, NAMES_STACKS, id);
         StackEntry entry = {result, translate_entry(translation, NAMES_FRAMES, old->frame_id),
                             old->end};
-        result = names_intern(translation->target, NAMES_STACKS, &entry);
+        result = intern_callee(translation->target, &entry);
         *translated(translation, NAMES_STACKS, id) = result;
     }
     return result;
