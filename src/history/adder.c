@@ -356,21 +356,6 @@ static void add_all_spans(Adder *adder, const Rows *rows, const WindowFate *wind
     }
 }
 
-/* A task's rest is reported when it ends. Its count of zero is true of any part of its time, and
- * must not thin out the work that followed. */
-static void place_rest(const Adder *adder, const Rows *rows, ReadingRow *row, int64_t *step)
-{
-    const SeriesEntry *series = names_entry(adder->source, NAMES_SERIES, row->series);
-    if (series->kind != METRIC_RATE || row->amount ||
-        row->window.interval_ns / 2 < rows->end_ns - rows->start_ns)
-        return;
-    int64_t end_ns = window_end_ns(row->window);
-    int64_t start_ns =
-        CLAMP(MIN(adder->query->from_ns, rows->start_ns), row->window.time_ns, end_ns);
-    row->window = (Window){start_ns, end_ns - start_ns};
-    *step = step_number(window_middle_ns(row->window), adder->query->step_ns);
-}
-
 /* A task's readings keep its ids, since two processes' levels do not make one series. */
 static void add_readings(Adder *adder, const Rows *rows)
 {
@@ -380,7 +365,6 @@ static void add_readings(Adder *adder, const Rows *rows)
         TaskFate *fate = find_fate(adder, row.task);
         if (!fate || !find_step(adder, rows, row.window, &step))
             continue;
-        place_rest(adder, rows, &row, &step);
         uint32_t task = whole_task(adder, row.task, fate);
         uint32_t series = translate(adder->translation, NAMES_SERIES, row.series);
         uint32_t *number = ROW_INDEX_CLAIM(&adder->index, KEY_READING, step, task, series);

@@ -15,7 +15,7 @@ import pytest
 from agent_support import configuration, machine, rule
 from clickhouse import CLUSTER, PASSWORDS, current_engine, shards
 from fleet_support import proxy
-from history_support import (DAY, DRAIN, HEALTH, HOUR, NOON, as_text, flush, note, ns, plant,
+from history_support import (DAY, DRAIN, HEALTH, HOUR, NOON, as_text, flush, note, plant,
                              plant_command, reading, rfc3339, sample, spans)
 from support import Recording, compile_program, run, sonde, started, total, wait_until
 
@@ -194,19 +194,6 @@ def test_a_flush_is_taken_with_its_single_spans(fleet, start, end, flushes):
                                      "--to", rfc3339(MIDNIGHT + end))
     assert {row["name"]: row["count"] for row in report["spans"]} == {
         "single": 3 * flushes, "turn": 12 * flushes}
-
-
-@pytest.mark.parametrize("engine", ["sharded", "current"])
-def test_a_rest_does_not_thin_out_the_work_after_it(request, engine):
-    """A minute's rest, which is reported as it ends, and then a minute of one whole core."""
-    database = new_database(request, engine)
-    rest = {**reading("task.cpu", 0, subject="process"), "time_ns": ns(NOON),
-            "interval_ns": ns(60)}
-    busy = reading("task.cpu", 10 * 10**6, subject="process")  # microseconds
-    database.plant(flush(NOON + 10 * i, *[rest] * (i == 6), *[busy] * (i >= 6)) for i in range(12))
-    for flags, percent in ((("--from", "1m", "--step", "1m"), 100), ((), 50)):
-        series, = database.history.report(*flags)["system"]["series"]
-        assert series["mean"] == pytest.approx(percent)
 
 
 def test_a_name_that_matches_nothing_gets_the_catalog(fleet):

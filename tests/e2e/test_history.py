@@ -125,19 +125,6 @@ def test_a_moment_with_a_late_span_gives_its_whole_flush():
     assert folded(data, "--from", "500ms", "--to", "2s") == {"service;work": 7}
 
 
-@pytest.mark.parametrize("step", [0, MINUTE])
-def test_a_rest_does_not_thin_out_the_work_after_it(step):
-    """A minute's rest, which is reported as it ends, and then a minute of one whole core."""
-    rest = {**reading("task.cpu", 0, subject="process"), "time_ns": ns(NOON),
-            "interval_ns": ns(MINUTE)}
-    work = reading("task.cpu", 10 * 10**6, subject="process")  # microseconds
-    data = plant(minutes(1), [flush(NOON + MINUTE + 10 * i, *[rest] * (i == 0), work)
-                              for i in range(6)], tidy(step))
-    for flags, percent in ((("--from", "1m"), 100), ((), 50)):
-        series, = data.report(*flags)["system"]["series"]
-        assert series["mean"] == pytest.approx(percent)
-
-
 def test_counters_have_their_processes_whole_names():
     names = ["com.example.shop.Billing", "com.example.shop.Catalog"]
     data = plant(flush(NOON, *(

@@ -61,8 +61,7 @@ static void read_reading(void *fetch, Cursor *row)
     g_array_append_val(rows->tables[TABLE_READINGS], reading);
 }
 
-/* A level comes as the three parts of history/reading_sum.h: lowest, highest and the rest. A task's
- * idle time that reaches back from its flush comes alone, for the Adder to cut to the range. */
+/* A level comes as the three parts of history/reading_sum.h: lowest, highest and the rest. */
 bool fetch_readings(Fetch *fetch, GError **error)
 {
     return link_select(
@@ -74,10 +73,8 @@ bool fetch_readings(Fetch *fetch, GError **error)
         "if((%s, task, series, amount) GLOBAL IN (SELECT %s AS step, task, series, "
         "arrayJoin([min(amount), max(amount)]) FROM $.readings "
         "WHERE kind = %d AND interval_ns > 0 AND %s GROUP BY step, task, series), "
-        "amount, toInt64(-9223372036854775807)), "
-        "at_ns * (kind = %d AND amount = 0 AND time_ns + intDiv(interval_ns, 2) < at_ns)",
-        fetch->of_tasks, fetch->step, fetch->step, fetch->step, METRIC_LEVEL, fetch->of_tasks,
-        METRIC_RATE);
+        "amount, toInt64(-9223372036854775807))",
+        fetch->of_tasks, fetch->step, fetch->step, fetch->step, METRIC_LEVEL, fetch->of_tasks);
 }
 
 static void read_notes(void *data, Cursor *row)
