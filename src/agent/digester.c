@@ -224,9 +224,8 @@ static void warn_of_forgotten_blocks(const Digester *digester, Digest *digest)
     digest_add_note(digest,
                     &(DigestNote){digest->start_ns, digest->end_ns - digest->start_ns, NOTE_WARNING,
                                   digester->intake->settings->host,
-                                  .text = "recording stopped or restarted while memory was held. A "
-                                          "process's memory in use stays at that level until it "
-                                          "next allocates, and then counts only the later blocks"});
+                                  .text = "recording stopped or restarted while memory was held, "
+                                          "so memory in use after that counts only later blocks"});
 }
 
 Digest *digester_take(Digester *digester, int frequency_hz)

@@ -4,6 +4,7 @@
 #include "cli/json.h"
 #include "cli/page.h"
 #include "cli/reader.h"
+#include "history/history.h"
 
 static void print_judgement(const Page *page, const Judgement *judgement)
 {
@@ -85,7 +86,7 @@ static int run(const Command *command, int argc, char **argv)
         return command_fail(error);
     /* "--assert A B" gives two. */
     for (; argc > 1 && strpbrk(argv[argc - 1], "<>=") &&
-           !g_file_test(argv[argc - 1], G_FILE_TEST_EXISTS);
+           !g_file_test(argv[argc - 1], G_FILE_TEST_EXISTS) && !history_is_at(argv[argc - 1]);
          argc--) {
         if (!parse_all((char *[]){argv[argc - 1], NULL}, assertions, &error))
             return command_fail(error);

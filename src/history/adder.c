@@ -318,15 +318,18 @@ static bool stays_single(Adder *adder, int64_t step)
     return ++*count <= adder->options.max_single_spans;
 }
 
-static void add_spans(Adder *adder, SpansRow row, Window window, int64_t step)
+static void add_spans(Adder *adder, const Rows *rows, SpansRow row, int64_t step)
 {
+    Window window = *rows_window(rows, row.window);
     GArray *spans = adder->rows->tables[TABLE_SPANS];
     if (!window.interval_ns && stays_single(adder, step)) {
         row.window = own_window(adder, window);
         g_array_append_val(spans, row);
         return;
     }
-    window.interval_ns = MAX(window.interval_ns, 1);
+    /* One that began long before would drag the window that all the step's sums share. */
+    if (!window.interval_ns)
+        window = (Window){moment_ns(rows, window), 1};
     row.window = step_window(adder, step, window);
     uint32_t *number =
         ROW_INDEX_CLAIM(&adder->index, KEY_SPANS, row.task, row.name, row.origin, row.deadline_ns,
@@ -352,7 +355,7 @@ static void add_all_spans(Adder *adder, const Rows *rows, const WindowFate *wind
         SpansRow row = *source;
         row.task = merged_task(adder, row.task, fate);
         row.name = translate(adder->translation, NAMES_TEXTS, row.name);
-        add_spans(adder, row, *rows_window(rows, row.window), windows[row.window].step);
+        add_spans(adder, rows, row, windows[row.window].step);
     }
 }
 
@@ -370,7 +373,8 @@ static void add_readings(Adder *adder, const Rows *rows)
         uint32_t *number = ROW_INDEX_CLAIM(&adder->index, KEY_READING, step, task, series);
         if (!*number) {
             const SeriesEntry *entry = names_entry(adder->names, NAMES_SERIES, series);
-            ReadingSum empty = {task, series, .kind = entry->kind};
+            int64_t step_ns = adder->options.is_merging ? adder->query->step_ns : 0;
+            ReadingSum empty = {task, series, entry->kind, .step = {step * step_ns, step_ns}};
             *number = g_array_append_val(adder->readings, empty)->len;
         }
         reading_sum_add(&g_array_index(adder->readings, ReadingSum, *number - 1), &row);

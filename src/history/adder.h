@@ -12,6 +12,8 @@ typedef struct {
     uint32_t max_single_spans;
     /* Keeps only notes, and samples without their stacks. */
     bool is_outline;
+    /* The sums are to be stored, and readers must find each in the step that it was counted in. */
+    bool is_merging;
 } AdderOptions;
 
 Adder *adder_new(const AdderOptions *options);

@@ -97,7 +97,7 @@ MergeResult merge_segments(const MergeOrder *order)
     if (fd < 0)
         return MERGE_FAILED;
     HistoryQuery query = {INT64_MIN, INT64_MAX, order->step_ns, .keeps_ids = true};
-    Adder *adder = adder_new(&(AdderOptions){&query, .max_single_spans = MAX_SINGLE_SPANS});
+    Adder *adder = adder_new(&(AdderOptions){&query, MAX_SINGLE_SPANS, .is_merging = true});
     Merge merge = {order, adder, fd, .start_ns = INT64_MAX, .end_ns = INT64_MIN};
     MergeResult result = MERGE_DONE;
     size_t count = 0;

@@ -66,12 +66,16 @@ static void find_standings(Survey *survey, const Retention *retention)
     int64_t max_gap_ns = MIN(MAX_COUNTED_GAP_NS, part_of(retention->age_ns, 4));
     survey->standings = g_new(Standing, survey->segments->len + 1);
     Standing standing = {0};
+    int64_t gaps_ns = 0; /* the part of the age that lies between segments */
     const Segment *later = NULL;
     for (guint i = survey->segments->len; i-- > 0;) {
         const Segment *segment = segment_at(survey, i);
         if (later && !segment_is_empty(segment)) {
             int64_t gap_ns = later->start_ns - segment->end_ns;
-            standing.age_ns += gap_ns > 0 && gap_ns <= max_gap_ns ? gap_ns : 0;
+            /* A clock that was set back, as at a boot, leaves a gap when it is put right. */
+            gap_ns = ABS(gap_ns) <= max_gap_ns ? MAX(gap_ns, -gaps_ns) : 0;
+            gaps_ns += gap_ns;
+            standing.age_ns += gap_ns;
         }
         survey->standings[i] = standing;
         standing.newer_bytes += segment->size_bytes;

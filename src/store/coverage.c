@@ -49,3 +49,17 @@ int64_t recording_covered_ns(const Recording *recording, int64_t from_ns, int64_
     }
     return MAX(any_ns, longest_ns);
 }
+
+double recording_hosts_presence(const Recording *recording)
+{
+    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+    double sum_ns = 0;
+    for (guint i = 0; i < recording->coverage->len; i++) {
+        const Coverage *coverage = &g_array_index(recording->coverage, Coverage, i);
+        g_hash_table_add(hosts, (char *)coverage->host);
+        sum_ns += (double)(coverage->end_ns - coverage->start_ns);
+    }
+    int64_t any_ns = recording_covered_ns(recording, INT64_MIN, INT64_MAX);
+    guint count = g_hash_table_size(hosts);
+    return count > 1 && any_ns > 0 ? sum_ns / count / (double)any_ns : 1;
+}

@@ -19,8 +19,8 @@ def steady_threads(recording):
         GROUP BY tid ORDER BY tid""")]
 
 
-def assert_split(recording, due=0):
+def assert_split(recording, due=0, margin=0.03):
     """Judges the thread that ran planted.js; V8 compiles and collects on others."""
     [tid] = steady_threads(recording)
     stacks = steady_state(recording, "steady", "--thread", tid)
-    assert_planted_split(stacks, "planted.js", PLANTED, due)
+    assert_planted_split(stacks, "planted.js", PLANTED, due, margin=margin)

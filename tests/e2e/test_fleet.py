@@ -196,6 +196,17 @@ def test_a_flush_is_taken_with_its_single_spans(fleet, start, end, flushes):
         "single": 3 * flushes, "turn": 12 * flushes}
 
 
+@pytest.mark.parametrize("engine", ["sharded", "current"])
+def test_levels_keep_a_small_mean_and_are_not_doubled_where_the_clock_repeats(request, engine):
+    database = new_database(request, engine)
+    held = sample("keep", 1, 1000, "mem-inuse")
+    database.plant([flush(NOON + 10 * i, held, reading("sched.blocked", count))
+                    for i, count in enumerate([0, 1, 1, 2, 2, 3])], flush(NOON + 50, held))
+    series, = database.history.report("--step", "1m")["system"]["series"]
+    assert series["mean"] == pytest.approx(1.5)
+    sonde("check", database.url, "--assert", "memory.peak<=1000B", "memory.inuse>=1000B")
+
+
 def test_a_name_that_matches_nothing_gets_the_catalog(fleet):
     message = sonde("report", fleet[0].url, "--host", "') OR 1 OR ('", status=2).stderr
     assert "nothing matches" in message and all(host in message for host in HOSTS)

@@ -125,6 +125,29 @@ def test_a_moment_with_a_late_span_gives_its_whole_flush():
     assert folded(data, "--from", "500ms", "--to", "2s") == {"service;work": 7}
 
 
+@pytest.mark.parametrize("step", [0, MINUTE])
+def test_what_reaches_back_from_a_flush_stays_in_its_minute(step):
+    """A long span past the twenty that stay single, and readings that end two seconds in."""
+    late = {12: [spans("tick", 2 * MS, 1, MS, at=NOON + 120 + i / 10) for i in range(20)],
+            13: [spans("job", 100000 * MS, 1, MS, at=NOON + 35)]}
+    data = plant([flush(NOON + 10 * i, sample(f"minute{i // 6}", 10), *late.get(i, ()),
+                        {**reading("memory.used", (900 if i == 12 else 100) * MB),
+                         "time_ns": ns(NOON + 10 * i - 8)}) for i in range(24)], tidy(step))
+    for minute, most in (1, 100), (2, 900):
+        flags = ("--from", rfc3339(NOON + 60 * minute), "--to", rfc3339(NOON + 60 * minute + 60))
+        assert folded(data, *flags) == {f"service;minute{minute}": 60}
+        assert query(data, "SELECT max(value) AS most FROM readings", *flags) == [
+            {"most": most * MB}]
+
+
+@pytest.mark.parametrize("step", [0, MINUTE])
+def test_a_small_level_keeps_its_mean(step):
+    data = plant([flush(NOON + 10 * i, reading("sched.blocked", count))
+                  for i, count in enumerate([0, 1, 1, 2, 2, 3])], tidy(step))
+    series, = data.report("--step", "1m")["system"]["series"]
+    assert (series["min"], series["mean"], series["max"]) == (0, pytest.approx(1.5), 3)
+
+
 def test_counters_have_their_processes_whole_names():
     names = ["com.example.shop.Billing", "com.example.shop.Catalog"]
     data = plant(flush(NOON, *(
@@ -178,13 +201,25 @@ def test_memory_in_use_is_a_level(step):
         "service;main;leak": 60 * MB, "service;main;cache": 500 * MB}
     assert folded(data, "--type", "mem-inuse", "--to", "3m")["brief;job"] == 3 * MB
     assert folded(data, "--type", "mem-inuse") == {
-        "service;main;leak": 120 * MB, "service;main;cache": 500 * MB, "brief;job": 3 * MB}
+        "service;main;leak": 120 * MB, "service;main;cache": 500 * MB}
     assert folded(data, "--type", "mem-alloc") == {"service;main;leak": 480 * MB}
     assert folded(data, "--type", "hbm-inuse") == {"service;load": 64 * MB}
     growth, = [finding["message"] for finding in data.report()["findings"]
                if finding["kind"] == "memory-growth"]
     assert "in leak" in growth
     sonde("check", data, "--assert", f"memory.peak<={620 * MB}", f"memory.peak>={620 * MB}")
+
+
+def test_what_was_held_in_the_first_merged_step_does_not_hide_a_leak():
+    data = plant([flush(NOON + 10 * i, holding("main;leak", 500 + i)) for i in range(60)],
+                 tidy(MINUTE))
+    assert "memory-growth" in [finding["kind"] for finding in data.report()["findings"]]
+
+
+def test_a_host_that_has_gone_holds_no_memory():
+    data = plant([flush(NOON + 10 * i, holding("keep", 100), host=f"host{i // 6}")
+                  for i in range(18)])
+    sonde("check", data, "--assert", f"memory.peak<={100 * MB}", f"memory.inuse>={100 * MB}")
 
 
 @pytest.mark.parametrize("step", [0, MINUTE])
@@ -271,6 +306,14 @@ def test_diff_compares_two_hosts_or_two_services():
                                 status=1).stdout)
         assert diff["changes"][0]["change_percent"] == pytest.approx(percent)
     assert "say what to compare" in refusal("diff", data)
+
+
+def test_diff_does_not_trust_a_time_in_which_one_of_the_hosts_was_silent():
+    data = plant([flush(NOON + 10 * i, sample("work", 990), host=host) for i in range(12)
+                  for host in "ab" if host == "a" or not 1 <= i < 6])
+    ranges = ("--before", "1m..", "--after", "0s..1m", "--fail-above", 5)
+    assert "ran for only 58%" in " ".join(sonde("diff", data, *ranges, status=1).stdout.split())
+    sonde("diff", data, *ranges, "--host", "a")
 
 
 def test_losses_and_warnings_belong_to_their_time():

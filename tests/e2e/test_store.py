@@ -100,6 +100,12 @@ def test_a_stepped_clock_loses_nothing(first, second):
     assert data.report()["history"]["covered_ns"] == ns(160)
 
 
+def test_boots_with_a_stale_clock_do_not_age_the_data():
+    boots = [(numbered([2 * i + 1], NOON + 20 * i - 2 * DAY), REOPEN,
+              numbered([2 * i + 2], NOON + 20 * i + 10), REOPEN) for i in range(16)]
+    assert stored(plant(numbered([0]), REOPEN, boots, tidy())) == list(range(33))
+
+
 def test_data_from_a_wrong_clock_expires_in_its_turn():
     data = plant(numbered([0], NOON + 20 * YEAR), numbered([1], 5), numbered(range(2, 50)), tidy(),
                  retention={"age": "1d"})

@@ -39,12 +39,11 @@ TEST(reading_sum, keeps_the_extremes_and_the_mean_of_a_level)
         }
         reading_sum_finish(&sum, coarse);
         Figures before = measure(fine), after = measure(coarse);
-        g_assert_cmpuint(coarse->len, <=, 3);
+        g_assert_cmpuint(coarse->len, <=, 4);
         g_assert_cmpint(after.lowest, ==, before.lowest);
         g_assert_cmpint(after.highest, ==, before.highest);
         g_assert_cmpint(after.duration_ns, ==, before.duration_ns);
-        g_assert_cmpint(ABS(after.area - before.area), <=,
-                        spread == 2 ? 0 : before.duration_ns / 2);
+        g_assert_cmpint(ABS(after.area - before.area), <=, spread == 2 ? 0 : 1);
     }
 }
 

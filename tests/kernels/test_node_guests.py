@@ -32,4 +32,4 @@ class Node:
            guests=(GUESTS[0], GUESTS[3]), scenarios=(Node(),))
 def test_node_shows_its_planted_split(outcome):
     outcome.assert_succeeded()
-    assert_split(outcome.recording)
+    assert_split(outcome.recording, margin=0.04)  # emulated, the loop around both takes 1.5%

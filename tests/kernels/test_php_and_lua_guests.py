@@ -41,7 +41,7 @@ class Interpreters:
         for original, copy, marker in map(planted, range(len(COMMANDS))):
             # Under emulation a turn of the loop is long, and so is the time to load unwind tables.
             text = (PROGRAMS / original).read_text().replace("50000", "1000")
-            text = text.replace("spin(0.1)", "spin(3)" if "php" in copy else "spin(1)")
+            text = text.replace("spin(0.1)", "spin(3)" if "php" in copy else "spin(2)")
             (programs / copy).write_text(text.replace("steady", marker))
 
 

@@ -26,7 +26,7 @@ class Python:
 
 
 @in_guests("python", "export PYTHONHOME=/programs/python LD_LIBRARY_PATH=/programs/python/lib",
-           f"{RECORD} --backend bpf -- python/python3.11 -S -B planted.py 1.2",
+           f"{RECORD} --backend bpf -- python/python3.11 -S -B planted.py 3.6",
            guests=(GUESTS[0], GUESTS[3], GUESTS[5]), scenarios=(Python(),))
 def test_python_shows_its_planted_split(outcome):
     outcome.assert_succeeded()

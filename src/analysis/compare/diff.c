@@ -4,10 +4,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "store/coverage.h"
 
 #define SIGNIFICANCE 0.05
 #define MAX_FUNCTION_CHANGES 1000
 #define ENOUGH_RUNS 5
+#define LEAST_PRESENCE 0.98
 #define INTERRUPTED_STATUS "130"
 
 static guint run_count(const Diff *diff)
@@ -233,6 +235,12 @@ static char *find_obstacle(const Diff *diff, guint position)
 {
     const Run *run = run_at(diff, position);
     char *doubt = run_doubt(run);
+    /* The work of a host that was not heard from is unknown, and would count as none. */
+    double presence = recording_hosts_presence(run->recording);
+    if (!doubt && !diff->span && presence < LEAST_PRESENCE)
+        doubt = g_strdup_printf("the hosts' agents ran for only %.0f%% of the time on average; "
+                                "choose hosts or a time without gaps",
+                                100 * presence);
     if (doubt || position < diff->sides[0]->len)
         return doubt;
     const char *status = recording_property(run->recording, "exit_status");

@@ -45,7 +45,8 @@ static Digest *finish(Fetch *fetch, bool is_outline, GError **error)
     int64_t missing_count;
     if (!fetch_names(fetch, &missing_count, error))
         return NULL;
-    g_autoptr(Adder) adder = adder_new(&(AdderOptions){fetch->query, MAX_SINGLE_SPANS, is_outline});
+    g_autoptr(Adder) adder =
+        adder_new(&(AdderOptions){fetch->query, MAX_SINGLE_SPANS, .is_outline = is_outline});
     adder_set_source(adder, fetch->names);
     g_tree_foreach(fetch->steps, add_step, adder);
     if (missing_count) {

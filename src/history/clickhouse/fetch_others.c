@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "history/clickhouse/fetch.h"
+#include "history/reading_sum.h"
 
 #define SLEW_NS "20000000" /* between flushes that follow each other */
 
@@ -52,13 +53,11 @@ static void read_reading(void *fetch, Cursor *row)
     cursor_copy(row, &area, sizeof area);
     reading.base = row_int64(row);
     double mean = area / (double)MAX(reading.window.interval_ns, 1);
-    if (kind != METRIC_LEVEL && kind != METRIC_STATE)
-        reading.amount = total;
-    else if (kind == METRIC_STATE || lowest == highest || !(fabs(mean) < 0x1p62))
-        reading.amount = highest;
+    reading.amount = kind == METRIC_LEVEL || kind == METRIC_STATE ? highest : total;
+    if (kind == METRIC_LEVEL && lowest != highest && fabs(mean) < 0x1p62)
+        readings_append_mean(rows->tables[TABLE_READINGS], reading, mean);
     else
-        reading.amount = llround(mean);
-    g_array_append_val(rows->tables[TABLE_READINGS], reading);
+        g_array_append_val(rows->tables[TABLE_READINGS], reading);
 }
 
 /* A level comes as the three parts of history/reading_sum.h: lowest, highest and the rest. */

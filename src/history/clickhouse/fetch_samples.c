@@ -71,7 +71,8 @@ static void read_level(void *fetch, Cursor *row)
     add_sample(row, group.rows, group.sample);
 }
 
-/* Each task's last report in each step. The Adder keeps the last of each process. */
+/* Each task's last report in each step. The Adder keeps the last of each process. Where a clock was
+ * stepped back, two reports may have one time, and either is taken. */
 static bool fetch_levels(Fetch *fetch, GError **error)
 {
     return link_select(
@@ -79,8 +80,8 @@ static bool fetch_levels(Fetch *fetch, GError **error)
         "min(at_ns), min(time_ns), max(time_ns + interval_ns), type, task, unit, stack, "
         "sum(stack_count), sum(amount) FROM $.samples "
         "ARRAY JOIN stacks AS stack, counts AS stack_count, amounts AS amount "
-        "PREWHERE " IS_LEVEL " AND %s AND (%s, type, task, time_ns + interval_ns) GLOBAL IN "
-        "(SELECT %s AS step, type, task, max(time_ns + interval_ns) FROM $.samples "
+        "PREWHERE " IS_LEVEL " AND %s AND (%s, type, task, attempt) GLOBAL IN "
+        "(SELECT %s AS step, type, task, argMax(attempt, time_ns + interval_ns) FROM $.samples "
         "WHERE " IS_LEVEL " AND %s GROUP BY step, type, task) "
         "GROUP BY %s, type, task, unit, stack",
         fetch->of_tasks, fetch->step, fetch->step, fetch->of_tasks, fetch->step);

@@ -5,8 +5,10 @@
 #include "history/row_index.h"
 #include "store/sorted_rows.h"
 
-/* A process that has not been reported for this long, and for half its own interval, has exited. */
+/* A process that has not been reported for this long, and for half its own interval, is no longer
+ * followed. Nor are those of a host that has been silent for longer than a flush may lag. */
 #define LEAST_SILENCE_NS (100 * NS_PER_MS)
+#define LEAST_HOST_SILENCE_NS (10 * NS_PER_S)
 
 /* Who holds something, as a recording's rows name that. */
 typedef struct {
@@ -75,14 +77,13 @@ static void settle(Unfolding *unfolding, GArray *accounts, int64_t time_ns, bool
 }
 
 /* The reports of one process on one kind of memory. What it held in the first step did not grow
- * then, and what it held at its last report it held when it exited. */
+ * then, and what it held at its last report counts as freed if that is not the range's last. */
 static void follow(Unfolding *unfolding, const Level *first, const Level *end, int64_t host_end_ns)
 {
     g_autoptr(GArray) accounts = g_array_new(FALSE, TRUE, sizeof(Account));
     g_auto(PairTable) numbers = {0};
     int64_t start_ns = unfolded_time_ns(unfolding, unfolding->digest->start_ns);
-    bool was_there =
-        first->time_ns - start_ns <= MAX(unfolding->query->step_ns, first->interval_ns);
+    bool was_there = first->time_ns - start_ns <= MAX(unfolding->step_ns, first->interval_ns);
     for (const Level *level = first; level < end; level++) {
         const Owner *owner = &level->owner;
         uint32_t *number =
@@ -100,12 +101,11 @@ static void follow(Unfolding *unfolding, const Level *first, const Level *end, i
     FOR_EACH_ROW (Account, account, accounts)
         holds |= account->held.bytes > 0;
     const Level *last = end - 1;
-    if (!holds || host_end_ns - last->time_ns < MAX(last->interval_ns / 2, LEAST_SILENCE_NS))
+    int64_t host_silence_ns = unfolded_time_ns(unfolding, unfolding->digest->end_ns) - host_end_ns;
+    if (!holds || (host_end_ns - last->time_ns < MAX(last->interval_ns / 2, LEAST_SILENCE_NS) &&
+                   (host_silence_ns - LEAST_HOST_SILENCE_NS) / 2 < last->interval_ns))
         return;
-    FOR_EACH_ROW (Account, account, accounts)
-        add_row(unfolding, last->time_ns + 1, MEMORY_EXITED, &account->owner, account->held);
-    Process *process = &g_array_index(unfolding->processes, Process, last->process_id - 1);
-    process->end_ns = MAX(process->end_ns, last->time_ns + 1);
+    settle(unfolding, accounts, last->time_ns + 1, false);
 }
 
 /* When the process's host was last heard of. */

@@ -145,5 +145,6 @@ void unfold_notes(Unfolding *unfolding)
     add_times(unfolding);
     add_warnings(unfolding);
     add_properties(unfolding);
-    sink_set_number(unfolding->sink, STEP_PROPERTY, find_step_ns(unfolding));
+    unfolding->step_ns = find_step_ns(unfolding);
+    sink_set_number(unfolding->sink, STEP_PROPERTY, unfolding->step_ns);
 }

@@ -18,6 +18,7 @@ typedef struct {
     GArray *processes; /* Process, by id less one; the sink gets them again at the end */
     PairTable ids;     /* of processes, threads and probes */
     uint32_t thread_count;
+    int64_t step_ns;   /* of what was read, which may be longer than the query's */
     GHashTable *hosts; /* a set of those that count; the digest's own strings */
 } Unfolding;
 
