@@ -65,12 +65,17 @@ static void keep_budget(Agent *agent)
     if (after_hz == before_hz)
         return;
     shift_set_frequency(agent->shift, after_hz);
-    if (change == BUDGET_OVER_CPU) {
+    if (change == BUDGET_OVER_MEMORY)
+        shift_economise(agent->shift);
+    if (!agent->status.wanted_frequency_hz) {
+        if (change != BUDGET_RELAXED)
+            agent_say("warning: over the %s budget, with no sampling whose rate could be lowered",
+                      change == BUDGET_OVER_CPU ? "CPU" : "memory");
+    } else if (change == BUDGET_OVER_CPU) {
         agent_say("warning: over the CPU budget (%.3g%% of the machine, against %.3g%%): the rate "
                   "goes from %d to %d Hz",
                   100 * spending.cpu_share, 100 * settings->budget.cpu_share, before_hz, after_hz);
     } else if (change == BUDGET_OVER_MEMORY) {
-        shift_economise(agent->shift);
         agent_say("warning: over the memory budget (%s, against %s): the rate goes from %d to %d "
                   "Hz, and inlined functions are no longer looked up",
                   units_size(spending.resident_bytes).text,
@@ -151,7 +156,7 @@ static bool reload(Agent *agent, AgentSettings *settings, GError **error)
     if (is_whole) {
         agent_say("the new settings are in force");
     } else {
-        settings_source_leave_unfinished(agent->source);
+        settings_source_leave_unfinished(agent->source, settings);
         agent_say("the other new settings are in force; SIGHUP tries the rest again");
     }
     return true;

@@ -80,11 +80,12 @@ static double in_base_units(double amount, const Metric *metric, const Conversio
            (pow(10, MAX(-metric->exponent, 0)) * conversion->units_per_base);
 }
 
-/* A gauge goes with the first digest that should have had a reading. */
+/* A gauge goes with the first digest that must have had a reading. Where the two intervals are
+ * about equal, one now and then has none. */
 static int64_t gauge_lifetime_ns(const DigestReading *last, const Digest *digest)
 {
     int64_t flush_ns = digest->end_ns - digest->start_ns;
-    return last->duration_ns > flush_ns + flush_ns / 4 ? last->duration_ns + flush_ns : 0;
+    return last->duration_ns > flush_ns - flush_ns / 4 ? last->duration_ns + flush_ns / 2 : 0;
 }
 
 static void add_sum(Exposition *exposition, const Sum *sum, const Digest *digest)

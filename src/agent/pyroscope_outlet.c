@@ -96,19 +96,12 @@ static char *push_url(const char *base)
                        base + strcspn(base, "?#"), NULL);
 }
 
-static bool check_tenant(const char *tenant, GError **error)
-{
-    return !tenant || !tenant[strspn(tenant, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "!-_.*'()")] ||
-           fail(error, ERROR_INPUT,
-                "sonde.pyroscope.tenant may hold only letters, digits and !-_.*'()");
-}
-
 Outlet *pyroscope_outlet_new(AgentSettings *settings, GError **error)
 {
     static const CourierRoute route = {"pyroscope", "Pyroscope", deliver, free_pusher,
                                        pyroscope_has_use_for};
     const PyroscopeSettings *own = &settings->pyroscope;
-    if (!http_check_url(own->remote.url, error) || !check_tenant(own->tenant, error))
+    if (!http_check_url(own->remote.url, error))
         return NULL;
     HttpClient *client = http_client_new(error);
     if (!client)

@@ -26,11 +26,16 @@ static void keep(GBytes **field, GBytes *text)
     *field = text ? g_bytes_ref(text) : NULL;
 }
 
+static void approve(SettingsSource *source, GBytes *text, const AgentSettings *settings)
+{
+    if (source->origin && source->origin->approve)
+        source->origin->approve(source->origin, text, settings->poll_interval_ns);
+}
+
 static void settle_on(SettingsSource *source, GBytes *text, const AgentSettings *settings)
 {
     keep(&source->text, text);
-    if (source->origin && source->origin->approve)
-        source->origin->approve(source->origin, text, settings->poll_interval_ns);
+    approve(source, text, settings);
 }
 
 static AgentSettings *adopt(SettingsSource *source, GBytes *text, GError **error)
@@ -41,7 +46,8 @@ static AgentSettings *adopt(SettingsSource *source, GBytes *text, GError **error
         return NULL;
     for (guint i = 0; i < notices->len; i++)
         agent_say("%s", (const char *)notices->pdata[i]);
-    keep(&source->former, source->text);
+    if (!source->is_unfinished)
+        keep(&source->former, source->text);
     source->is_unfinished = false;
     settle_on(source, text, settings);
     if (settings->matcher->tags && !source->only_looks)
@@ -112,7 +118,7 @@ static bool is_blank(GBytes *text)
     const char *bytes = g_bytes_get_data(text, &size_bytes);
     while (size_bytes && g_ascii_isspace(bytes[size_bytes - 1]))
         size_bytes--;
-    return size_bytes == 0;
+    return size_bytes == 0 || (size_bytes == 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0);
 }
 
 static AgentSettings *consider(SettingsSource *source, GBytes *text, bool is_asked, GError **error)
@@ -153,8 +159,9 @@ void settings_source_retract(SettingsSource *source, const AgentSettings *runnin
     settle_on(source, source->former, running);
 }
 
-void settings_source_leave_unfinished(SettingsSource *source)
+void settings_source_leave_unfinished(SettingsSource *source, const AgentSettings *running)
 {
+    approve(source, source->former, running);
     source->is_unfinished = true;
 }
 

@@ -31,8 +31,8 @@ AgentSettings *settings_source_poll(SettingsSource *source, bool is_asked);
  * text again, and it is not kept as the last good one. */
 void settings_source_retract(SettingsSource *source, const AgentSettings *running);
 
-/* Only a part of them could be. SIGHUP then tries that text again. */
-void settings_source_leave_unfinished(SettingsSource *source);
+/* The same where a part of them is in force. */
+void settings_source_leave_unfinished(SettingsSource *source, const AgentSettings *running);
 
 /* As YAML that reads back the same. */
 void agent_settings_print(const AgentSettings *settings, FILE *stream);

@@ -152,8 +152,9 @@ void shift_describe(const Shift *shift, AgentStatus *status)
     const char *reason;
     RecorderCosts costs = recorder_costs(shift->recorder);
     status->backend = recorder_backend(shift->recorder, &reason) ?: "none";
-    status->wanted_frequency_hz = shift->settings->on_cpu.frequency_hz;
-    status->frequency_hz = shift->frequency_hz;
+    bool samples = shift->settings->on_cpu.is_on || shift->settings->java.is_on;
+    status->wanted_frequency_hz = samples ? shift->settings->on_cpu.frequency_hz : 0;
+    status->frequency_hz = samples ? shift->frequency_hz : 0;
     status->profiled_count = selector_profiled_count(shift->selector);
     status->kernel_cpu_ns = costs.kernel_time_ns;
     status->backlog_bytes = costs.backlog_bytes;

@@ -6,6 +6,25 @@
 #include "base/text.h"
 
 #define MAX_NAME_LENGTH 64
+#define MAX_USER_LENGTH 512 /* with its password */
+
+/* "pass" alone, or after these, is a term of encoders and filters. */
+static bool ends_in_password(const char *lower)
+{
+    static const char *const harmless[] = {"multi", "two",  "single", "first", "high",
+                                           "low",   "band", "by",     "com"};
+    if (!g_str_has_suffix(lower, "pass"))
+        return false;
+    size_t length = strlen(lower) - strlen("pass");
+    while (length && strchr("-_", lower[length - 1]))
+        length--;
+    g_autofree char *before = g_strndup(lower, length);
+    for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
+        if (g_str_has_suffix(before, harmless[i]))
+            return false;
+    }
+    return length > 0;
+}
 
 bool secret_is_name(const char *name)
 {
@@ -22,7 +41,19 @@ bool secret_is_name(const char *name)
         if (g_str_has_suffix(lower, endings[i]))
             return true;
     }
-    return false;
+    return ends_in_password(lower);
+}
+
+/* Go's data source names have no scheme: USER:PASSWORD@tcp(HOST). `at` is at the "@". */
+static void hide_password_before(GString *result, const char *at)
+{
+    if (!g_str_has_prefix(at, "@tcp(") && !g_str_has_prefix(at, "@unix("))
+        return;
+    const char *end = result->str + result->len, *colon = NULL;
+    for (const char *c = end; c > result->str && c[-1] != ' ' && end - c < MAX_USER_LENGTH; c--)
+        colon = c[-1] == ':' ? c - 1 : colon;
+    if (colon)
+        g_string_append(g_string_truncate(result, colon + 1 - result->str), SECRET_MARK);
 }
 
 /* A password may itself hold an unescaped @ or /, so it reaches to the last @ of the word.
@@ -150,6 +181,8 @@ char *secrets_hide(const char *text)
             g_string_append(result, "PRIVATE KEY" SECRET_MARK);
             break;
         } else {
+            if (*at == '@')
+                hide_password_before(result, at);
             g_string_append_c(result, *at++);
         }
     }

@@ -1,4 +1,5 @@
-/* How the Java agent's walks went. The counts are of the whole run, whatever the filters. */
+/* How the Java agent's walks went. The counts are of the whole run, whatever the filters, so a
+ * part of a history has none. */
 #include "base/units.h"
 #include "cli/report_section.h"
 #include "model/java_walk.h"
@@ -12,7 +13,9 @@ static int64_t number(const Report *report, const char *prefix, const char *name
 
 static bool has_agent(const Report *report)
 {
-    return report->profile->type == PROFILE_CPU && number(report, "java_", "frequency_hz");
+    return report->profile->type == PROFILE_CPU &&
+           !recording_is_summed(report->profile->recording) &&
+           number(report, "java_", "frequency_hz");
 }
 
 static void print_java(const Report *report, const Page *page, guint row_limit G_GNUC_UNUSED)

@@ -108,16 +108,18 @@ TEST(figures, has_a_family_of_its_own_for_every_metric_of_the_machine)
     g_assert_cmpuint(g_strv_length(families) - 1, ==, TASK_CPU + 1); /* with the lost records' */
 }
 
-TEST(figures, keeps_a_gauge_that_is_read_more_rarely_than_flushed)
+TEST(figures, keeps_a_gauge_through_the_flushes_that_may_lack_a_reading)
 {
-    g_autoptr(Exposition) exposition = exposition_new();
-    Digest *digest = window(0);
-    add_reading(digest, 0, LOAD_1, (SeriesSubject){.kind = SUBJECT_MACHINE}, 100, 0);
-    g_array_index(digest->readings, DigestReading, 0).duration_ns = 6 * FLUSH_NS;
-    g_free(flush(exposition, digest));
-    for (int number = 1; number < 9; number++) {
-        g_autofree char *text = flush(exposition, window(number));
-        g_assert_cmpint(strstr(text, "sonde_load_1m 1\n") != NULL, ==, number <= 6);
+    for (int flushes = 1; flushes <= 6; flushes += 5) {
+        g_autoptr(Exposition) exposition = exposition_new();
+        Digest *digest = window(0);
+        add_reading(digest, 0, LOAD_1, (SeriesSubject){.kind = SUBJECT_MACHINE}, 100, 0);
+        g_array_index(digest->readings, DigestReading, 0).duration_ns = flushes * FLUSH_NS;
+        g_free(flush(exposition, digest));
+        for (int number = 1; number < 9; number++) {
+            g_autofree char *text = flush(exposition, window(number));
+            g_assert_cmpint(strstr(text, "sonde_load_1m 1\n") != NULL, ==, number <= flushes);
+        }
     }
 }
 

@@ -108,6 +108,8 @@ TEST(settings_source, a_bad_file_leaves_the_old_settings_with_one_line)
     assert_change(&watched, NULL, "warning: the old settings stay: *line 2: *");
     overwrite(watched.file_path, "\n");
     assert_change(&watched, NULL, "warning: the old settings stay: * is empty*");
+    overwrite(watched.file_path, "\xef\xbb\xbf\r\n");
+    assert_change(&watched, NULL, "warning: the old settings stay: * is empty*");
     g_unlink(watched.file_path);
     assert_change(&watched, NULL, "warning: the old settings stay: cannot read *");
     overwrite(watched.file_path, "sonde.host: mended");

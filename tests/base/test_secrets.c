@@ -35,6 +35,11 @@ TEST(secrets, hides_passwords_and_keeps_the_rest)
         {"http://host:80/me@example", NULL},
         {"ssh://me@host:22", NULL},
         {"x264enc pass=quant key-int-max=30", NULL},
+        {"app --db-pass a --requirepass b DB_PASS=c",
+         "app --db-pass *** --requirepass *** DB_PASS=***"},
+        {"app --dsn me:p:w@tcp(db:3306)/x", "app --dsn me:***@tcp(db:3306)/x"},
+        {"app me@tcp(db:3306)/x", NULL},
+        {"enc multi-pass=2 --bypass x --low_pass 3", NULL},
         {"=", NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

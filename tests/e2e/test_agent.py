@@ -229,6 +229,14 @@ def test_over_its_budget_it_lowers_its_rate_and_says_so(host, budget, name):
                .stdout.split()[-1]) < 10
 
 
+def test_with_sampling_off_it_claims_no_rate(host):
+    agent = host.agent(configuration(profile={"on_cpu": {"disabled": True}},
+                                     budget={"memory": "1M"}), "--listen", "0")
+    agent.wait_for_log("no sampling whose rate could be lowered")
+    assert "\nsonde_agent_sampling_hertz 0\n" in agent.get("/metrics")
+    assert "Hz" not in agent.log + agent.get("/healthz")
+
+
 def test_a_second_agent_on_the_folder_is_refused_and_harms_nothing(host):
     agent, service = serve(host)
     refusal = host.run(SONDE, "agent", "--data", agent.data, status=2).stderr

@@ -185,6 +185,21 @@ def test_the_java_agent_comes_and_goes_with_the_rule_and_no_time_counts_twice(ho
         assert_counted_once()
 
 
+def test_java_is_sampled_at_its_own_rate_above_the_kernel_s(host):
+    java = {"java": {"profile": {"cpu": {"enabled": True, "frequency": 200}}}}
+    agent = host.agent(configuration([rule("^java$", JAVA)],
+                                     {"on_cpu": {"sampling_frequency": 1}}, java))
+    guest = host.start(*program("java", "Planted", 0.5, "wait"), stdin=subprocess.PIPE,
+                       stdout=subprocess.PIPE, text=True)
+    assert guest.popen.stdout.readline()
+    jvm = WaitingJvm(guest.popen, guest.pid)
+    wait_until(jvm.has_timers)
+    cpu_ns = jvm.burst_ns()
+    agent.stop()
+    assert 0.7 < total(agent.stacks(), "Planted.steady") / (cpu_ns * 200 / 1e9) < 1.3
+    assert "java" not in agent.report()
+
+
 def test_a_cgroup_bounds_what_the_rules_can_match(host, cgroup, backend):
     agent = host.agent(configuration([rule("^(in|out)side$")], FAST, backend=backend),
                        "--cgroup", cgroup)

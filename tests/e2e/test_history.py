@@ -316,6 +316,13 @@ def test_diff_does_not_trust_a_time_in_which_one_of_the_hosts_was_silent():
     sonde("diff", data, *ranges, "--host", "a")
 
 
+def test_the_memory_queue_s_counts_are_the_highest_reached():
+    data = plant([flush(NOON + 10 * i, sample("f", 1), note("property", "heap_overwritten", count))
+                  for i, count in enumerate(["0", "9", "12"])])
+    assert query(data, "SELECT value FROM properties WHERE key = 'heap_overwritten'") == [
+        {"value": "12"}]
+
+
 def test_losses_and_warnings_belong_to_their_time():
     data = plant(minutes(1), flush(NOON + MINUTE, note("loss", "cpu", number=7), sample("f", 500),
                                    note("warning", text="a runtime is unknown")), tidy(MINUTE))

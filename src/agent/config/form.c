@@ -72,8 +72,21 @@ static bool is_plain_word(const char *text)
     return !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-")];
 }
 
-static bool take_unknown(Form *form, const char *section, const Node *key, const char *path,
-                         GError **error)
+/* Whether it holds what only a section of ours would, and so is one under a wrong name. */
+static bool holds_own_keys(const Node *value)
+{
+    static const char *const own[] = {
+        "process_matcher", "process_blacklist", "on_cpu",    "off_cpu",
+        "flush_interval",  "retention",         "pyroscope", NULL};
+    for (guint i = 0; value->kind == NODE_MAP && i < value->items->len; i += 2) {
+        if (g_strv_contains(own, ((const Node *)value->items->pdata[i])->text))
+            return true;
+    }
+    return false;
+}
+
+static bool take_unknown(Form *form, const char *section, const Node *key, const Node *value,
+                         const char *path, GError **error)
 {
     const Schema *schema = form->schema;
     g_auto(GStrv) names = list_names(schema, section);
@@ -81,7 +94,7 @@ static bool take_unknown(Form *form, const char *section, const Node *key, const
     g_autofree char *elsewhere = find_elsewhere(schema, key->text);
     if (g_strv_contains(schema->foreign_paths, path) ||
         (g_strv_contains(schema->shared_sections, section) && !nearest && !elsewhere &&
-         is_plain_word(key->text))) {
+         is_plain_word(key->text) && !holds_own_keys(value))) {
         g_ptr_array_add(form->skipped, value_quote(path));
         return true;
     }
@@ -114,7 +127,7 @@ static bool take_pair(Form *form, const char *section, const Node *key, const No
     }
     g_auto(GStrv) names = list_names(form->schema, path);
     return *names && *name ? take_section(form, path, value, error)
-                           : take_unknown(form, section, key, path, error);
+                           : take_unknown(form, section, key, value, path, error);
 }
 
 static bool take_section(Form *form, const char *section, const Node *node, GError **error)

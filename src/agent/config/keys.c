@@ -1,4 +1,5 @@
 #include "agent/config/keys.h"
+#include "history/clickhouse/link.h"
 
 #define FIELD(type, member) offsetof(type, member), sizeof(((type *)0)->member)
 #define DRAFT(member) FIELD(Draft, member)
@@ -7,6 +8,10 @@
 
 #define PROC "inputs.proc."
 #define SYMBOLS PROC "symbol_table."
+#define PORT_PATTERN "0*([1-5]?\\d{1,4}|6[0-4]\\d{3}|65[0-4]\\d\\d|655[0-2]\\d|6553[0-5])"
+#define ADDRESS_PATTERN                                                                            \
+    "(" PORT_PATTERN "|(?!\\d+\\z)(\\[[^]]*\\]|[^][:/ ]*)(:(" PORT_PATTERN ")?)?)\\z"
+
 #define PROFILE "inputs.ebpf.profile."
 #define JAVA "inputs.java.profile.cpu."
 
@@ -94,7 +99,8 @@ static const Key settings_keys[] = {
     TEXT("sonde.host", SETTING(host), NULL),
     TEXT("sonde.data", SETTING(data_path), NULL),
     TEXT("sonde.cgroup", SETTING(cgroup_path), NULL),
-    TEXT("sonde.listen", SETTING(listen_address), NULL),
+    {"sonde.listen", VALUE_TEXT, SETTING(listen_address), .pattern = ADDRESS_PATTERN,
+     .form = "an address such as 127.0.0.1:7664, [::1]:7664 or 7664"},
     {"sonde.backend", VALUE_CHOICE, SETTING(backend), "auto", .names = backend_names},
     {"sonde.command_lines", VALUE_CHOICE, SETTING(command_lines), "masked",
      .names = command_line_names},
@@ -113,7 +119,8 @@ static const Key settings_keys[] = {
                    MOST_BYTES),
 
     {"sonde.clickhouse.url", VALUE_URL, SETTING(clickhouse.remote.url), .initial = NULL},
-    TEXT("sonde.clickhouse.database", SETTING(clickhouse.database), "sonde"),
+    {"sonde.clickhouse.database", VALUE_TEXT, SETTING(clickhouse.database), "sonde",
+     .pattern = CLICKHOUSE_NAME_PATTERN, .form = "letters, digits and _, with no digit first"},
     TEXT("sonde.clickhouse.cluster", SETTING(clickhouse.cluster), NULL),
     {"sonde.clickhouse.shard_urls", VALUE_TEXTS, SETTING(clickhouse.shard_urls),
      .holds_urls = true},
@@ -131,7 +138,8 @@ static const Key settings_keys[] = {
     TEXT("sonde.pyroscope.user", SETTING(pyroscope.remote.user), NULL),
     TEXT("sonde.pyroscope.password_file", SETTING(pyroscope.remote.password_file), NULL),
     TEXT("sonde.pyroscope.token_file", SETTING(pyroscope.remote.token_file), NULL),
-    TEXT("sonde.pyroscope.tenant", SETTING(pyroscope.tenant), NULL),
+    {"sonde.pyroscope.tenant", VALUE_TEXT, SETTING(pyroscope.tenant),
+     .pattern = "[A-Za-z0-9!_.*'()-]+\\z", .form = "letters, digits and !-_.*'()"},
     TEXT("sonde.pyroscope.ca_file", SETTING(pyroscope.remote.ca_file), NULL),
     AMOUNT("sonde.pyroscope.timeout", DURATION, SETTING(pyroscope.remote.timeout_ns), "10s",
            "100ms", "10m"),

@@ -123,6 +123,8 @@ static char *describe_wanted(const Key *key)
         [VALUE_URL] = "a URL",
         [VALUE_TEXTS] = "a list such as [one, two]",
     };
+    if (key->form)
+        return g_strdup(key->form);
     if (key->least)
         return g_strdup_printf("%s%s from %s to %s", key->takes_zero ? "0, or " : "",
                                nouns[key->kind], key->least, key->most);
@@ -179,7 +181,8 @@ static bool read_scalar(const Key *key, const char *text, void *field)
     case VALUE_TEXT:
     case VALUE_URL:
         *(char **)field = *text ? g_strdup(text) : NULL;
-        return true;
+        return !*text || !key->pattern ||
+               g_regex_match_simple(key->pattern, text, G_REGEX_RAW, G_REGEX_MATCH_ANCHORED);
     default:
         return read_amount(key, text, field);
     }

@@ -28,6 +28,8 @@ typedef struct {
     bool takes_zero; /* though it lies outside the range */
     bool holds_urls; /* in a list of texts */
     const char *const *names;
+    const char *pattern; /* that all of a text must match, and the same in words; or NULL */
+    const char *form;
 } Key;
 
 /* Fills the key's field of `record`, which starts as zeroes. */

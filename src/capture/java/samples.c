@@ -136,13 +136,15 @@ static bool is_agents_moment(const JavaSamples *samples, const JavaEvent *event,
 }
 
 /* Every count in a recording stands for the same time, so the agent's periods are turned into the
- * kernel's. What is left over goes to the process's next sample. */
+ * kernel's. What is left over goes to the process's next sample. A roster's samples are weighed by
+ * their time instead. */
 static void add_sample(JavaSamples *samples, const JavaEvent *event, TaskThread *thread)
 {
     Capture *capture = samples->capture;
     JavaCover *cover = &thread->process->java;
     int64_t period_ns = java_samples_period_ns(samples, samples->pace.present_ns);
-    int64_t unit_ns = samples->kernel_period_ns ? samples->pace.present_ns : period_ns;
+    bool is_converted = samples->kernel_period_ns && !capture->target->roster;
+    int64_t unit_ns = is_converted ? samples->pace.present_ns : period_ns;
     samples->periods += event->sample.periods;
     cover->left_over_ns += event->sample.periods * period_ns;
     int64_t count = cover->left_over_ns / unit_ns;

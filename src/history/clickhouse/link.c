@@ -13,11 +13,6 @@
  */
 #define ROW_MARK 255
 
-static bool is_identifier(const char *name)
-{
-    return g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_]{0,127}\\z", name, G_REGEX_RAW, 0);
-}
-
 Link *link_new(const char *url, const char *database, HttpAccess access, int64_t timeout_ns,
                GError **error)
 {
@@ -35,7 +30,7 @@ Link *link_new(const char *url, const char *database, HttpAccess access, int64_t
                   shown);
         return NULL;
     }
-    if (!is_identifier(database)) {
+    if (!g_regex_match_simple(CLICKHOUSE_NAME_PATTERN, database, G_REGEX_RAW, 0)) {
         error_set(error, ERROR_USAGE,
                   "the name of the database at %s must be letters, digits and _, and not start "
                   "with a digit.",

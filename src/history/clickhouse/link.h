@@ -11,6 +11,7 @@
 #define CLICKHOUSE_USER_VARIABLE "SONDE_CLICKHOUSE_USER"
 #define CLICKHOUSE_PASSWORD_VARIABLE "SONDE_CLICKHOUSE_PASSWORD"
 #define CLICKHOUSE_CA_VARIABLE "SONDE_CLICKHOUSE_CA_FILE"
+#define CLICKHOUSE_NAME_PATTERN "^[A-Za-z_][A-Za-z0-9_]{0,127}\\z" /* of a database */
 
 typedef struct {
     char *url; /* without a query */

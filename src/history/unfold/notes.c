@@ -92,12 +92,26 @@ static bool is_reserved(const char *key)
     return g_strv_contains(keys, key) || g_str_has_prefix(key, "samples_");
 }
 
-/* Of one that differed, between hosts or over time: the higher if it is a threshold, else none. */
+static bool is_queue_count(const char *key)
+{
+    static const char *const counts[] = {"dequeued_by_length",
+                                         "dequeued_by_interval",
+                                         "time_backtracked",
+                                         "overwritten",
+                                         "pending",
+                                         NULL};
+    return (g_str_has_prefix(key, "heap_") || g_str_has_prefix(key, "gpu_")) &&
+           g_strv_contains(counts, strchr(key, '_') + 1);
+}
+
+/* Of one that differed, between hosts or over time: the higher if it is a threshold or one of the
+ * memory queue's counts, else none. */
 static const char *reconcile(const char *key, const char *first, const char *second)
 {
     if (first == second || !first)
         return first;
-    if (!g_str_equal(key, "min_block_ns") && !g_str_equal(key, "heap_interval_bytes"))
+    if (!g_str_equal(key, "min_block_ns") && !g_str_equal(key, "heap_interval_bytes") &&
+        !is_queue_count(key))
         return NULL;
     return g_ascii_strtoll(first, NULL, 10) > g_ascii_strtoll(second, NULL, 10) ? first : second;
 }
