@@ -185,8 +185,8 @@ static uint32_t translate_entry(Translation *translation, Holds kind, uint32_t i
     return *known = names_intern(translation->target, kind, cells);
 }
 
-/* A new stack's frames get ids in a row, so a callee mostly follows its caller. Looking there spares
- * the two cache misses of a search. */
+/* A new stack's frames get ids in a row, so a callee mostly follows its caller. Looking there
+ * spares the two cache misses of a search. */
 static uint32_t intern_callee(Names *names, const StackEntry *entry)
 {
     uint32_t next = entry->caller_id + 1;
