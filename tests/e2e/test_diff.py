@@ -100,7 +100,7 @@ def test_cost_is_per_span_so_a_longer_run_is_no_regression():
     program = build("two_phases.c", "-g")
     before = record(program, 10, 2, output="a.sonde")
     longer = record(program, 10, 5, output="b.sonde")
-    slower = record(program, 20, 2, output="c.sonde")
+    slower = record(program, 20, 5, output="c.sonde")
     answer, changes = diff(before, longer)
     assert answer["per"] == "turn" and "duration" not in changes
     assert changes["cpu"]["after"] == pytest.approx(10 * MS, rel=0.2)

@@ -94,6 +94,11 @@ def test_a_chain_that_is_too_deep_ends_as_truncated():
     assert total(stacks) >= 30 and all(stack.truncated for stack in stacks)
 
 
+def test_samples_that_outlast_their_period_are_warned_of():
+    recording = record("lua5.1", FAULTS, "deep", 0.3, backend="bpf", flags=("-F", 4999))
+    assert "their time is undercounted" in recording.stderr
+
+
 def test_a_script_that_is_gone_before_the_host_looks_has_named_frames():
     shutil.copy(FAULTS, "größe.lua")
     recording = record("sh", "-c", "for i in 1 2 3; do lua5.4 größe.lua brief 0.05; done",

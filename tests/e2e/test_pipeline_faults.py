@@ -178,8 +178,7 @@ def test_the_flight_recorder_saves_the_pipeline_around_a_late_frame():
     launch(f"{frames(60, 50, 'is-live=true')} ! queue ! "
            "planted name=rare sleep-us=300000 every=40 ! fakesink",
            flags=("--gst", "--no-cpu", "--last=600ms", "--deadline=250ms", "--cooldown=1ms"))
-    snapshot = Recording(max(Path().glob("recording*.sonde*"), key=lambda path: Recording(
-        path).report().get("pipeline", {}).get("bottleneck") == "rare"))
+    snapshot = Recording(Path("recording.1.sonde"))
     rare = named(snapshot.report()["pipeline"]["elements"])["rare"]
     assert rare["max_ns"] >= 300_000_000 and rare["buffers"] < 60
     assert "element rare" in sonde("why", snapshot).stdout

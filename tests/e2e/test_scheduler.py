@@ -142,8 +142,10 @@ def test_switches_are_those_that_the_kernel_counted(backend):
     recording = record(program(), "switches", backend=backend, flags=SCHED)
     seen = number(recording, f"""SELECT count(*) FROM (SELECT *, lag(state) OVER (ORDER BY time_ns)
         AS before FROM thread_states) s WHERE before = 'running' AND {through('count_switches')}""")
-    # Only preemptions around the two readings of the counters can differ.
-    assert 0 <= seen - planted(recording)["switches"] <= 5
+    # Some kernels leave a switch unreported now and then, which costs it and the one before.
+    unknown = number(recording, "SELECT count(*) FROM thread_states WHERE state = 'unknown'")
+    # Otherwise only preemptions around the two readings of the counters can differ.
+    assert unknown <= 5 and -2 * unknown <= seen - planted(recording)["switches"] <= 5
 
 
 def test_migrations_are_counted(backend):

@@ -4,6 +4,11 @@
 #include "capture/java/cover.h"
 #include "capture/perf/events.h"
 
+/* A sample that outlasts its period adds the first, and any other takes one away. So the second is
+ * reached by a run of them, and not by a stalled machine now and then. */
+#define OVERRUN_WEIGHT 10
+#define OVERRUN_WARNING_SCORE 200
+
 typedef struct {
     Source source;
     Capture *capture;
@@ -11,7 +16,22 @@ typedef struct {
     PerfEvents *timers;
     int64_t finished_in_host;
     int64_t before_runtime;
+    int overrun_score;
 } Sampler;
+
+static void note_cost(Sampler *sampler, int64_t cost_ns)
+{
+    __atomic_add_fetch(&sampler->capture->kernel_time_ns, cost_ns, __ATOMIC_RELAXED);
+    sampler->overrun_score = MAX(
+        sampler->overrun_score + (cost_ns > sampler->period.present_ns ? OVERRUN_WEIGHT : -1), 0);
+    if (sampler->overrun_score < OVERRUN_WARNING_SCORE)
+        return;
+    sampler->overrun_score = 0;
+    sink_warn(
+        sampler->capture->sink,
+        "some stacks are so deep that one sample takes longer than the time between two. That "
+        "slows the target, and their time is undercounted. Sample at a lower rate");
+}
 
 static void handle_sample(void *owner, const Event *event)
 {
@@ -23,7 +43,7 @@ static void handle_sample(void *owner, const Event *event)
         return;
 
     sampler->finished_in_host += stack->record.end == BPF_STACK_UNFINISHED;
-    __atomic_add_fetch(&capture->kernel_time_ns, stack->record.payload[0], __ATOMIC_RELAXED);
+    note_cost(sampler, (int64_t)stack->record.payload[0]);
     java_cover_pass_sample(capture, thread->process,
                            &(Sample){
                                .type = PROFILE_CPU,

@@ -129,13 +129,18 @@ static void disown(Tracker *tracker, Track *track)
     change(tracker, track, STATE_UNKNOWN, -1, track->since_ns, 0);
 }
 
-static void switch_out(Tracker *tracker, Track *track, const SchedRecord *record, int64_t time_ns)
+/* Before those that wait are charged, among which it would be if its start was missed. */
+static void confirm_running(Tracker *tracker, Track *track, int32_t cpu)
 {
     decide(tracker, track, STATE_RUNNING);
     if (track->state == STATE_RUNNING)
-        track->cpu = record->cpu;
+        track->cpu = cpu;
     else
         disown(tracker, track);
+}
+
+static void switch_out(Tracker *tracker, Track *track, const SchedRecord *record, int64_t time_ns)
+{
     change(tracker, track, state_for(record->wait, STATE_PREEMPTED), record->cpu, time_ns, 0);
     track->quota = record->quota;
     HeldStack taken = track->next_stack;
@@ -281,6 +286,8 @@ void tracker_handle(Tracker *tracker, const SchedRecord *record)
         charge_interrupt(tracker, record, time_ns);
     Track *track = find_track(tracker, record->subject.pid, record->subject.number, time_ns);
     if (record->kind == SCHED_SWITCH) {
+        if (track)
+            confirm_running(tracker, track, record->cpu);
         charge_holder(tracker, record, time_ns);
         if (track)
             switch_out(tracker, track, record, time_ns);
