@@ -41,6 +41,12 @@ static const char *read_value(const ImportOptions *options, const char *text, Sa
     return __builtin_mul_overflow(number, scale, &sample->value) ? "its value is too large" : NULL;
 }
 
+/* A process's name may begin with # too. */
+static bool is_comment(const char *line)
+{
+    return *line == '#' && (g_ascii_isspace(line[1]) || !strchr(line, ';'));
+}
+
 static const char *read_line(void *state, Line *line)
 {
     Reader *reader = state;
@@ -48,7 +54,7 @@ static const char *read_line(void *state, Line *line)
     char *rest = line->text, *value = find_value(rest, line->length);
     Sample sample = {.type = import->options->type, .time_ns = IMPORT_START_NS, .cpu = -1};
     const char *problem = read_value(import->options, value, &sample);
-    if (*rest == '#' && (problem || g_ascii_isspace(rest[1])))
+    if (is_comment(rest) || (*rest == '#' && problem))
         return NULL;
     if (problem || !sample.count)
         return problem;
@@ -79,10 +85,13 @@ static bool is_difference(const char *const *head)
 {
     static GRegex *regex;
     guint count = 0;
-    for (; head[count]; count++) {
-        g_auto(GStrv) match = import_match(&regex, " \\d++ \\d++$", head[count], 0);
+    for (; *head; head++) {
+        if (is_comment(*head))
+            continue;
+        g_auto(GStrv) match = import_match(&regex, " \\d++ \\d++$", *head, 0);
         if (!match)
             return false;
+        count++;
     }
     return count > 1;
 }

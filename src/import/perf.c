@@ -25,7 +25,7 @@ typedef struct {
     Import *import;
     GHashTable *types; /* by event, plus one */
     bool has_cpu_event;
-    char *first_event;
+    char *main_event;
     int64_t first_ns; /* -1 before any time */
     bool is_pending;  /* a sample that may get more frames */
     Sample sample;
@@ -124,8 +124,9 @@ static bool is_clock(const char *event)
     return g_str_has_prefix(event, "cpu-clock") || g_str_has_prefix(event, "task-clock");
 }
 
-/* The first event that goes with time is the CPU profile. Each other is a type of its own. */
-static bool find_type(Reader *reader, const char *event, ProfileType *type)
+/* The first clock is the CPU profile, and so are cycles without periods. Each other event is a type
+ * of its own: at a given rate, a sample stands for anything from one cycle to millions. */
+static bool find_type(Reader *reader, const char *event, bool has_period, ProfileType *type)
 {
     static GRegex *regex;
     /* A hybrid CPU has one PMU for each kind of core. */
@@ -137,7 +138,7 @@ static bool find_type(Reader *reader, const char *event, ProfileType *type)
         *type = known - 1;
         return known;
     }
-    bool is_cpu = !reader->has_cpu_event && (cycles || is_clock(event));
+    bool is_cpu = !reader->has_cpu_event && ((cycles && !has_period) || is_clock(event));
     *type = is_cpu ? PROFILE_CPU : PROFILE_FIRST_EVENT + count - reader->has_cpu_event;
     reader->has_cpu_event |= is_cpu;
     g_hash_table_insert(reader->types, g_strdup(key), GUINT_TO_POINTER(*type + 1));
@@ -149,8 +150,10 @@ static bool find_type(Reader *reader, const char *event, ProfileType *type)
         g_autofree char *property = event_property_key(*type, EVENT_UNIT_KEY);
         reader->import->sink->property(reader->import->sink, property, "nanoseconds");
     }
-    if (!count)
-        reader->first_event = g_strdup(key);
+    if (!count || cycles) {
+        g_free(reader->main_event);
+        reader->main_event = g_strdup(key);
+    }
     return true;
 }
 
@@ -171,7 +174,7 @@ static const char *begin_sample(Reader *reader, char **groups)
         .cpu = *groups[CPU] ? (int32_t)g_ascii_strtoll(groups[CPU], NULL, 10) : -1,
         .count = 1,
     };
-    if (!find_type(reader, groups[EVENT], &sample->type))
+    if (!find_type(reader, groups[EVENT], *groups[PERIOD], &sample->type))
         return "there are over 2,048 kinds of event";
     sample->value = sample->type != PROFILE_CPU ? MAX(period, 1)
                     : is_clock(groups[EVENT])   ? period
@@ -240,9 +243,9 @@ static bool read_perf(Import *import, GError **error)
     bool is_read = import_lines(import, read_line, &reader, error) &&
                    (finish_sample(&reader) ||
                     fail(error, ERROR_INPUT, "%s: the periods add up to too much.", import->name));
-    if (reader.first_event && !reader.has_cpu_event)
-        import_prefer_type(import, reader.first_event);
-    g_free(reader.first_event);
+    if (reader.main_event && !reader.has_cpu_event)
+        import_prefer_type(import, reader.main_event);
+    g_free(reader.main_event);
     g_free(reader.own_frame);
     return is_read;
 }

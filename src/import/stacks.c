@@ -28,6 +28,7 @@ struct ImportedStacks {
     int64_t count;
     int64_t value;
     size_t frames_since_commit;
+    double cpu_period_ns; /* of the first sample that has one; -1 once another has differed */
 };
 
 /* Names are long, and there is one for each frame of each stack. */
@@ -205,11 +206,26 @@ uint32_t imported_thread(ImportedStacks *stacks, const char *process, int32_t pi
     return id;
 }
 
+static void check_period(ImportedStacks *stacks, const Sample *sample)
+{
+    if (sample->type != PROFILE_CPU || sample->count <= 0 || sample->value <= 0 ||
+        stacks->cpu_period_ns < 0)
+        return;
+    double period_ns = (double)sample->value / (double)sample->count;
+    stacks->cpu_period_ns = stacks->cpu_period_ns ?: period_ns;
+    if (ABS(period_ns - stacks->cpu_period_ns) <= stacks->cpu_period_ns / 20)
+        return;
+    stacks->cpu_period_ns = -1;
+    sink_warn(stacks->sink, "its CPU samples were taken at different rates, and each counts the "
+                            "same, so functions' shares are off. Import each capture by itself");
+}
+
 bool imported_sample(ImportedStacks *stacks, const Sample *sample)
 {
     if (__builtin_add_overflow(stacks->count, sample->count, &stacks->count) ||
         __builtin_add_overflow(stacks->value, sample->value, &stacks->value))
         return false;
+    check_period(stacks, sample);
     stacks->sink->sample(stacks->sink, sample);
     stacks->frames_since_commit += sample->stack.frame_count + 1;
     /* The writer gives a failure again at the last commit. */

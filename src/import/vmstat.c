@@ -1,4 +1,5 @@
 /* The output of `vmstat INTERVAL`, also with -a, -t or -w. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "import/rows.h"
 
@@ -24,6 +25,8 @@ typedef struct {
     guint column_count;       /* 0 before the header */
     int columns[MAX_COLUMNS]; /* positions in `meanings`, or -1 */
     bool has_met_row;
+    bool follows_header;
+    int64_t last_date;
 } Reader;
 
 static bool is_header(const char *line)
@@ -92,6 +95,7 @@ static const char *read_line(void *state, Line *line)
     char *text = g_strchug(line->text);
     if (is_header(text)) {
         read_header(reader, text);
+        reader->follows_header = true;
         return NULL;
     }
     if (strcasestr(text, "-memory-") || g_str_equal(text, "^C"))
@@ -107,10 +111,14 @@ static const char *read_line(void *state, Line *line)
     }
     if (word && !date)
         return "it has more than the header's columns";
-    /* The first row has averages since the machine started. */
-    if (reader->has_met_row)
+    /* A run's first row has averages since the machine started. A header may only be a repeat. */
+    bool starts_again = reader->follows_header && date && reader->last_date &&
+                        ABS(date - reader->last_date - reader->rows.interval_ns / NS_PER_S) > 1;
+    if (reader->has_met_row && !starts_again)
         add_row(reader, values, date);
     reader->has_met_row = true;
+    reader->follows_header = false;
+    reader->last_date = date;
     return NULL;
 }
 

@@ -31,6 +31,21 @@ def change_file(recording, sql):
     database.close()
 
 
+def test_ranges_of_an_import_are_compared_by_the_second():
+    times = [i / 50 for i in range(500)] + [10 + i / 100 for i in range(400)]
+    sonde("import", "-", "-o", "a.sonde", input="".join(
+        f"app 1 {100 + time:.3f}: 10000000 cpu-clock: 10 work+0x1 (/app)\n" for time in times))
+    _, changes = diff("a.sonde", "--before", "0s..10s", "--after", "10s..14s")
+    assert changes["cpu"]["change_percent"] == pytest.approx(100, abs=2)
+
+
+@pytest.mark.parametrize("flags", [("--cpu", 7), ("--type", "off-cpu"), ("--type", "mem-alloc")])
+def test_what_was_not_recorded_is_an_error_and_not_a_cost_of_zero(flags):
+    [recording] = runs("a", 300)
+    assert "no " in sonde("check", recording, "--assert", "cpu<1ms", *flags, status=2).stderr
+    sonde("diff", recording, recording, "--fail-above", 5, *flags, status=2)
+
+
 def test_a_uniform_slowdown_shows_although_no_share_changes():
     answer, changes = diff(*runs("a", 3000), *runs("b", 4500), "--fail-above", 20, status=1)
     assert answer["per"] == "run" and answer["passed"] is False

@@ -18,6 +18,7 @@ from import_support import (
     folded,
     imported,
     readings,
+    tracer_log,
 )
 from support import compile_program, run, sonde, total
 
@@ -50,6 +51,11 @@ def test_flags_say_what_folded_stacks_do_not():
     assert waits["capture"]["samples"] is None
 
 
+def test_a_comment_is_no_stack_and_hides_no_second_column():
+    assert folded(imported("#Total samples: 100\n#1;main 6\na;b 4\n")) == ["#1;main 6", "a;b 4"]
+    assert "two numbers" in imported("# a\napp;a 60 10\napp;b 40 90\n", status=2).stderr
+
+
 def test_standard_input_is_read():
     sonde("import", "-", input=FOLDED)
     assert folded("recording.sonde") == sorted(FOLDED.splitlines())
@@ -64,6 +70,7 @@ def test_perf_script_keeps_names_inlines_ids_and_times():
     thread, = recording.report()["threads"]
     assert (thread["pid"], thread["tid"]) == (41, 42)
     text = sonde("report", recording).stdout
+    assert "different rates" in recording.stderr
     assert "4.00 ms of CPU" in text and re.search(r"inner +app", text)
 
 
@@ -96,7 +103,7 @@ def test_each_event_of_perf_is_a_profile_and_losses_count():
                          "   job 7  1.2: PERF_RECORD_LOST lost 5\n"
                          "   job 7  1.3:   40 page-faults:  20 fill+0x1 (/bin/job)\n"
                          "   job 7  1.")
-    assert folded(recording) == ["job;[truncated];add 2"]
+    assert folded(recording) == ["job;[truncated];add 1700"]
     assert folded(recording, "--type", "page-faults") == ["job;[truncated];fill 40"]
     assert recording.report()["capture"]["lost"] == 5
 
@@ -154,6 +161,13 @@ def test_gstshark_gives_times_rates_and_levels_but_no_verdict():
     assert readings(recording)["cpu.busy", "1"] == [37.5]
 
 
+def test_a_pad_without_buffers_is_named_and_passes_no_gate():
+    recording = imported(tracer_log("framerate, pad=(string)camera_src, fps=(uint)30",
+                                    "framerate, pad=(string)encoder_src, fps=(uint)0"))
+    assert "No buffer left encoder" in sonde("report", recording).stdout
+    sonde("check", recording, "--assert", "fps>=25", status=1)
+
+
 def test_latency_is_shown_where_the_trip_ends():
     pipeline = imported(LATENCY).report()["pipeline"]
     link, = pipeline["links"]
@@ -185,6 +199,13 @@ def test_vmstat_leaves_out_the_first_row_only():
     assert series["cpu.busy", None] == [50, 70, 70]
     assert series["disk.read_bytes", "all"] == [30 << 10, 10 << 10, 10 << 10]
     assert recording.report()["recording"]["duration_ns"] == 15_000_000_000
+
+
+def test_vmstat_leaves_out_the_first_row_of_an_appended_run_but_not_that_after_a_header():
+    header, rows = "r b swpd free us UTC\n", "1 0 0 9 {} 2030-01-01 {:02}:00:{:02}\n".format
+    text = "".join(header + rows(1, hour, 0) + rows(90, hour, 1) + header + rows(80, hour, 2)
+                   for hour in (10, 11))
+    assert readings(imported(text))["cpu.busy", None] == [90, 80, 90, 80]
 
 
 def test_real_vmstat_with_its_flags():

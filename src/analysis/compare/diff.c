@@ -66,11 +66,13 @@ static bool is_whole_job(const Run *run)
 {
     const char *status = recording_property(run->recording, "exit_status");
     const char *target = recording_property(run->recording, "target");
-    if (recording_is_imported(run->recording) || report_window_ns(run->report) <= 0)
+    if (report_window_ns(run->report) <= 0)
         return true;
-    return status && !g_str_equal(status, INTERRUPTED_STATUS) &&
-           g_strcmp0(target, "the command") == 0 && run->filter->from_ns == INT64_MIN &&
-           run->filter->to_ns == INT64_MAX;
+    if (run->filter->from_ns != INT64_MIN || run->filter->to_ns != INT64_MAX)
+        return false;
+    return recording_is_imported(run->recording) ||
+           (status && !g_str_equal(status, INTERRUPTED_STATUS) &&
+            g_strcmp0(target, "the command") == 0);
 }
 
 static bool all_runs(const Diff *diff, bool (*holds)(const Run *run))

@@ -140,7 +140,9 @@ static void add_pace(Figures *figures, const char *name, const Crossing *slowest
 static void add_pipelines(Figures *figures, const Pipelines *pipelines)
 {
     guint first = figures->all->len;
-    const char *doubt = pipelines_deliver_nothing(pipelines) ? "no buffer reached a sink" : NULL;
+    const char *doubt = pipelines_deliver_nothing(pipelines) ? "no buffer reached a sink"
+                        : pipelines_find_dry_link(pipelines) ? "a pad had no buffer at all"
+                                                             : NULL;
     for (guint i = 0; i < pipelines->verdicts->len; i++)
         add_pace(figures, "", g_array_index(pipelines->verdicts, Verdict, i).slowest, FIGURE_GATES);
     for (guint i = 0; i < pipelines->streams->len; i++) {

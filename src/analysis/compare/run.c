@@ -1,9 +1,29 @@
 #include "analysis/compare/run.h"
 
+/* Whether no samples mean no cost, rather than a wrong filter or a type that was not recorded. */
+static bool may_be_empty(const Recording *recording, const Filter *filter, ProfileType type)
+{
+    static const char *const signs[PROFILE_TYPE_COUNT] = {
+        [PROFILE_OFF_CPU] = "min_block_ns",
+        [PROFILE_MEM_ALLOC] = "heap_interval_bytes",
+        [PROFILE_MEM_INUSE] = "heap_interval_bytes",
+        [PROFILE_HBM_ALLOC] = "gpu_api",
+        [PROFILE_HBM_INUSE] = "gpu_api",
+        [PROFILE_GPU_LAUNCH] = "gpu_api",
+    };
+    if (type != PROFILE_CPU)
+        return profile_type_is_event(type) || recording_property(recording, signs[type]);
+    return !recording_property(recording, "frequency_hz") ||
+           !(filter->cpu_ranges->len || (filter->narrows && recording_is_imported(recording)));
+}
+
 Run *run_new(Recording *recording, Filter *filter, ProfileType type, GError **error)
 {
     g_autoptr(Run) run = g_new(Run, 1);
-    *run = (Run){recording, filter, .profile = profile_query_any(filter, type, error)};
+    *run = (Run){recording, filter,
+                 .profile = may_be_empty(recording, filter, type)
+                                ? profile_query_any(filter, type, error)
+                                : profile_query(filter, type, error)};
     run->report = run->profile ? report_new(run->profile, 0, error) : NULL;
     run->tree = run->report ? call_tree_new(run->profile, FUNCTIONS_BY_NAME, error) : NULL;
     run->figures = run->tree ? figures_new(run->report, run->tree, error) : NULL;

@@ -248,6 +248,12 @@ static void add_slowest_logged(GArray *findings, const Pipelines *pipelines)
 void findings_add_pipelines(GArray *findings, const Pipelines *pipelines)
 {
     if (recording_is_imported(pipelines->filter->recording)) {
+        const LinkFigures *dry = pipelines_find_dry_link(pipelines);
+        if (dry) {
+            findings_add(findings, "no-output",
+                         "No buffer left %s, so the rates are only those of the way there.",
+                         element_label(dry->from));
+        }
         add_slowest_logged(findings, pipelines);
         return;
     }

@@ -242,3 +242,14 @@ bool pipelines_deliver_nothing(const Pipelines *pipelines)
     return has_sink && pipelines->links->len && !filter->streams && !filter->pids &&
            !recording_is_imported(filter->recording);
 }
+
+const LinkFigures *pipelines_find_dry_link(const Pipelines *pipelines)
+{
+    const Recording *recording = pipelines->filter->recording;
+    for (guint i = 0; recording_is_imported(recording) && i < recording->links->len; i++) {
+        const LinkFigures *link = &pipelines->all_links[i];
+        if (link->rate.buffers_ns > 0 && !link->rate.buffers)
+            return link;
+    }
+    return NULL;
+}

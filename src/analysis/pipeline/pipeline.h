@@ -154,6 +154,9 @@ const ElementFigures *pipelines_bottleneck(const Pipelines *pipelines);
 /* Buffers were traced, and there is a sink, but none of them reached one. */
 bool pipelines_deliver_nothing(const Pipelines *pipelines);
 
+/* Of an imported log, which names no sinks: a pad whose rate was always 0, or NULL. */
+const LinkFigures *pipelines_find_dry_link(const Pipelines *pipelines);
+
 void findings_add_pipelines(GArray *findings, const Pipelines *pipelines);
 
 static inline double share_of(double part, double all)
