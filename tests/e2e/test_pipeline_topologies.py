@@ -7,6 +7,7 @@ import pytest
 
 from pipeline_support import (close_to, environment, findings, frames, launch, launch_words, named,
                               trace, truths)
+from probe_support import query
 from support import run
 
 SLOW = "planted name=slow sleep-us=30000"
@@ -222,3 +223,43 @@ def test_a_real_transcode_blames_its_encoder():
     assert elements["encoder"]["mean_ns"] > elements["avdec_h264-0"]["mean_ns"]
     assert elements["avdec_h264-0"]["path"] == "/pipeline0/decodebin0/avdec_h264-0"
     assert elements["encoder"]["properties"] == {"speed-preset": "slow", "threads": "1"}
+
+
+def test_slow_sound_beside_pictures_that_keep_up_is_the_bottleneck():
+    report = launch(f"{frames(20, 25)} ! fakesink sync=true audiotestsrc num-buffers=20 ! "
+                    "identity name=slow sleep-time=40000 ! fakesink sync=true").report()
+    assert report["pipeline"]["bottleneck"] == "slow"
+    assert "a branch without a frame rate" in findings(report)["bottleneck"]
+
+
+def test_a_muxer_s_wait_for_its_other_input_is_not_its_own_time():
+    pipeline = launch(f"matroskamux name=m ! fakesink {frames(8, 10, LIVE)} ! queue ! m. "
+                      f"{frames(24, 30, LIVE)} ! queue ! m.").report()["pipeline"]
+    assert named(pipeline["elements"])["m"]["mean_ns"] < 5e6
+
+
+def test_a_muxer_s_further_bytes_have_no_latency_of_zero():
+    branch = f"{frames(10, 30, LIVE)} ! identity sleep-time=20000 ! m."
+    links = launch(f"matroskamux name=m ! fakesink {branch} {branch}").report()["pipeline"]["links"]
+    [out] = (link for link in links if link["from"] == "m")
+    assert out["latency"]["min_ns"] >= 20e6
+
+
+def test_a_frame_that_videorate_holds_until_the_next_is_that_much_later():
+    pipeline = launch(f"{frames(8, 10, LIVE)} ! videorate ! fakesink").report()["pipeline"]
+    assert pipeline["streams"][0]["latency"]["p50_ns"] == pytest.approx(100e6, rel=0.2)
+
+
+def test_a_link_whose_rate_changes_is_not_held_to_its_last():
+    pipeline = launch(f"concat name=c ! fakesink sync=true {frames(6, 10)} ! c. "
+                      f"{frames(20, 50)} ! c.").report()["pipeline"]
+    assert {link["nominal_fps"] for link in pipeline["links"] if link["from"] == "c"} == {None}
+
+
+def test_a_stall_that_the_chosen_time_begins_in_counts_for_the_rate():
+    recording = launch(f"{frames(40)} ! planted name=nap sleep-us=1000000 every=20 ! fakesink")
+    [(start_ns,)] = query(recording, "SELECT time_ns FROM buffers WHERE receiver = 'nap' "
+                                     "ORDER BY 1 LIMIT 1 OFFSET 20")
+    links = recording.report("--from", f"{start_ns + 200_000_000}ns")["pipeline"]["links"]
+    [out] = (link for link in links if link["from"] == "nap")
+    assert out["fps"] == pytest.approx(19 / 0.8, rel=0.15)

@@ -153,7 +153,8 @@ static void add_pipelines(Figures *figures, const Pipelines *pipelines)
     }
     for (guint i = 0; i < pipelines->elements->len; i++) {
         const ElementFigures *element = pipelines->elements->pdata[i];
-        add_times(figures, "element", element_label(element), &element->own);
+        if (!(element->element->flags & ELEMENT_LIVE)) /* its time is mostly its wait */
+            add_times(figures, "element", element_label(element), &element->own);
         doubt = element_is_stuck(element) ? "an element was stuck at the end" : doubt;
     }
     for (guint i = 0; i < pipelines->queues->len; i++) {

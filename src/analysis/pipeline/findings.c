@@ -40,7 +40,7 @@ static void describe_time(GString *text, const Verdict *verdict)
     g_string_append_printf(text, " %s %s a buffer (p95 %s)",
                            is_async ? "It is asynchronous, and needs" : "It takes",
                            units_duration(times->mean_ns).text, units_duration(times->p95_ns).text);
-    if (verdict->slowest && verdict->slowest->nominal_fps)
+    if (verdict->slowest && verdict->slowest->nominal_fps && !verdict->is_in_side_branch)
         g_string_append_printf(text, " against a frame interval of %s",
                                units_duration(whole(1e9 / verdict->slowest->nominal_fps)).text);
     double cpu_share = is_async ? figures->work_cpu_share : element_cpu_share(figures);
@@ -147,7 +147,9 @@ static const char *describe_verdict(GString *text, const Pipelines *pipelines,
     const char *lead = verdict->kind == VERDICT_FLAT_OUT
                            ? "Nothing paces it, so it goes as fast as it can, and its limit is"
                        : verdict->kind == VERDICT_UNEVEN ? "Some frames take too long in"
-                                                         : "The bottleneck is";
+                       : verdict->is_in_side_branch
+                           ? "But a branch without a frame rate never rests, and its limit is"
+                           : "The bottleneck is";
     g_string_append_printf(text, " %s %s (%s).", lead, element_label(figures),
                            figures->element->factory);
     describe_time(text, verdict);

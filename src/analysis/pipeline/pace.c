@@ -82,9 +82,12 @@ void measure_pace(Analysis *analysis)
     for (guint i = 0; i < pipelines->crossings->len; i++) {
         Crossing *crossing = &crossings[i];
         set_nominal_rate(crossing, pipelines->filter->nominal_fps, has_pictures);
-        if (crossing->thread)
-            pipelines->all_threads[recording_thread_position(recording, crossing->thread)]
-                .is_behind |= crossing->is_behind;
+        if (crossing->thread) {
+            ThreadFigures *thread =
+                &pipelines->all_threads[recording_thread_position(recording, crossing->thread)];
+            thread->is_behind |= crossing->is_behind;
+            thread->has_nominal_rate |= crossing->nominal_fps > 0;
+        }
         StreamFigures *stream =
             crossing->stream
                 ? &pipelines->all_streams[recording_stream_position(recording, crossing->stream)]

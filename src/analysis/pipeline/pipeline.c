@@ -170,7 +170,7 @@ static void list_streams_and_threads(const Analysis *analysis)
 static bool analyse(Analysis *analysis, GError **error)
 {
     name_figures(analysis);
-    if (!tally_rows(analysis, error) || !count_final_stalls(analysis, error) ||
+    if (!tally_rows(analysis, error) || !count_stalls(analysis, error) ||
         !measure_cpu(analysis, error))
         return false;
     connect_elements(analysis);

@@ -48,7 +48,8 @@ typedef struct {
     double buffers_ns;
     double size_bytes;
     double bytes_ns;
-    int64_t last_ns; /* when the latest came */
+    int64_t first_ns; /* when the earliest came, unless that was after a pause or a seek */
+    int64_t last_ns;  /* when the latest came */
 } Rate;
 
 typedef struct {
@@ -92,7 +93,8 @@ typedef struct {
     const ElementFigures *busiest; /* of those that run on it */
     double busy_share;             /* inside elements, apart from waiting on others or the clock */
     double busy_ns;
-    bool is_behind; /* a stream on it is */
+    bool is_behind;        /* a stream on it is */
+    bool has_nominal_rate; /* likewise */
     double cpu_ns;
     double cpu_share;
     int32_t home_cpu; /* the core that it hardly left; or -1 */
@@ -125,6 +127,8 @@ typedef struct {
     const ElementFigures *empty_queue;  /* the nearest behind it; or NULL */
     const ElementFigures *waiting_sink; /* one that mostly waits for the clock; or NULL */
     bool is_live;
+    bool
+        is_in_side_branch; /* the bottleneck is, such as the sound's beside pictures that keep up */
 } Verdict;
 
 typedef struct {

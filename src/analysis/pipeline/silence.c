@@ -1,5 +1,5 @@
 /* A rate runs from a link's first buffer to its last, so by itself it misses a stall that lasts to
- * the end. */
+ * the end, or one that the chosen time begins in. */
 #include "analysis/pipeline/steps.h"
 
 /* Beyond the usual interval. A pipeline may take a moment to stop. */
@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     const Analysis *analysis;
-    Play *plays; /* by an element's position */
+    Play *plays;       /* by an element's position */
+    bool *has_carried; /* by a link's position: a buffer before the chosen time */
 } Plays;
 
 static Play *play_of(const Plays *plays, const Element *element)
@@ -54,9 +55,38 @@ static int64_t silence_ns(const Plays *plays, const LinkFigures *link)
     return to_ns - from_ns;
 }
 
-static void add_stall(Rate *rate, int64_t silent_ns)
+/* For how long the chosen time had run before a link's first buffer, unless that ended a pause. */
+static int64_t lead_ns(const Analysis *analysis, const LinkFigures *link)
 {
-    double stall_ns = rate->buffers ? (double)silent_ns - rate->buffers_ns / rate->buffers : 0;
+    int64_t from_ns = analysis->pipelines->filter->from_ns;
+    return from_ns > analysis->recording->start_ns ? MAX(link->rate.first_ns - from_ns, 0) : 0;
+}
+
+static void note_earlier_push(void *data, const PipelineEvent *event)
+{
+    const Plays *plays = data;
+    const Push *push = &event->row.push;
+    if (push->count && push_arrival_ns(push) < plays->analysis->pipelines->filter->from_ns)
+        plays->has_carried[recording_link_position(plays->analysis->recording, event->link)] = true;
+}
+
+/* The wait for a link's very first buffer is its start-up. */
+static bool find_earlier_pushes(Plays *plays, GError **error)
+{
+    const Pipelines *pipelines = plays->analysis->pipelines;
+    bool is_needed = false;
+    for (guint i = 0; i < plays->analysis->recording->links->len; i++)
+        is_needed |= lead_ns(plays->analysis, &pipelines->all_links[i]) >= LEAST_STALL_NS;
+    Filter earlier = *pipelines->filter;
+    earlier.to_ns = earlier.from_ns;
+    earlier.from_ns = INT64_MIN;
+    return !is_needed || pipeline_scan(&earlier, ROWS_PUSHES, note_earlier_push, plays, error);
+}
+
+static void add_stall(Rate *rate, const Rate *steady, int64_t silent_ns)
+{
+    double stall_ns =
+        steady->buffers ? (double)silent_ns - steady->buffers_ns / steady->buffers : 0;
     if (stall_ns >= LEAST_STALL_NS)
         rate->bytes_ns = rate->buffers_ns += stall_ns;
 }
@@ -67,22 +97,32 @@ static bool may_stall(const LinkFigures *link)
     return link->rate.last_ns && link->to && !link->is_pulled;
 }
 
-bool count_final_stalls(Analysis *analysis, GError **error)
+static void add_stalls(const Plays *plays, const LinkFigures *link, Rate *rate)
+{
+    if (!may_stall(link))
+        return;
+    Rate steady = *rate;
+    add_stall(rate, &steady, silence_ns(plays, link));
+    if (plays->has_carried[link - plays->analysis->pipelines->all_links])
+        add_stall(rate, &steady, lead_ns(plays->analysis, link));
+}
+
+bool count_stalls(Analysis *analysis, GError **error)
 {
     Pipelines *pipelines = analysis->pipelines;
     g_autofree Play *all = g_new0(Play, analysis->recording->elements->len);
-    Plays plays = {analysis, all};
-    if (!pipeline_scan(pipelines->filter, ROWS_STATE_CHANGES, note_change, &plays, error))
+    g_autofree bool *has_carried = g_new0(bool, analysis->recording->links->len);
+    Plays plays = {analysis, all, has_carried};
+    if (!pipeline_scan(pipelines->filter, ROWS_STATE_CHANGES, note_change, &plays, error) ||
+        !find_earlier_pushes(&plays, error))
         return false;
     for (guint i = 0; i < pipelines->crossings->len; i++) {
         Crossing *crossing = &g_array_index(pipelines->crossings, Crossing, i);
-        if (may_stall(crossing->link))
-            add_stall(&crossing->rate, silence_ns(&plays, crossing->link));
+        add_stalls(&plays, crossing->link, &crossing->rate);
     }
     for (guint i = 0; i < analysis->recording->links->len; i++) {
         LinkFigures *link = &pipelines->all_links[i];
-        if (may_stall(link))
-            add_stall(&link->rate, silence_ns(&plays, link));
+        add_stalls(&plays, link, &link->rate);
     }
     return true;
 }

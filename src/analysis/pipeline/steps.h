@@ -49,7 +49,7 @@ static inline guint position_of(const Analysis *analysis, const ElementFigures *
 bool tally_rows(Analysis *analysis, GError **error);
 
 /* Lowers the rates of the links that fell silent while they played. */
-bool count_final_stalls(Analysis *analysis, GError **error);
+bool count_stalls(Analysis *analysis, GError **error);
 
 /* Gives elements, threads and cores their use of the CPU. */
 bool measure_cpu(Analysis *analysis, GError **error);

@@ -57,6 +57,8 @@ static int64_t advance(Rate *rate, const Push *push)
 {
     int64_t now_ns = push_arrival_ns(push), interval_ns = now_ns - rate->last_ns;
     bool counts = rate->last_ns && interval_ns >= 0 && !(push->flags & PUSH_RESUMED);
+    if (!rate->last_ns && !(push->flags & PUSH_RESUMED))
+        rate->first_ns = now_ns;
     rate->last_ns = MAX(rate->last_ns, now_ns);
     if (!counts)
         return -1;

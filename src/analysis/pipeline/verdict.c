@@ -154,6 +154,22 @@ static void blame_stage(Verdict *verdict, const ThreadFigures *stage, bool is_be
                                  : VERDICT_SLOW_ELEMENT;
 }
 
+/* Sound has no nominal rate, so only this shows that it is late: a filter never rests, and no sink
+ * after it has time to wait. A sound card's sink looks busy while it plays. */
+static bool limits_side_branch(const Analysis *analysis, const ThreadFigures *stage)
+{
+    ElementKind kind = stage->busiest->element->kind;
+    if (stage->has_nominal_rate || stage->busy_share < ALWAYS_BUSY_SHARE || kind == ELEMENT_SINK ||
+        kind == ELEMENT_SOURCE)
+        return false;
+    g_autoptr(GPtrArray) downstream = reach(analysis, stage->busiest, true);
+    for (guint i = 0; i < downstream->len; i++) {
+        if (element_waits_for_clock(downstream->pdata[i]))
+            return false;
+    }
+    return true;
+}
+
 static void judge(const Analysis *analysis, Case *trial, GHashTable *restless)
 {
     Verdict *verdict = &trial->verdict;
@@ -178,6 +194,9 @@ static void judge(const Analysis *analysis, Case *trial, GHashTable *restless)
         verdict->kind = VERDICT_UNEVEN;
     } else if (is_behind) {
         verdict->kind = VERDICT_UNEXPLAINED;
+    } else if (trial->busiest && limits_side_branch(analysis, trial->busiest)) {
+        blame_stage(verdict, trial->busiest, true);
+        verdict->is_in_side_branch = true;
     }
     if (verdict->bottleneck && verdict->bottleneck->element->flags & ELEMENT_HIDDEN) {
         verdict->bottleneck = NULL;

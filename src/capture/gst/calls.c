@@ -15,7 +15,8 @@ struct Call {
     int64_t start_ns;
     int64_t inner_ns;
     int64_t work_ns;
-    int64_t turn_ns; /* how long it waited for another thread; -1 until it gets on */
+    int64_t turn_ns;    /* how long it waited for other threads */
+    int64_t resumed_ns; /* its start, or when its last inner call returned */
     int64_t running_ns;
     int64_t count; /* 0 for an event, and for a pull until it returns */
     int64_t size_bytes;
@@ -39,12 +40,9 @@ static Call *innermost(const CallStack *stack)
 static void end_wait_for_turn(Call *call, uint32_t thread_id)
 {
     const Node *node = callee_of(call);
-    if (call->turn_ns >= 0)
-        return;
     bool takes_turns = node->lanes->len > 1 || node->element.kind == ELEMENT_QUEUE;
-    call->turn_ns = takes_turns && node->output_thread_id != thread_id
-                        ? MAX(node->output_ns - call->start_ns, 0)
-                        : 0;
+    if (takes_turns && node->output_thread_id != thread_id)
+        call->turn_ns += MAX(node->output_ns - call->resumed_ns, 0);
 }
 
 /* What leads up to a link's first use is no buffer's work: decodebin loads its plugins then. */
@@ -73,7 +71,8 @@ static Call *open_call(Graph *graph, CallStack *stack, uint32_t slot, uint32_t f
         pass_over_setting_up(stack, now_ns);
     edge->is_used = true;
     Call *call = &stack->calls[stack->depth];
-    *call = (Call){edge, slot, flags | (stack->depth ? 0 : PUSH_OUTERMOST), now_ns, .turn_ns = -1};
+    *call = (Call){edge, slot, flags | (stack->depth ? 0 : PUSH_OUTERMOST), now_ns,
+                   .resumed_ns = now_ns};
     edge->references++;
     stack->depth++;
     stack->hold_ns = 0;
@@ -137,7 +136,7 @@ static void hand_over(Graph *graph, const CallStack *stack, Call *call, Call *ou
     note_resumption(call);
     edge->from->output_ns = now_ns;
     edge->from->output_thread_id = stack->thread_id;
-    graph->rows->has_seen_buffer = true;
+    graph->rows->has_seen_buffer = edge->has_carried = true;
     if (edge->to->element.kind == ELEMENT_SINK)
         return;
     int64_t pushed_out =
@@ -251,6 +250,8 @@ static void close_call(Graph *graph, CallStack *stack, int64_t now_ns)
         caller->output_ns = now_ns;
         caller->output_thread_id = stack->thread_id;
     }
+    if (stack->depth)
+        innermost(stack)->resumed_ns = now_ns;
     if (stack->depth || (is_event && stack->caller_id == caller->element.id)) {
         pass_over(stack, now_ns - call->start_ns);
     } else {

@@ -232,12 +232,24 @@ void graph_link(Graph *graph, uint32_t slot, Node *from, const char *from_pad, N
     announce(graph, &(PipelinePart){PART_LINK, .link = edge->link});
 }
 
+/* A link keeps only its last caps, whose rate would be held against all its frames. So one that has
+ * had several gets 0/1, GStreamer's mark of a variable rate. */
 void graph_set_caps(Graph *graph, Edge *edge, const char *caps)
 {
-    if (g_str_equal(edge->link.caps, caps))
+    static GRegex *rate;
+    if (g_once_init_enter(&rate))
+        g_once_init_leave(
+            &rate, g_regex_new("(?<= framerate=\\(fraction\\))\\d+/\\d+", G_REGEX_RAW, 0, NULL));
+    double old_fps = link_frame_rate(&edge->link);
+    edge->has_varied |=
+        edge->has_carried && old_fps && old_fps != link_frame_rate(&(PadLink){.caps = caps});
+    g_autofree char *kept = edge->has_varied
+                                ? g_regex_replace_literal(rate, caps, -1, 0, "0/1", 0, NULL)
+                                : g_strdup(caps);
+    if (g_str_equal(edge->link.caps, kept))
         return;
     g_free((char *)edge->link.caps);
-    edge->link.caps = g_strdup(caps);
+    edge->link.caps = g_steal_pointer(&kept);
     announce(graph, &(PipelinePart){PART_LINK, .link = edge->link});
 }
 

@@ -46,6 +46,8 @@ typedef struct {
     Node *from;
     Node *to;
     bool is_used;
+    bool has_carried;       /* a buffer */
+    bool has_varied;        /* its frame rate has changed since then */
     PadLane *lane;          /* the receiver's */
     int32_t number;         /* 3 for src_3; otherwise -1 */
     uint32_t stream_id;     /* of the stream that starts on it, once there is one */

@@ -20,7 +20,7 @@ typedef struct {
 
 /* Where a frame comes from. */
 typedef struct {
-    int64_t origin_ns; /* 0 if it began before we joined */
+    int64_t origin_ns; /* 0 if it began before we joined, or is no frame */
     uint32_t thread_id;
     uint32_t stream_id;
 } Descent;

@@ -39,6 +39,25 @@ static const Arrival *take_like(const Node *node, const Cargo *output, Likeness 
     return NULL;
 }
 
+/* An element that changes the frame rate gives out an earlier input when the next has come: the one
+ * nearest in time, maybe once more. Without such a one, this gives the current position. */
+static uint64_t find_nearest_earlier(const PadLane *lane, uint64_t current, int64_t output_ns)
+{
+    uint64_t oldest = MAX(lane->first - (lane->first > 0), pad_lane_oldest(lane));
+    for (uint64_t position = current; position > oldest && output_ns != NO_TIME; position--) {
+        int64_t later_ns = pad_lane_at(lane, position)->cargo.running_ns;
+        int64_t earlier_ns = pad_lane_at(lane, position - 1)->cargo.running_ns;
+        if (earlier_ns == NO_TIME || later_ns <= earlier_ns)
+            break;
+        int64_t half_ns = later_ns / 2 - earlier_ns / 2;
+        if (output_ns > earlier_ns + half_ns)
+            return position;
+        if (output_ns >= earlier_ns - half_ns)
+            return position - 1;
+    }
+    return current;
+}
+
 /* An element that makes new buffers with new times, or with none. */
 static const Arrival *take_in_order(const Departure *departure)
 {
@@ -46,7 +65,9 @@ static const Arrival *take_in_order(const Departure *departure)
     PadLane *lane = departure->lane ? departure->lane : lanes->len ? lanes->pdata[0] : NULL;
     if (!lane || !lane->end)
         return NULL;
-    uint64_t position = departure->lane ? departure->position : MIN(lane->first, lane->end - 1);
+    uint64_t position = departure->lane ? find_nearest_earlier(lane, departure->position,
+                                                               departure->cargo->running_ns)
+                                        : MIN(lane->first, lane->end - 1);
     /* It has got at least as far as its output's time; after a pull, as far as it has pulled. */
     for (int64_t now_ns = departure->cargo->running_ns;
          !departure->lane && position + 1 < lane->end; position++) {
@@ -109,6 +130,9 @@ static Lineage combine(Graph *graph, const Departure *departure)
             lineage.arrival_ns = member->time_ns;
         }
     }
+    /* A container's further bytes, or a picture that is repeated, are no new frame. */
+    if (!members->len)
+        lineage.descent.origin_ns = 0;
     for (guint i = 0; i < members->len; i++)
         ((Arrival *)members->pdata[i])->batch_origin_ns = lineage.descent.origin_ns;
     return lineage;
