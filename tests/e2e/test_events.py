@@ -193,10 +193,11 @@ def test_the_slowest_block_requests_are_listed_with_who_waited(tmp_path):
     assert [row["duration_ns"] for row in listed["slowest"]] == [
         row["duration_ns"] for row in stored[:100]]
     reads = [row for row in listed["slowest"] if row["size_bytes"] == 8192 and not row["is_write"]]
-    assert len(reads) == 20
+    assert 20 <= len(reads) <= 25  # pages of the program itself may have to be read too
     # A quick disk answers some before their thread has gone to sleep.
-    assert sum("read_blocks" in row["functions"] for row in reads) == number(recording, """
+    assert sum("read_blocks" in row["functions"] for row in reads) == number(recording, f"""
         SELECT count(DISTINCT r.time_ns) FROM block_requests r JOIN thread_states s
         ON s.time_ns < r.time_ns + r.duration_ns AND s.time_ns + s.duration_ns > r.time_ns
-        WHERE state = 'io-wait' AND size_bytes = 8192 AND NOT is_write""")
+        WHERE state = 'io-wait' AND size_bytes = 8192 AND NOT is_write
+        AND {sched_support.through('read_blocks')}""")
     assert "Slowest block requests" in sonde("report", recording).stdout
