@@ -5,6 +5,9 @@
 
 #include "model/sample.h"
 
+/* Set where some process's heap was not followed, or not to its end. */
+#define HEAP_INCOMPLETE_PROPERTY "heap_incomplete"
+
 typedef enum {
     MEMORY_HEAP = 0,    /* from malloc and its kin */
     MEMORY_MAPPED = 1,  /* from an anonymous mmap outside the allocator */

@@ -145,20 +145,24 @@ static const Process *process_of(const Holdings *holdings, const Holding *holdin
 /* A worker's exit frees its share of a GPU that others go on using. */
 static void find_what_is_in_use(Holdings *holdings)
 {
-    g_autoptr(GHashTable) gpu_pids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) users = g_hash_table_new(NULL, NULL); /* the last Process of each PID */
     bool is_gpu_busy = false;
     for (guint i = 0; i < holdings->holdings->len; i++) {
         const Holding *holding = holdings_at(holdings, i);
         if (memory_kind_is_host(holding->kind))
             continue;
-        g_hash_table_add(gpu_pids, GINT_TO_POINTER(process_of(holdings, holding)->pid));
-        is_gpu_busy |= !process_of(holdings, holding)->end_ns;
+        const Process *process = process_of(holdings, holding);
+        const Process *known = g_hash_table_lookup(users, GINT_TO_POINTER(process->pid));
+        if (!known || known->end_ns < process->end_ns)
+            g_hash_table_insert(users, GINT_TO_POINTER(process->pid), (void *)process);
+        is_gpu_busy |= !process->end_ns;
     }
     for (guint i = 0; i < holdings->holdings->len; i++) {
         Holding *holding = holdings_at(holdings, i);
-        void *parent = GINT_TO_POINTER(process_of(holdings, holding)->parent_pid);
+        const Process *process = process_of(holdings, holding);
+        const Process *parent = g_hash_table_lookup(users, GINT_TO_POINTER(process->parent_pid));
         bool is_outlived = !memory_kind_is_host(holding->kind) &&
-                           (is_gpu_busy || g_hash_table_contains(gpu_pids, parent));
+                           (is_gpu_busy || (parent && parent->end_ns >= process->end_ns));
         holding->in_use = holding->at_end;
         if (holdings->filter->to_ns == INT64_MAX && !is_outlived)
             memory_amount_add(&holding->in_use, holding->at_exit, 1);

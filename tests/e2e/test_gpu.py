@@ -81,6 +81,16 @@ def test_python_frames_and_the_machines_number_for_the_device():
     assert (place["functions"][0], place["in_use_bytes"]) == ("make_tensor (<string>)", 1 << 30)
 
 
+def test_a_process_that_has_overwritten_its_environment_has_no_known_device():
+    wipe = """import ctypes
+start, end = map(int, open("/proc/self/stat").read().split()[49:51])
+ctypes.memset(start, 0, end - start)
+"""
+    recording = record(PYTHON, "-S", "-c", wipe + TRAINER, flags=GPU,
+                       env={**os.environ, "CUDA_VISIBLE_DEVICES": "3"})
+    assert set(pools(recording)) == {("gpu", None)}
+
+
 def test_a_running_process_has_no_known_device_and_frees_what_we_never_saw():
     with started(program(), "later", **PIPES) as target:
         assert target.stdout.readline() == "ready\n"

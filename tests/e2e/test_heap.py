@@ -235,6 +235,8 @@ def test_the_governor_lets_a_busy_process_go():
             assert target.stdout.readline() == "ready\n"
     assert f"stopped following process {target.pid}" in recording.stderr
     assert 0 < figures(recording, ["storm"])["storm"][0] < 500_000 * 100 * 0.9
+    assert "could not be followed" in sonde("check", recording, "--assert", "memory.peak<1GB",
+                                            status=1).stdout
 
 
 WORKER = """

@@ -188,7 +188,8 @@ static bool add_jitter(Figures *figures, const Recording *recording, GError **er
     return jitter != NULL;
 }
 
-static void add_pool(Figures *figures, const MemorySummary *memory, const MemoryPool *pool)
+static void add_pool(Figures *figures, const Recording *recording, const MemorySummary *memory,
+                     const MemoryPool *pool)
 {
     g_autofree char *name =
         pool->kind == POOL_GPU && pool->device != MEMORY_NO_DEVICE
@@ -202,12 +203,16 @@ static void add_pool(Figures *figures, const MemorySummary *memory, const Memory
     } rows[] = {{"peak", FIGURE_GATES, totals->at_peak_bytes},
                 {"inuse", 0, totals->in_use.bytes},
                 {"allocated", FIGURE_ADDS_UP, totals->allocated.bytes}};
+    bool lacks_process =
+        pool->kind == POOL_HOST && recording_property(recording, HEAP_INCOMPLETE_PROPERTY);
     double interval = pool->kind == POOL_HOST ? (double)MAX(memory->heap_interval_bytes - 1, 0) : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         Figure *figure = add(figures, "memory", name, rows[i].statistic, "B", rows[i].traits,
                              (double)rows[i].bytes);
         figure->error = sqrt(interval * fmax(figure->value, interval));
-        figure->doubt = totals->evicted.count ? "some allocations could not be followed" : NULL;
+        figure->doubt = totals->evicted.count || lacks_process
+                            ? "some allocations could not be followed"
+                            : NULL;
     }
 }
 
@@ -256,7 +261,8 @@ Figures *figures_new(const Report *report, const CallTree *tree, GError **error)
     if (report_has_pipelines(report))
         add_pipelines(figures, report->pipelines);
     for (guint i = 0; report->memory && i < report->memory->pools->len; i++)
-        add_pool(figures, report->memory, report->memory->pools->pdata[i]);
+        add_pool(figures, report->profile->recording, report->memory,
+                 report->memory->pools->pdata[i]);
     for (guint i = 0; i < report->system->all->len; i++)
         add_series(figures, report->system->all->pdata[i]);
     return g_steal_pointer(&figures);

@@ -59,7 +59,8 @@ static GArray *read_visible_devices(int32_t pid)
         if (g_str_has_prefix(setting, variable))
             return parse_visible_devices(setting + strlen(variable));
     }
-    return NULL;
+    /* A worker that sets its title writes over its first environment. */
+    return size && !memchr(bytes, '=', size) ? parse_visible_devices("") : NULL;
 }
 
 static void free_thread(void *thread)

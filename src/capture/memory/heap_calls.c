@@ -93,6 +93,8 @@ static void charge(Prober *prober, const ProbedCall *call)
         return;
     process->is_given_up = true;
     attacher_give_up(prober->attacher, process->key.pid);
+    if (!prober->capture->target->roster)
+        sink_set_number(prober->capture->sink, HEAP_INCOMPLETE_PROPERTY, 1);
     sink_warn(
         prober->capture->sink,
         "%s stopped following process %d, whose probes took over %g%% of its time. Its "
@@ -144,7 +146,8 @@ static void apply_mapping(Prober *prober, const ProbedCall *call, int64_t time_n
                       (int64_t)call->record.entered_ns};
     BlockEvent new = {call->process->id, SPACE_MAPPED, call->record.result, time_ns};
     Shape shape = prober_shape_of(call->function);
-    if (shape != LIKE_MUNMAP && !has_succeeded(call))
+    /* munmap is seen only as it begins, but fails for little else. */
+    if (shape == LIKE_MUNMAP ? arguments[0] % getpagesize() != 0 : !has_succeeded(call))
         return;
     if (shape == LIKE_MMAP && arguments[3] & MAP_ANONYMOUS && (int)arguments[2] != PROT_NONE)
         add_block(prober, call, new, arguments[1]);

@@ -236,6 +236,8 @@ static void warn_of_gaps(const ShimReader *reader)
     const HeapChannel *channel = (const HeapChannel *)reader->attachment->channel;
     Sink *sink = reader->reading->context.capture->sink;
     int map_errno = shared_load(channel->channel.header.map_errno);
+    if (map_errno || shared_load(channel->is_bypassed))
+        sink_set_number(sink, HEAP_INCOMPLETE_PROPERTY, 1);
     if (map_errno) {
         sink_warn(sink,
                   "the heap of %s is not recorded: it could not map memory for that (%s). Raise "

@@ -55,6 +55,7 @@ static void warn_if_left_out(G_GNUC_UNUSED void *pid, void *data, void *sink)
 {
     const Program *program = data;
     if (program && program->has_vdso && !program->has_shim) {
+        sink_set_number(sink, HEAP_INCOMPLETE_PROPERTY, 1);
         sink_warn(sink,
                   "the heap of %s is not recorded: it did not load " HEAP_LIBRARY_NAME
                   ". It may be static or set-user-ID, have lost LD_PRELOAD, or be unable to read "
