@@ -122,6 +122,7 @@ bool procfs_parse_status(const char *text, TaskStatus *status)
         .start_ticks = fields[22],
         .minor_faults = fields[10],
         .major_faults = fields[12],
+        .children_faults = fields[11],
         .resident_pages = fields[24],
         .last_cpu = (int32_t)fields[39],
         .policy = (int32_t)fields[41],

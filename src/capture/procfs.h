@@ -27,6 +27,7 @@ typedef struct {
     int64_t start_ticks; /* since boot; with the PID, it identifies a task */
     int64_t minor_faults;
     int64_t major_faults;
+    int64_t children_faults; /* of those that were waited for */
     int64_t resident_pages;
     int32_t last_cpu;
     int32_t policy;

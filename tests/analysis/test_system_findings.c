@@ -137,6 +137,38 @@ static Recording *plant_episode(Planted *planted)
     return planted_finish(planted);
 }
 
+static void add_second(SystemSummary *summary, int second, Steady steady)
+{
+    Reading reading = reading_of(&steady, second);
+    system_summary_add(summary, &reading, 1);
+}
+
+TEST(system_findings, a_brief_thread_among_busy_cores_is_no_single_core)
+{
+    g_autoptr(SystemSummary) summary = system_summary_new(PLANTED_START_NS);
+    for (int second = 0; second < 30; second++) {
+        add_second(summary, second, (Steady)MACHINE(CPU_ONLINE, 4));
+        add_second(summary, second, (Steady)MACHINE(CPU_BUSY, second < 6 ? 100 : 0));
+        if (second < 6)
+            add_second(summary, second, (Steady)THREAD(TASK_CPU, 100));
+    }
+    g_autoptr(GArray) findings = findings_of(summary);
+    g_assert_cmpuint(findings->len, ==, 0);
+}
+
+TEST(system_findings, a_stall_of_an_ssd_is_found_though_quick_requests_follow)
+{
+    g_autoptr(SystemSummary) summary = system_summary_new(PLANTED_START_NS);
+    for (int second = 0; second < 100; second++) {
+        const Steady disk[] = {DISK(DISK_SOLID, second < 6 ? 20 : 0, second < 6 ? 20 : 0.1)};
+        for (size_t i = 0; i < G_N_ELEMENTS(disk); i++)
+            add_second(summary, second, disk[i]);
+    }
+    g_autoptr(GArray) findings = findings_of(summary);
+    g_assert_cmpuint(findings->len, ==, 1);
+    g_assert_nonnull(strstr(g_array_index(findings, Finding, 0).message, "each took 20.0 ms"));
+}
+
 TEST(system_findings, an_episode_in_a_stored_recording_is_found_and_obeys_the_window)
 {
     g_autoptr(Planted) planted = planted_new();

@@ -100,7 +100,14 @@ TEST(system_tasks, one_that_vanishes_at_any_point_leaves_no_false_reading)
         write_process(tree, 100, (PlantedTask){"app", 5, 20});
         tree_remove(tree, parts[i]);
         tree_read(tree);
-        assert_absent(tree, "process task.write_bytes 100");
+        if (i == 0)
+            assert_absent(tree, "process task.write_bytes 100");
+        else
+            assert_reads(tree, "process task.write_bytes 100", 40960);
+        if (i == 3)
+            assert_absent(tree, "thread task.write_bytes 100");
+        else
+            assert_absent(tree, "process task.voluntary_switches 100");
         g_assert_true((i > 0) == (tree_find(tree->last, "process task.cpu 100") != NULL));
     }
 }

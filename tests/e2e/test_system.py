@@ -175,6 +175,24 @@ def test_children_are_followed_and_those_that_vanish_leave_sound_readings():
         "sh", "seq", "sleep"}
 
 
+def test_the_writes_of_brief_threads_count_once_and_a_child_s_not_for_its_parent():
+    script = """import os, subprocess, threading, time
+def write():
+    with open(f"part{turn}", "wb") as file: file.write(bytes(1 << 20))
+time.sleep(0.25)
+for turn in range(8):
+    thread = threading.Thread(target=write); thread.start(); thread.join()
+time.sleep(0.35)
+subprocess.run("head -c 4M /dev/zero >child", shell=True)
+time.sleep(0.35)
+print(open("/proc/self/io").read().split()[11])"""
+    recording = record("/usr/bin/python3", "-S", "-B", "-c", script,
+                       flags=("--no-cpu", "--counter-interval", "100ms"))
+    [(written,)] = query(recording, """SELECT sum(amount) FROM readings WHERE subject = 'process'
+        AND name = 'task.write_bytes' AND process = 'python3'""")
+    assert written == pytest.approx(int(recording.stdout) * 2 / 3, rel=0.02)
+
+
 def test_a_target_in_another_network_namespace_has_round_trip_times():
     script = """if True:
         import socket, subprocess, time

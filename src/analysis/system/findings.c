@@ -57,9 +57,13 @@ static void check_single_core(GArray *findings, const SystemSummary *summary)
     const SeriesSummary *thread = series_highest(summary, TASK_CPU, SUBJECT_THREAD);
     const SeriesSummary *full = series_summary_mean(thread) >= SATURATED_PERCENT ? thread : core;
     double cores = machine_mean(summary, CPU_ONLINE);
-    double rest =
-        (machine_mean(summary, CPU_BUSY) * cores - series_summary_mean(full)) / MAX(cores - 1, 1);
-    if (!full || !(full->mean >= SATURATED_PERCENT && cores >= 2 && rest < IDLE_PERCENT))
+    const SeriesSummary *machine = system_summary_machine(summary, CPU_BUSY);
+    if (!full || !machine)
+        return;
+    /* All else that the machine did may have been while a brief thread lived. */
+    double lived = MIN((double)full->covered_ns / (double)machine->covered_ns, 1);
+    double rest = (machine->mean * cores / lived - full->mean) / MAX(cores - 1, 1);
+    if (!(full->mean >= SATURATED_PERCENT && cores >= 2 && rest < IDLE_PERCENT))
         return;
     double percent = MIN(full->mean, 100);
     if (full == thread) {
@@ -136,6 +140,20 @@ static double mean_await_ms(const SystemSummary *summary, const SeriesSummary *d
            (reads->weight + writes->weight);
 }
 
+/* While the queue was longest; NAN if requests were slower at another time. */
+static double stretch_await_ms(const SystemSummary *summary, const SeriesSummary *queue)
+{
+    static const MetricId metrics[] = {DISK_READ_AWAIT, DISK_WRITE_AWAIT};
+    double await_ms = NAN;
+    for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
+        const SeriesSummary *await = system_summary_beside(summary, queue, metrics[i]);
+        if (await && await->worst.start_ns < queue->worst.start_ns + queue->worst.duration_ns &&
+            queue->worst.start_ns < await->worst.start_ns + await->worst.duration_ns)
+            await_ms = fmax(await_ms, await->worst.value);
+    }
+    return await_ms;
+}
+
 /* An SSD serves many requests at once, so neither utilisation nor a queue shows it to be full
  * unless requests are slow too. */
 static void check_disks(GArray *findings, const SystemSummary *summary)
@@ -146,6 +164,9 @@ static void check_disks(GArray *findings, const SystemSummary *summary)
         if (!queue.series)
             continue;
         double await_ms = mean_await_ms(summary, queue.series);
+        /* Many quick requests afterwards hide a stall in the mean. */
+        if (*queue.when || !(await_ms >= SOLID_AWAIT_MS))
+            await_ms = fmax(await_ms, stretch_await_ms(summary, queue.series));
         const char *kind = system_summary_state(summary, queue.series, DISK_KIND);
         if (g_strcmp0(kind, DISK_ROTATING) != 0 && !(await_ms >= SOLID_AWAIT_MS))
             continue;

@@ -201,3 +201,10 @@ UnitsText series_format(const char *unit, double value)
     }
     return result;
 }
+
+double series_summary_value(const SeriesSummary *summary)
+{
+    return summary && g_str_equal(summary->series->metric.name, known_metrics[TASK_LAST_CPU].name)
+               ? series_summary_last(summary)->value
+               : series_summary_mean(summary);
+}

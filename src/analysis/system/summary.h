@@ -72,6 +72,9 @@ static inline const SeriesPoint *series_summary_last(const SeriesSummary *summar
     return &summary->recent[(summary->count - 1) % STRETCH_READINGS];
 }
 
+/* The mean, but of a CPU's number the last reading. NAN for NULL. */
+double series_summary_value(const SeriesSummary *summary);
+
 /* NAN for NULL, which every comparison then fails. */
 static inline double series_summary_mean(const SeriesSummary *summary)
 {

@@ -21,7 +21,8 @@ typedef struct {
     int64_t costly_read_ns; /* when the costly readings were last taken, */
     int64_t costly_pages;   /* its resident size then, */
     int64_t costly_due_ns;  /* and when they are next due */
-    bool has_levels;        /* its last readings can be given again */
+    int64_t children_faults;
+    bool has_levels; /* its last readings can be given again */
 } WatchedProcess;
 
 struct ProcessCounters {
@@ -131,8 +132,7 @@ static GArray *list_threads(Round *round, int32_t pid, int32_t thread_count)
                : system_files_numbered(round->files, "proc/%d/task", pid);
 }
 
-/* The kernel has no process-wide switches or waits, and its I/O includes children's. So these are
- * sums over the threads. */
+/* The kernel has no process-wide switches or waits, so these are sums over the threads. */
 static void read_threads(const ProcessCounters *counters, Round *round, WatchedProcess *process,
                          int32_t pid, int32_t thread_count, TaskTotals *sums)
 {
@@ -156,6 +156,40 @@ static void read_threads(const ProcessCounters *counters, Round *round, WatchedP
         }
     }
     g_hash_table_foreach_remove(process->threads, forget_thread_if_gone, round);
+}
+
+/* Exec from another thread gives that the leader's TID and start, but not its totals. */
+static void notice_takeover(WatchedProcess *process, int32_t pid, const TaskStatus *status)
+{
+    const GArray *last = process->history.last;
+    TaskHistory *leader = g_hash_table_lookup(process->threads, GINT_TO_POINTER(pid));
+    if (leader && last && last->len && status->thread_count == 1 &&
+        g_hash_table_size(process->threads) > 1 &&
+        !g_str_equal(g_array_index(last, Reading, 0).task.name, status->name))
+        leader->totals = task_totals_unread();
+}
+
+/* A process's own I/O includes that of threads that have ended, but also that of the children that
+ * it has waited for. So in a round with such a child, the sum over its threads stands in. */
+static TaskTotals grow_with_threads(const ProcessCounters *counters, Round *round,
+                                    WatchedProcess *process, int32_t pid, const TaskStatus *status,
+                                    TaskTotals totals)
+{
+    static const MetricId io[] = {TASK_READ_BYTES, TASK_WRITE_BYTES};
+    const char *text = system_files_task_text(round->files, pid, 0, "io");
+    TASK_TOTAL(totals, TASK_READ_BYTES) = field_or_unread(text, "read_bytes:");
+    TASK_TOTAL(totals, TASK_WRITE_BYTES) = field_or_unread(text, "write_bytes:");
+    TaskTotals whole = task_history_advance(&process->history, &totals), growth = whole;
+    for (size_t i = 0; i < G_N_ELEMENTS(io); i++)
+        TASK_TOTAL(growth, io[i]) = UNREAD;
+    read_threads(counters, round, process, pid, status->thread_count, &growth);
+    for (size_t i = 0; i < G_N_ELEMENTS(io); i++) {
+        if (status->children_faults == process->children_faults &&
+            TASK_TOTAL(whole, io[i]) != UNREAD)
+            TASK_TOTAL(growth, io[i]) = TASK_TOTAL(whole, io[i]);
+    }
+    process->children_faults = status->children_faults;
+    return growth;
 }
 
 static void add_kibibytes(Round *own, MetricId metric, const char *text, const char *key)
@@ -238,10 +272,11 @@ static void read_process(const ProcessCounters *counters, Round *round, WatchedP
         return;
     process->history.cpu_ns = cpu_ns;
     TaskTotals totals = totals_of(&status, cpu_ns);
+    notice_takeover(process, pid, &status);
     Round own = task_history_open(&process->history, round, pid, pid, &status);
-    TaskTotals growth = task_history_advance(&process->history, &totals);
-    if (!round->is_light)
-        read_threads(counters, round, process, pid, status.thread_count, &growth);
+    TaskTotals growth = round->is_light
+                            ? task_history_advance(&process->history, &totals)
+                            : grow_with_threads(counters, round, process, pid, &status, totals);
     const char *text = process_text(round, pid, "status");
     add_kibibytes(&own, TASK_RSS, text, "VmRSS:");
     add_kibibytes(&own, TASK_LOCKED, text, "VmLck:");

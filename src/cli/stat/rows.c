@@ -51,7 +51,7 @@ static void write_rows(StatOutput *output, const StatResult *result, RowWriter w
               &(Row){series->metric.name, subject_kind_name(series->subject.kind),
                      series->subject.instance, series->subject.label, series->cpu,
                      series_is_of_task(series) ? &own->task : NULL, is_state,
-                     is_state ? NAN : own->mean, series->metric.unit, -1});
+                     is_state ? NAN : series_summary_value(own), series->metric.unit, -1});
     }
 }
 

@@ -154,7 +154,7 @@ static double cell_value(const SystemSummary *system, const SeriesSummary *row,
 {
     static const MetricId parts[][2] = {
         [OF_USER_SPACE] = {CPU_NICE, CPU_GUEST}, [OF_KERNEL] = {CPU_IRQ, CPU_SOFTIRQ}};
-    double value = series_summary_mean(find_cell(system, row, column));
+    double value = series_summary_value(find_cell(system, row, column));
     for (size_t i = 0; i < 2 && (column->origin == OF_USER_SPACE || column->origin == OF_KERNEL);
          i++)
         value += series_summary_mean(system_summary_machine(system, parts[column->origin][i]));
