@@ -81,6 +81,14 @@ def test_python_frames_and_the_machines_number_for_the_device():
     assert (place["functions"][0], place["in_use_bytes"]) == ("make_tensor (<string>)", 1 << 30)
 
 
+def test_what_a_worker_that_outlives_its_parent_holds_at_its_exit_is_in_use():
+    script = f"""{TRAINER}
+import subprocess, sys
+subprocess.Popen([sys.executable, "-S", "-c", {TRAINER!r}])"""
+    recording = record("sh", "-c", '"$0" -S -c "$1" | cat', PYTHON, script, flags=GPU)
+    assert pools(recording)["gpu", 0]["in_use_bytes"] == 2 << 30
+
+
 def test_a_process_that_has_overwritten_its_environment_has_no_known_device():
     wipe = """import ctypes
 start, end = map(int, open("/proc/self/stat").read().split()[49:51])
