@@ -11,19 +11,18 @@
 /* "pass" alone, or after these, is a term of encoders and filters. */
 static bool ends_in_password(const char *lower)
 {
-    static const char *const harmless[] = {"multi", "two",  "single", "first", "high",
-                                           "low",   "band", "by",     "com"};
+    static const char *const harmless[] = {"",    "multi", "two", "single", "first", "high",
+                                           "low", "band",  "by",  "com",    NULL};
     if (!g_str_has_suffix(lower, "pass"))
         return false;
-    size_t length = strlen(lower) - strlen("pass");
-    while (length && strchr("-_", lower[length - 1]))
-        length--;
-    g_autofree char *before = g_strndup(lower, length);
-    for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++) {
-        if (g_str_has_suffix(before, harmless[i]))
-            return false;
-    }
-    return length > 0;
+    const char *end = lower + strlen(lower) - strlen("pass");
+    while (end > lower && strchr("-_", end[-1]))
+        end--;
+    const char *start = end;
+    while (start > lower && !strchr("-_.", start[-1]))
+        start--;
+    g_autofree char *before = g_strndup(start, end - start);
+    return !g_strv_contains(harmless, before);
 }
 
 bool secret_is_name(const char *name)

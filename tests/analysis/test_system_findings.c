@@ -169,6 +169,22 @@ TEST(system_findings, a_stall_of_an_ssd_is_found_though_quick_requests_follow)
     g_assert_nonnull(strstr(g_array_index(findings, Finding, 0).message, "each took 20.0 ms"));
 }
 
+TEST(system_findings, a_few_slow_writes_among_many_quick_reads_are_no_stall)
+{
+    g_autoptr(SystemSummary) summary = system_summary_new(PLANTED_START_NS);
+    for (int second = 0; second < 30; second++) {
+        const Steady disk[] = {DISK(DISK_SOLID, 8, 0.1)};
+        for (size_t i = 0; i < G_N_ELEMENTS(disk); i++)
+            add_second(summary, second, disk[i]);
+        Reading write = reading_of(&(Steady)OF(DISK, DISK_WRITE_AWAIT, 3, "sda", ""), second);
+        write.amount /= write.base;
+        write.base = 1;
+        system_summary_add(summary, &write, 1);
+    }
+    g_autoptr(GArray) findings = findings_of(summary);
+    g_assert_cmpuint(findings->len, ==, 0);
+}
+
 TEST(system_findings, an_episode_in_a_stored_recording_is_found_and_obeys_the_window)
 {
     g_autoptr(Planted) planted = planted_new();

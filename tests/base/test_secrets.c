@@ -38,6 +38,7 @@ TEST(secrets, hides_passwords_and_keeps_the_rest)
         {"app --db-pass a --requirepass b DB_PASS=c",
          "app --db-pass *** --requirepass *** DB_PASS=***"},
         {"app --dsn me:p:w@tcp(db:3306)/x", "app --dsn me:***@tcp(db:3306)/x"},
+        {"app --airflow_pass=a --lobby-pass b", "app --airflow_pass=*** --lobby-pass ***"},
         {"app me@tcp(db:3306)/x", NULL},
         {"enc multi-pass=2 --bypass x --low_pass 3", NULL},
         {"=", NULL},

@@ -250,6 +250,22 @@ def test_a_frame_that_videorate_holds_until_the_next_is_that_much_later():
     assert pipeline["streams"][0]["latency"]["p50_ns"] == pytest.approx(100e6, rel=0.2)
 
 
+def test_a_buffer_that_only_gets_new_times_is_no_later():
+    pipeline = launch("audiotestsrc is-live=true num-buffers=60 ! "
+                      "audio/x-raw,format=S16LE,rate=44100,channels=1 ! identity datarate=90500 ! "
+                      "fakesink").report()["pipeline"]
+    assert pipeline["streams"][0]["latency"]["p50_ns"] < 5e6
+
+
+def test_a_repeated_picture_takes_nothing_from_the_fresh_frames_beside_it():
+    rate = "video/x-raw,framerate=30/1"
+    links = launch(f"compositor name=b ! {rate} ! fakesink compositor name=a ! {rate} ! b. "
+                   f"{frames(2, 2)} ! a. {frames(2, 2)} ! a. {frames(30, 30, LIVE)} ! b."
+                   ).report()["pipeline"]["links"]
+    [out] = (link for link in links if link["from"] == "b")
+    assert out["latency"]["count"] >= 20
+
+
 def test_a_link_whose_rate_changes_is_not_held_to_its_last():
     pipeline = launch(f"concat name=c ! fakesink sync=true {frames(6, 10)} ! c. "
                       f"{frames(20, 50)} ! c.").report()["pipeline"]

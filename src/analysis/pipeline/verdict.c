@@ -155,12 +155,13 @@ static void blame_stage(Verdict *verdict, const ThreadFigures *stage, bool is_be
 }
 
 /* Sound has no nominal rate, so only this shows that it is late: a filter never rests, and no sink
- * after it has time to wait. A sound card's sink looks busy while it plays. */
+ * after it has time to wait. A sound card's sink looks busy while it plays, and so does a mixer of
+ * one input that is held up. */
 static bool limits_side_branch(const Analysis *analysis, const ThreadFigures *stage)
 {
     ElementKind kind = stage->busiest->element->kind;
     if (stage->has_nominal_rate || stage->busy_share < ALWAYS_BUSY_SHARE || kind == ELEMENT_SINK ||
-        kind == ELEMENT_SOURCE)
+        kind == ELEMENT_SOURCE || kind == ELEMENT_AGGREGATOR)
         return false;
     g_autoptr(GPtrArray) downstream = reach(analysis, stage->busiest, true);
     for (guint i = 0; i < downstream->len; i++) {

@@ -140,18 +140,27 @@ static double mean_await_ms(const SystemSummary *summary, const SeriesSummary *d
            (reads->weight + writes->weight);
 }
 
-/* While the queue was longest; NAN if requests were slower at another time. */
+/* While the queue was longest. Requests of a direction that was slowest at another time count with
+ * their mean. */
 static double stretch_await_ms(const SystemSummary *summary, const SeriesSummary *queue)
 {
     static const MetricId metrics[] = {DISK_READ_AWAIT, DISK_WRITE_AWAIT};
-    double await_ms = NAN;
+    const SeriesPoint *longest = &queue->worst;
+    double sum_ms = 0, requests = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++) {
         const SeriesSummary *await = system_summary_beside(summary, queue, metrics[i]);
-        if (await && await->worst.start_ns < queue->worst.start_ns + queue->worst.duration_ns &&
-            queue->worst.start_ns < await->worst.start_ns + await->worst.duration_ns)
-            await_ms = fmax(await_ms, await->worst.value);
+        if (!await)
+            continue;
+        SeriesPoint part = await->worst;
+        if (part.start_ns >= longest->start_ns + longest->duration_ns ||
+            longest->start_ns >= part.start_ns + part.duration_ns) {
+            part.value = await->mean;
+            part.weight = await->weight * (double)longest->duration_ns / (double)queue->covered_ns;
+        }
+        sum_ms += part.value * part.weight;
+        requests += part.weight;
     }
-    return await_ms;
+    return sum_ms / requests;
 }
 
 /* An SSD serves many requests at once, so neither utilisation nor a queue shows it to be full

@@ -41,8 +41,11 @@ static const Arrival *take_like(const Node *node, const Cargo *output, Likeness 
 
 /* An element that changes the frame rate gives out an earlier input when the next has come: the one
  * nearest in time, maybe once more. Without such a one, this gives the current position. */
-static uint64_t find_nearest_earlier(const PadLane *lane, uint64_t current, int64_t output_ns)
+static uint64_t find_nearest_earlier(const PadLane *lane, uint64_t current, const Cargo *output)
 {
+    if (pad_lane_at(lane, current)->cargo.address == output->address)
+        return current;
+    int64_t output_ns = output->running_ns;
     uint64_t oldest = MAX(lane->first - (lane->first > 0), pad_lane_oldest(lane));
     for (uint64_t position = current; position > oldest && output_ns != NO_TIME; position--) {
         int64_t later_ns = pad_lane_at(lane, position)->cargo.running_ns;
@@ -65,9 +68,9 @@ static const Arrival *take_in_order(const Departure *departure)
     PadLane *lane = departure->lane ? departure->lane : lanes->len ? lanes->pdata[0] : NULL;
     if (!lane || !lane->end)
         return NULL;
-    uint64_t position = departure->lane ? find_nearest_earlier(lane, departure->position,
-                                                               departure->cargo->running_ns)
-                                        : MIN(lane->first, lane->end - 1);
+    uint64_t position = departure->lane
+                            ? find_nearest_earlier(lane, departure->position, departure->cargo)
+                            : MIN(lane->first, lane->end - 1);
     /* It has got at least as far as its output's time; after a pull, as far as it has pulled. */
     for (int64_t now_ns = departure->cargo->running_ns;
          !departure->lane && position + 1 < lane->end; position++) {
@@ -108,7 +111,7 @@ static Lineage combine(Graph *graph, const Departure *departure)
     const GPtrArray *lanes = departure->edge->from->lanes;
     Lineage lineage = begin_here(graph, departure, true);
     uint32_t batch_id = lineage.descent.stream_id;
-    bool goes_by_time = false;
+    bool goes_by_time = false, has_frame = false;
     for (guint i = 0; i < lanes->len; i++)
         goes_by_time |=
             end_of_due(lanes->pdata[i], departure->cargo) > ((PadLane *)lanes->pdata[i])->first;
@@ -124,6 +127,10 @@ static Lineage combine(Graph *graph, const Departure *departure)
         g_ptr_array_add(members, member);
         graph_join_stream(graph, member->descent.stream_id, batch_id, lane->number);
         lineage.ready_ns = MAX(lineage.ready_ns, member->time_ns);
+        /* Without an origin it is older than all, if we joined late; otherwise it is no frame. */
+        if (!member->descent.origin_ns && !graph->has_joined_late)
+            continue;
+        has_frame = true;
         if (member->descent.origin_ns < lineage.descent.origin_ns) {
             lineage.descent =
                 (Descent){member->descent.origin_ns, member->descent.thread_id, batch_id};
@@ -131,7 +138,7 @@ static Lineage combine(Graph *graph, const Departure *departure)
         }
     }
     /* A container's further bytes, or a picture that is repeated, are no new frame. */
-    if (!members->len)
+    if (!has_frame)
         lineage.descent.origin_ns = 0;
     for (guint i = 0; i < members->len; i++)
         ((Arrival *)members->pdata[i])->batch_origin_ns = lineage.descent.origin_ns;
