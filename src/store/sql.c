@@ -46,18 +46,29 @@
     "  s.flags >> 4 & 1 AS is_inner_lost, s.flags >> 6 & 1 AS is_summed," EVENTS_FROM              \
     "spans" EVENTS_JOINED
 
+G_STATIC_ASSERT(PROFILE_OFF_CPU == 1);
+#define IS_WAIT "(s.type_code = 1 AND s.interval_ns = s.value)"
+#define CLIPPED(column)                                                                            \
+    "CASE WHEN " IS_WAIT " THEN " WAIT_LENGTH("value") " ELSE s." column " END AS " column
+
+/* clang-format off */
+#define SAMPLES_VIEW                                                                               \
+    "CREATE TEMP VIEW samples AS SELECT " WAIT_START " - (%1$lld) AS time_ns,"                     \
+    CLIPPED("interval_ns") ", type_name(s.type_code) AS type, p.pid, p.name AS process, t.tid,"    \
+    "  t.name AS thread, nullif(s.cpu, -1) AS cpu, s.count, " CLIPPED("value") ","                 \
+    "  stack_function(s.stack_id) AS function, s.stack_id, t.process_id, s.thread_id"              \
+    " FROM stored_samples s CROSS JOIN main.threads t ON t.id = s.thread_id"                       \
+    "  CROSS JOIN main.processes p ON p.id = t.process_id"                                         \
+    " WHERE " NEAR_WINDOW " AND %4$d IN (-1, s.type_code)"                                         \
+    "  AND (s.monotonic_ns >= %2$lld OR " IS_WAIT " AND s.monotonic_ns + s.value > %2$lld)"        \
+    "  AND is_chosen(" WAIT_START ", s.thread_id, s.cpu);"
+/* clang-format on */
+
 /* A temporary view hides the stored table of the same name. The arguments are the recording's
  * start, the filter's window and the type, or -1 for all. */
 #define VIEWS                                                                                      \
     PROBE_VIEWS                                                                                    \
-    "CREATE TEMP VIEW samples AS SELECT s.monotonic_ns - (%1$lld) AS time_ns, s.interval_ns,"      \
-    "  type_name(s.type_code) AS type, p.pid, p.name AS process, t.tid, t.name AS thread,"         \
-    "  nullif(s.cpu, -1) AS cpu, s.count, s.value, stack_function(s.stack_id) AS function,"        \
-    "  s.stack_id, t.process_id, s.thread_id"                                                      \
-    " FROM stored_samples s CROSS JOIN main.threads t ON t.id = s.thread_id"                       \
-    "  CROSS JOIN main.processes p ON p.id = t.process_id"                                         \
-    " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld AND %4$d IN (-1, s.type_code)"                \
-    "  AND is_chosen(s.monotonic_ns, s.thread_id, s.cpu);"                                         \
+    SAMPLES_VIEW                                                                                   \
     "CREATE TEMP VIEW memory AS SELECT s.monotonic_ns - (%1$lld) AS time_ns,"                      \
     "  memory_action(s.action_code) AS action, memory_kind(s.kind_code) AS kind,"                  \
     "  nullif(s.device, -1) AS device, s.count, s.bytes, s.bytes * CASE WHEN s.action_code IN "    \

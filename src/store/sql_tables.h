@@ -46,6 +46,12 @@ bool sql_add_readings_view(sqlite3 *database, const Filter *filter);
     " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
     "  AND is_chosen(s.monotonic_ns, s.thread_id, " cpu ");"
 
+/* A wait that crosses an end of the window counts for its part inside. A long one is stored in
+ * parts of about a second, so it is enough to look a little before the window. */
+#define WAIT_START "max(s.monotonic_ns, %2$lld)"
+#define WAIT_LENGTH(column) "(min(s.monotonic_ns + s." column ", %3$lld) - " WAIT_START ")"
+#define NEAR_WINDOW "s.monotonic_ns BETWEEN max(%2$lld, 0) - 10000000000 AND %3$lld"
+
 /* Adds type_name(), and `events` and `event_fields`, which use is_chosen(). `type` may be NULL. */
 bool sql_add_event_views(sqlite3 *database, const Filter *filter, const ProfileType *type);
 

@@ -90,6 +90,9 @@ def test_a_thread_that_never_wakes_counts_with_its_stack_and_is_left_asleep(back
     if backend == "bpf" or platform.machine() == "x86_64":
         assert 1_200_000 <= waited_us(recording, "sleep_for_ever", BLOCKED) <= duration_ns / 1000
     assert waited_us(recording, None, BLOCKED, "--from", "-500ms", "--to", "-400ms") == 100_000
+    assert sonde("sql", recording, "--csv", "--from", "-500ms", "--to", "-400ms", """
+        SELECT sum(value) FROM samples UNION ALL SELECT sum(duration_ns) FROM thread_states"""
+                 ).stdout.split()[1:] == [str(100 * MS)] * 2
     assert_states_tile(recording)
 
 
