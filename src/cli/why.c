@@ -17,7 +17,7 @@ static int explain(const Reader *reader, const WhyOptions *options, bool as_json
         why_print(why, &(Page){stream, command_may_colour(stream)});
     if (!reader_close_output(stream, NULL, &error))
         return command_fail(error);
-    return fails_if_late && why->miss_count ? EXIT_CHECK_FAILED : 0;
+    return fails_if_late && (why->miss_count || why->is_partial) ? EXIT_CHECK_FAILED : 0;
 }
 
 static int list_misses(const Reader *reader, const WhyOptions *options, bool as_json,
@@ -44,7 +44,8 @@ static int run(const Command *command, int argc, char **argv)
         {"period", 0, 0, G_OPTION_ARG_FILENAME, &period,
          "The loop's period: a span that starts late is a miss too", "DURATION"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one JSON object", NULL},
-        {"fail", 0, 0, G_OPTION_ARG_NONE, &fails_if_late, "Exit with 1 if any span is late", NULL},
+        {"fail", 0, 0, G_OPTION_ARG_NONE, &fails_if_late,
+         "Exit with 1 if any span is late, or some were not timed", NULL},
         {0},
     };
     g_auto(Reader) reader = {0};

@@ -56,7 +56,8 @@ static void print_title(const Why *why, const Series *series, const Page *page)
     g_string_printf(text, ": %s of %s %s", units_count(counts[MISS_OVERRUN]).text,
                     units_count(series->total).text, series->has_deadline ? "late" : "stand out");
     if (series->has_deadline)
-        g_string_append_printf(text, " (deadline %s", units_round_duration(series->limit_ns).text);
+        g_string_append_printf(text, " (deadline %s%s", units_round_duration(series->limit_ns).text,
+                               series->has_longer_limits ? " or more" : "");
     else if (series->limit_ns)
         g_string_append_printf(text, " (over %s", units_duration(series->limit_ns).text);
     else

@@ -81,6 +81,12 @@ def test_filters_narrow_spans_and_say_when_nothing_is_left(crashed):
     sonde("report", crashed, "--to", "1ns", status=2)
 
 
+def test_why_does_not_pass_a_span_of_which_only_a_sample_was_timed(crashed):
+    flags = ("--deadline", "1m", "--fail")
+    assert "Only some calls" in sonde("why", crashed, "--span", SAMPLED, *flags, status=1).stdout
+    sonde("why", crashed, "--span", "copy", *flags)
+
+
 def test_thousands_of_probes_do_not_flood_the_text():
     recording = record_probes(build("probe_spans.c"), "names")
     assert len(sonde("report", recording).stdout.splitlines()) < 90

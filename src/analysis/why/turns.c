@@ -192,7 +192,9 @@ static Turns judge(const Evidence *evidence, const Name *name, const WhyOptions 
                      span->flags,
                      false};
         bool is_late = limit_ns && turn.late_by_ns > 0;
-        turns.limit_ns = MAX(turns.limit_ns, limit_ns);
+        turns.has_longer_limits |= limit_ns && turns.limit_ns && limit_ns != turns.limit_ns;
+        turns.limit_ns = MIN(turns.limit_ns ?: limit_ns, limit_ns ?: turns.limit_ns);
+        turns.is_partial |= span->is_sampled || span->probe->governed == GOVERNED_OFF;
         if (options->period_ns && last)
             judge_start(evidence, last, &members[i], options->period_ns, limit_ns, &turns);
         if (!last || last->thread != members[i].thread || span->end_ns > last->span->end_ns)

@@ -22,6 +22,8 @@ typedef struct {
     int64_t spacing_ns; /* the median from one start to the next; 0 if no thread has two */
     int64_t limit_ns;
     bool has_deadline;
+    bool has_longer_limits;
+    bool is_partial;                  /* some calls were not timed */
     GArray *on_time[MISS_KIND_COUNT]; /* Turn */
     GArray *late[MISS_KIND_COUNT];
 } Turns;

@@ -55,6 +55,7 @@ static Series explain_series(Inquiry *inquiry, const Turns *turns)
         .total = turns->total,
         .median_ns = turns->median_ns,
         .limit_ns = turns->limit_ns,
+        .has_longer_limits = turns->has_longer_limits,
         .has_deadline = turns->has_deadline,
         .misses = g_array_new(FALSE, FALSE, sizeof(Miss)),
         .timeline = g_array_new(FALSE, FALSE, sizeof(Step)),
@@ -81,6 +82,11 @@ static void G_GNUC_PRINTF(2, 3) note(Why *why, const char *format, ...)
 
 static void note_series(Why *why, const Turns *turns)
 {
+    why->is_partial |= turns->is_partial;
+    if (turns->is_partial) {
+        note(why, "Only some calls of %.64s were timed, and late ones may be among the others.",
+             turns->name);
+    }
     if (turns->late[MISS_OVERRUN]->len && !turns->on_time[MISS_OVERRUN]->len) {
         note(why,
              "No %.64s span was on time, so with nothing to compare, each one's cause is its "
@@ -116,6 +122,8 @@ static void note_recording(Why *why, const Evidence *evidence)
         note(why, "Some culprits are in stripped code. Install its debug symbols or set "
                   "DEBUGINFOD_URLS, and run 'sonde symbolize'.");
     }
+    if (!why->miss_count && recording_property(recording, "snapshot_reason"))
+        note(why, "A snapshot holds only spans that began and ended inside it, so not a hang.");
     if (evidence->probe_losses->len)
         note(why, "Some spans were lost, and late ones may be among them.");
     if (why->miss_count && !evidence->has_schedule && !recording_is_jitter(recording)) {

@@ -86,10 +86,11 @@ typedef struct {
     const char *name;
     int64_t total;
     int64_t median_ns;
-    int64_t limit_ns;  /* the longest of their deadlines; 0 if too few to have outliers */
+    int64_t limit_ns;  /* the shortest of their deadlines; 0 if too few to have outliers */
     bool has_deadline; /* otherwise the limit is where outliers begin */
-    GArray *misses;    /* Miss, in time order */
-    GArray *groups;    /* MissGroup, largest first */
+    bool has_longer_limits;
+    GArray *misses;                       /* Miss, in time order */
+    GArray *groups;                       /* MissGroup, largest first */
     int64_t recurs_every_ns[CAUSE_COUNT]; /* as in a group, but whatever the culprit */
     const Miss *worst;                    /* NULL without misses */
     GArray *timeline; /* Step: the worst from start to end; empty if that is not known */
@@ -106,6 +107,7 @@ typedef struct {
     WhyOptions options;
     int64_t total;
     int64_t miss_count;
+    bool is_partial;  /* some calls were not timed, and late ones may be among them */
     GArray *series;   /* Series, those with most misses first */
     GPtrArray *notes; /* what is missing from the answer, and how to get it */
     GStringChunk *strings;
