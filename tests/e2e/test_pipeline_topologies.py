@@ -273,7 +273,8 @@ def test_a_link_whose_rate_changes_is_not_held_to_its_last():
 
 
 def test_a_stall_that_the_chosen_time_begins_in_counts_for_the_rate():
-    recording = launch(f"{frames(40)} ! planted name=nap sleep-us=1000000 every=20 ! fakesink")
+    recording = launch(f"{frames(40)} ! planted name=nap sleep-us=1000000 every=20 ! "
+                       "fakesink sync=true")
     [(start_ns,)] = query(recording, "SELECT time_ns FROM buffers WHERE receiver = 'nap' "
                                      "ORDER BY 1 LIMIT 1 OFFSET 20")
     links = recording.report("--from", f"{start_ns + 200_000_000}ns")["pipeline"]["links"]
