@@ -1,6 +1,7 @@
 /* The hottest functions, by self and by total. */
 #include "cli/report_section.h"
 #include "model/script.h"
+#include "runtimes/runtime.h"
 
 #define NAME_COLUMN (REPORT_WEIGHT_COLUMNS + 10)
 #define SHARED_COLUMNS (PAGE_COLUMNS - NAME_COLUMN - 2)
@@ -56,6 +57,16 @@ static void print_table(const Report *report, const Page *page, const GArray *fu
     }
 }
 
+/* What is left of such a function is only its part in stacks without script frames. */
+static bool is_mostly_hidden(const Report *report, const HotFunction *hot)
+{
+    for (RuntimeId id = 0; report->profile->filter->stack_aliases && id < RUNTIME_COUNT; id++) {
+        if (runtime_owns_code(id, hot->function.binary, hot->function.name))
+            return true;
+    }
+    return false;
+}
+
 static void print_functions(const Report *report, const Page *page, guint row_limit)
 {
     if (!report->functions->len)
@@ -63,7 +74,12 @@ static void print_functions(const Report *report, const Page *page, guint row_li
     page_heading(page, "Hottest functions by self", "in their own code");
     print_table(report, page, report->functions, true, row_limit);
 
-    g_autoptr(GArray) by_total = g_array_copy(report->functions);
+    g_autoptr(GArray) by_total = g_array_new(FALSE, FALSE, sizeof(HotFunction));
+    for (guint i = 0; i < report->functions->len; i++) {
+        const HotFunction *hot = &g_array_index(report->functions, HotFunction, i);
+        if (!is_mostly_hidden(report, hot))
+            g_array_append_vals(by_total, hot, 1);
+    }
     g_array_sort(by_total, hotspots_compare_total);
     page_heading(page, "Hottest functions by total", "with all that they call");
     print_table(report, page, by_total, false, row_limit);

@@ -53,8 +53,11 @@ static bool matches_any(const char *const *globs, const char *text)
 bool runtime_owns_code(RuntimeId id, const char *path, const char *function)
 {
     const char *slash = strrchr(path, '/');
+    /* Python's extensions name their own functions alike, as NumPy does PyArray_Sum. */
+    static const char *const extensions[] = {"*.cpython-*.so", "*.abi3.so", NULL};
     return matches_any(runtimes[id]->files, slash ? slash + 1 : path) ||
-           (function && matches_any(runtimes[id]->functions, function));
+           (function && !matches_any(extensions, path) &&
+            matches_any(runtimes[id]->functions, function));
 }
 
 RuntimeId runtime_of_file(const char *path)

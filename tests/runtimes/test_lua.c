@@ -134,6 +134,8 @@ TEST(lua, takes_a_name_only_from_a_definition_that_leaves_no_doubt)
         {"M.run=function() error('function \\' function') end", "M.run"},
         {"t = { on_function = function() end }", "on_function"},
         {"t[1].field = function() end", "field"},
+        {"local encode, size = function() end, 1", NULL},
+        {"t = { a = 1, b = function() end }", "b"},
         {"t[key] = function() end", NULL},
         {"x = y == function() end", NULL},
         {"sort(t, function(a, b) end)", NULL},

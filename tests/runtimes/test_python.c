@@ -146,3 +146,11 @@ TEST(python, reads_no_line_from_beyond_a_table)
         g_assert_cmpuint(python_line(11, cursor_over(table, sizeof table), 100, 2 * i), ==,
                          lines[i]);
 }
+
+TEST(python, an_extension_keeps_its_functions_whatever_their_names)
+{
+    g_assert_true(runtime_owns_code(RUNTIME_PYTHON, "/opt/host", "PyObject_Call"));
+    g_assert_false(runtime_owns_code(RUNTIME_PYTHON,
+                                     "/lib/numpy/_multiarray_umath.cpython-311-x86_64-linux-gnu.so",
+                                     "PyArray_Sum"));
+}

@@ -74,6 +74,13 @@ static char *assigned_name(const char *code, const char *end)
     const char *start = end;
     while (start > code && is_in_name(start[-1]))
         start--;
+    const char *before = start;
+    while (before > code && g_ascii_isspace(before[-1]))
+        before--;
+    /* In "a, b = function" it is a's, unless those are a table's fields. */
+    if (before > code && before[-1] == ',' && !memchr(code, '{', before - code) &&
+        !memchr(code, '=', before - code))
+        return NULL;
     start += strspn(start, ".");
     return start < end ? g_strndup(start, MIN(end - start, MAX_NAME_BYTES)) : NULL;
 }
