@@ -114,15 +114,13 @@ def test_the_machine_agrees_with_sar(steady):
     recording, _, disk, tools = steady
     text, end_ns = tools["sar"]
     theirs, ours = table(text, DEV=disk, IFACE="lo"), during(recording, end_ns)
-    # The two windows differ by some milliseconds, in which the tools start and end.
-    bursts = {"sched.switches": 400 / WINDOW_S, "memory.faults": 1500 / WINDOW_S}
     for name, instance, title, scale in (
             ("disk.read_bytes", disk, "rkB/s", 1024), ("disk.write_bytes", disk, "wkB/s", 1024),
             ("net.receive_bytes", "lo", "rxkB/s", 1024),
             ("net.transmit_packets", "lo", "txpck/s", 1),
             ("sched.switches", None, "cswch/s", 1), ("memory.faults", None, "fault/s", 1)):
         assert ours.mean(name, instance=instance) == pytest.approx(
-            theirs[title] * scale, rel=0.02, abs=bursts.get(name, 0)), name
+            theirs[title] * scale, rel=0.02), name
     assert ours.mean("disk.utilisation", instance=disk) == pytest.approx(theirs["%util"], abs=2)
     for name in ("idle", "iowait", "nice", "steal"):
         assert ours.mean(f"cpu.{name}", subject="machine") == pytest.approx(
