@@ -155,7 +155,7 @@ TEST(why, parts_equal_what_random_turns_spent)
     }
 }
 
-TEST(why, only_the_spans_that_lost_events_touch_are_unknown)
+TEST(why, only_spans_with_lost_events_or_a_large_hole_are_wholly_unknown)
 {
     g_auto(Loop) loop = loop_begin(DEADLINE_NS);
     Sink *sink = loop.planted->sink;
@@ -165,7 +165,7 @@ TEST(why, only_the_spans_that_lost_events_touch_are_unknown)
         int64_t now_ns = loop.planted->now_ns;
         if (turn == 1)
             sink->loss(sink, &(Loss){"scheduler", now_ns, now_ns + 10, 1});
-        spend(&loop, turn == 2 ? STATE_UNKNOWN : STATE_RUNNING, 0, NS_PER_MS);
+        spend(&loop, turn >= 2 ? STATE_UNKNOWN : STATE_RUNNING, 0, (turn == 2 ? 2 : 1) * NS_PER_MS);
         end_turn(&loop, 0);
     }
     const Series *series = explain(&loop, (WhyOptions){0});
@@ -173,8 +173,11 @@ TEST(why, only_the_spans_that_lost_events_touch_are_unknown)
         bool is_touched = turn == 1 || turn == 2;
         const Part *part = miss_at(series, turn)->parts;
         g_assert_cmpint(part->cause, ==, is_touched ? CAUSE_UNKNOWN : CAUSE_PREEMPTED);
-        g_assert_cmpint(part->ns, ==, (is_touched ? 6 : 5) * NS_PER_MS);
+        g_assert_cmpint(part->ns, ==, (is_touched ? 5 + turn : 5) * NS_PER_MS);
     }
+    const Part *hole = &miss_at(series, 3)->parts[1];
+    g_assert_cmpint(hole->cause, ==, CAUSE_UNKNOWN);
+    g_assert_cmpint(hole->ns, ==, NS_PER_MS);
 }
 
 TEST(why, a_recursive_call_is_no_turn_of_its_own)

@@ -119,6 +119,8 @@ static Situation situation_of(const Blamer *blamer, const Turn *turn, const Slic
         return slice->actor && slice->actor->kind == ACTOR_SOFT_IRQ ? SITUATION_SOFT_IRQ
                                                                     : SITUATION_HARD_IRQ;
     default:
+        if (slice->stretch && slice->state == STATE_UNKNOWN)
+            return SITUATION_SKIPPED;
         return slice->state == STATE_OFF_CPU ? SITUATION_BLOCKED : SITUATION_UNRECORDED;
     }
 }
@@ -163,6 +165,8 @@ static char *describe(const Key *key, bool as_family)
         return g_strconcat("off the CPU", key->function ? " in " : NULL, function, NULL);
     case SITUATION_UNSEEN_WAKE_UP:
         return g_strdup("asleep, or woken and waiting for a CPU");
+    case SITUATION_SKIPPED:
+        return g_strdup("events were lost");
     case SITUATION_UNRECORDED:
         return g_strdup("the scheduler was not recorded");
     default:

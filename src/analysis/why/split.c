@@ -85,12 +85,14 @@ static bool cut(Inquiry *inquiry, const Turn *turn, Blame *obstacle)
     join_retries(inquiry->slices);
     bool is_lost = turn->flags & SPAN_INNER_LOST ||
                    losses_touch(evidence->kernel_losses, turn->start_ns, turn->end_ns);
-    bool has_hole = false;
+    int64_t holes_ns = 0;
     for (guint i = 0; i < inquiry->slices->len; i++) {
         const Slice *slice = &g_array_index(inquiry->slices, Slice, i);
-        has_hole |= slice->stretch && slice->state == STATE_UNKNOWN;
+        if (slice->stretch && slice->state == STATE_UNKNOWN)
+            holes_ns += slice->end_ns - slice->start_ns;
     }
-    if (is_lost || has_hole)
+    /* A small hole is one more part, whose cause is unknown. */
+    if (is_lost || holes_ns > (turn->end_ns - turn->start_ns) / 4)
         *obstacle = (Blame){is_lost ? SITUATION_LOST : SITUATION_SKIPPED, "events were lost", NULL};
     else if (turn->flags & SPAN_CROSS_THREAD)
         *obstacle = (Blame){SITUATION_CROSS_THREAD, "it ended on another thread", NULL};

@@ -230,6 +230,9 @@ static void add_interruption(Tracker *tracker, Track *track, const SchedRecord *
                              int64_t time_ns)
 {
     decide(tracker, track, STATE_RUNNING);
+    /* Only a running thread is interrupted, so its start was missed. The hole ends here. */
+    if (record->kind == SCHED_INTERRUPT && track->state != STATE_RUNNING)
+        disown(tracker, track);
     if (track->state == STATE_UNKNOWN)
         change(tracker, track, STATE_RUNNING, record->cpu, time_ns, 0);
     if (track->state == STATE_RUNNING)
