@@ -64,10 +64,11 @@ char *page_call_path(const GPtrArray *functions, size_t width)
 {
     GString *path = g_string_new(functions->len ? "" : "(no stack)");
     for (guint i = 0; i < functions->len; i++) {
-        g_autofree char *name = page_shorten(functions->pdata[i], width / 2);
-        if (page_width(path->str) + page_width(name) > width)
+        const char *separator = i ? " < " : "";
+        g_autofree char *name = page_shorten(functions->pdata[i], (width - strlen(" < ")) / 2);
+        if (page_width(path->str) + strlen(separator) + page_width(name) > width)
             break;
-        g_string_append_printf(path, "%s%s", i ? " < " : "", name);
+        g_string_append_printf(path, "%s%s", separator, name);
     }
     return g_string_free(path, FALSE);
 }

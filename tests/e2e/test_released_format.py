@@ -44,6 +44,10 @@ def test_its_stacks_and_its_late_turn_are_explained():
     assert (miss["cause"], miss["culprit"]) == ("sleep", "wait_for_sensor()")
 
 
+def test_its_report_fits_the_page():
+    assert max(map(len, sonde("report", OLD, "--limit", 100).stdout.splitlines())) <= 100
+
+
 def test_its_pipeline_is_judged():
     [stream] = OLD.report()["pipeline"]["streams"]
     assert (stream["heaviest"], stream["heaviest_mean_ns"], stream["fps"]) == (
