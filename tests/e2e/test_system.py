@@ -68,6 +68,9 @@ def steady(tmp_path_factory):
     disk = run("losetup", "--find", "--show", folder / "disk").stdout.strip()
     with contextlib.ExitStack() as stack:
         stack.callback(run, "losetup", "--detach", disk)
+        # The tools' own start and end lie at the edges of their windows, which differ from ours by
+        # some milliseconds. On a quiet machine, that alone is 2% of the switches and faults.
+        stack.enter_context(started(compile_program("steady_churn.c", "-O1")))
         load = stack.enter_context(started(
             "unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-",
             compile_program("steady_load.c", "-O1", "-pthread"), disk, stdout=subprocess.PIPE))
