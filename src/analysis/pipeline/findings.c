@@ -108,8 +108,8 @@ static void advise(GString *text, const Pipelines *pipelines, const Verdict *ver
     else if (cpu_share != UNKNOWN && cpu_share < 0.5)
         g_string_append_printf(
             text,
-            " It mostly waits, for threads of its own, a device, a lock or a CPU: record with "
-            "--off-cpu, then see 'sonde report --type off-cpu --element %s'.",
+            " It mostly waits, for threads of its own, a device, a lock or a CPU. On a recording "
+            "made with --off-cpu, 'sonde report --type off-cpu --element %s' says which.",
             word);
     else
         g_string_append_printf(text,
@@ -191,7 +191,7 @@ static void check_elements(GArray *findings, const Pipelines *pipelines)
         if (element_is_stuck(figures) && stalls++ < MAX_OF_A_KIND) {
             findings_add(findings, "stuck-element",
                          "%s had been inside one call for %s when the recording or the program "
-                         "ended. Record with --off-cpu to see what it waits for.",
+                         "ended. A recording made with --off-cpu shows what it waits for.",
                          element_label(figures), units_duration(figures->unfinished_ns).text);
         }
     }

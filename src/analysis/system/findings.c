@@ -45,7 +45,7 @@ static void check_iowait(GArray *findings, const SystemSummary *summary)
     if (iowait.series) {
         findings_add(findings, "iowait",
                      "CPUs spent %s of their time in iowait%s, idle while threads waited for "
-                     "storage. Record with --off-cpu to see which calls wait.",
+                     "storage. A recording made with --off-cpu shows which calls wait.",
                      iowait.value.text, iowait.when);
     }
 }
