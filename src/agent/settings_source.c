@@ -6,6 +6,7 @@
 #include "agent/log.h"
 #include "agent/match/rules.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "net/http.h"
 
 struct SettingsSource {
@@ -118,7 +119,8 @@ static bool is_blank(GBytes *text)
     const char *bytes = g_bytes_get_data(text, &size_bytes);
     while (size_bytes && g_ascii_isspace(bytes[size_bytes - 1]))
         size_bytes--;
-    return size_bytes == 0 || (size_bytes == 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0);
+    return size_bytes == 0 ||
+           (size_bytes == strlen(UTF8_BOM) && memcmp(bytes, UTF8_BOM, size_bytes) == 0);
 }
 
 static AgentSettings *consider(SettingsSource *source, GBytes *text, bool is_asked, GError **error)

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
 /* A new copy of `bytes` that is valid UTF-8 and inert in a terminal and in XML's character set.
  * Control characters, line and direction overrides and invalid bytes become \xNN, so different
  * names stay different. Applying it twice changes nothing. */

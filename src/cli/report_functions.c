@@ -60,11 +60,8 @@ static void print_table(const Report *report, const Page *page, const GArray *fu
 /* What is left of such a function is only its part in stacks without script frames. */
 static bool is_mostly_hidden(const Report *report, const HotFunction *hot)
 {
-    for (RuntimeId id = 0; report->profile->filter->stack_aliases && id < RUNTIME_COUNT; id++) {
-        if (runtime_owns_code(id, hot->function.binary, hot->function.name))
-            return true;
-    }
-    return false;
+    return report->profile->filter->stack_aliases &&
+           runtimes_own_code(LANGUAGE_COUNT, hot->function.binary, hot->function.name);
 }
 
 static void print_functions(const Report *report, const Page *page, guint row_limit)

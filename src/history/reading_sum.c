@@ -66,10 +66,10 @@ void reading_sum_add(ReadingSum *sum, const ReadingRow *reading)
 /* Lower first. Where rounding is as good, the second has no duration. */
 static void split_mean(ReadingPart whole, double mean, ReadingPart parts[2])
 {
-    double lower = fabs(mean) < LEAST_ROUNDED_MEAN ? floor(mean) : round(mean);
-    int64_t upper_ns = fabs(mean) < LEAST_ROUNDED_MEAN
-                           ? llround((mean - lower) * (double)MIN(whole.duration_ns, LATEST_NS))
-                           : 0;
+    bool is_small = fabs(mean) < LEAST_ROUNDED_MEAN;
+    double lower = is_small ? floor(mean) : round(mean);
+    int64_t upper_ns =
+        is_small ? llround((mean - lower) * (double)MIN(whole.duration_ns, LATEST_NS)) : 0;
     upper_ns = MIN(upper_ns, whole.duration_ns);
     int64_t amount = llround(CLAMP(lower, -0x1p62, 0x1p62));
     parts[0] = (ReadingPart){whole.end_ns, whole.duration_ns - upper_ns, amount};

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define BLOCK_BYTES (1 << 20)
@@ -108,7 +109,7 @@ Input *input_new(int fd, const char *name, GError **error)
                   name);
         return NULL;
     }
-    input->position = starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
+    input->position = starts_with(input, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
     keep_head(input);
     return g_steal_pointer(&input);
 }

@@ -11,7 +11,6 @@
 
 #define MAX_SECRET_BYTES 16384
 #define MAX_SHOWN_BYTES 400
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 bool http_is_url(const char *text)
 {
@@ -75,8 +74,8 @@ static bool read_first_line(const char *path, char **secret, GError **error)
     if (text[strcspn(text, "\n")] != '\n' && strlen(text) == MAX_SECRET_BYTES)
         return fail(error, ERROR_INPUT, "'%s' is too long to be a password or a token", path);
     const char *line = text;
-    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
+    if (g_str_has_prefix(line, UTF8_BOM))
+        line += strlen(UTF8_BOM);
     line += strspn(line, "\r\n");
     *secret = g_strndup(line, strcspn(line, "\r\n"));
     return true;

@@ -4,12 +4,12 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/text.h"
 #include "elf/target_file.h"
 #include "symbols/disassembly.h"
 #include "symbols/sorted.h"
 
 #define MAX_SOURCE_BYTES (64 << 20)
-#define UTF8_BOM "\xef\xbb\xbf"
 
 static bool changed_after(const struct stat *status, const Recording *recording, int64_t time_ns)
 {

@@ -60,6 +60,16 @@ bool runtime_owns_code(RuntimeId id, const char *path, const char *function)
             matches_any(runtimes[id]->functions, function));
 }
 
+bool runtimes_own_code(Language language, const char *path, const char *function)
+{
+    for (RuntimeId id = 0; id < RUNTIME_COUNT; id++) {
+        if ((language == LANGUAGE_COUNT || runtimes[id]->language == language) &&
+            runtime_owns_code(id, path, function))
+            return true;
+    }
+    return false;
+}
+
 RuntimeId runtime_of_file(const char *path)
 {
     RuntimeId id = 0;

@@ -99,6 +99,9 @@ bool runtime_parse_names(char *const *lists, uint32_t *mask, GError **error);
 /* By the runtime's `files` and `functions`. The function may be NULL. */
 bool runtime_owns_code(RuntimeId id, const char *path, const char *function);
 
+/* The same for any runtime of a language; with LANGUAGE_COUNT, of any language. */
+bool runtimes_own_code(Language language, const char *path, const char *function);
+
 /* RUNTIME_COUNT if the path matches no runtime's `files`. */
 RuntimeId runtime_of_file(const char *path);
 

@@ -8,12 +8,7 @@ bool frame_is_interpreter(const RecordedFrame *frame, Language language)
     if (frame->binary->kind != BINARY_ELF)
         return false;
     const char *function = frame_source(frame, frame_function_count(frame) - 1).function;
-    for (RuntimeId id = 0; id < RUNTIME_COUNT; id++) {
-        if ((language == LANGUAGE_COUNT || runtimes[id]->language == language) &&
-            runtime_owns_code(id, frame->binary->path, function))
-            return true;
-    }
-    return false;
+    return runtimes_own_code(language, frame->binary->path, function);
 }
 
 static bool has_language(const Recording *recording, Language language)

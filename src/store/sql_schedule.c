@@ -3,15 +3,12 @@
 
 /* clang-format off */
 #define VIEWS                                                                                      \
-    "CREATE TEMP VIEW thread_states AS SELECT " WAIT_START " - (%1$lld) AS time_ns,"               \
-        WAIT_LENGTH("duration_ns") " AS duration_ns, p.pid, p.name AS process, t.tid,"             \
-        "t.name AS thread, nullif(s.cpu, -1) AS cpu, state_name(s.state_code) AS state,"           \
+    "CREATE TEMP VIEW thread_states AS " TIMED_OF_THREADS("thread_states",                         \
+        WAIT_START, WAIT_LENGTH("duration_ns"),                                                    \
+        NEAR_WINDOW " AND s.monotonic_ns + max(s.duration_ns, 1) > %2$lld", "s.cpu",               \
+        "nullif(s.cpu, -1) AS cpu, state_name(s.state_code) AS state,"                             \
         "actor_text(s.actor_id) AS actor, nullif(s.actor_id, 0) AS actor_id,"                      \
-        "nullif(s.stack_id, 0) AS stack_id, s.continued, s.thread_id"                              \
-        " FROM stored_thread_states s CROSS JOIN main.threads t ON t.id = s.thread_id"             \
-        " CROSS JOIN main.processes p ON p.id = t.process_id WHERE " NEAR_WINDOW                   \
-        " AND s.monotonic_ns + max(s.duration_ns, 1) > %2$lld"                                     \
-        " AND is_chosen(" WAIT_START ", s.thread_id, s.cpu);"                                      \
+        "nullif(s.stack_id, 0) AS stack_id, s.continued")                                          \
     "CREATE TEMP VIEW interruptions AS " OF_THREADS("interruptions", "s.cpu",                      \
         "s.cpu, interruption_name(s.kind_code) AS kind, s.count,"                                  \
         "actor_text(s.actor_id) AS actor, nullif(s.actor_id, 0) AS actor_id,"                      \

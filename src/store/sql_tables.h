@@ -39,12 +39,16 @@ bool sql_add_readings_view(sqlite3 *database, const Filter *filter);
 
 /* For sql_add_views(): the rows of a timeline that has a duration and a thread. */
 #define OF_THREADS(timeline, cpu, columns)                                                         \
-    "SELECT s.monotonic_ns - (%1$lld) AS time_ns, s.duration_ns, p.pid, p.name AS process, t.tid," \
-    "  t.name AS thread, " columns ", s.thread_id FROM stored_" timeline " s"                      \
-    " CROSS JOIN main.threads t ON t.id = s.thread_id"                                             \
+    TIMED_OF_THREADS(timeline, "s.monotonic_ns", "s.duration_ns",                                  \
+                     "s.monotonic_ns BETWEEN %2$lld AND %3$lld", cpu, columns)
+
+/* The same with expressions for a row's start and duration, and for whether the window has it. */
+#define TIMED_OF_THREADS(timeline, start, duration, in_window, cpu, columns)                       \
+    "SELECT " start " - (%1$lld) AS time_ns, " duration " AS duration_ns, p.pid,"                  \
+    "  p.name AS process, t.tid, t.name AS thread, " columns ", s.thread_id"                       \
+    " FROM stored_" timeline " s CROSS JOIN main.threads t ON t.id = s.thread_id"                  \
     " CROSS JOIN main.processes p ON p.id = t.process_id"                                          \
-    " WHERE s.monotonic_ns BETWEEN %2$lld AND %3$lld"                                              \
-    "  AND is_chosen(s.monotonic_ns, s.thread_id, " cpu ");"
+    " WHERE " in_window " AND is_chosen(" start ", s.thread_id, " cpu ");"
 
 /* A wait that crosses an end of the window counts for its part inside. A long one is stored in
  * parts of about a second, so it is enough to look a little before the window. */

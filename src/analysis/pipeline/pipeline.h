@@ -127,8 +127,7 @@ typedef struct {
     const ElementFigures *empty_queue;  /* the nearest behind it; or NULL */
     const ElementFigures *waiting_sink; /* one that mostly waits for the clock; or NULL */
     bool is_live;
-    bool
-        is_in_side_branch; /* the bottleneck is, such as the sound's beside pictures that keep up */
+    bool is_in_side_branch; /* the bottleneck is, as in sound beside pictures that keep up */
 } Verdict;
 
 typedef struct {

@@ -192,8 +192,10 @@ static Turns judge(const Evidence *evidence, const Name *name, const WhyOptions 
                      span->flags,
                      false};
         bool is_late = limit_ns && turn.late_by_ns > 0;
-        turns.has_longer_limits |= limit_ns && turns.limit_ns && limit_ns != turns.limit_ns;
-        turns.limit_ns = MIN(turns.limit_ns ?: limit_ns, limit_ns ?: turns.limit_ns);
+        if (limit_ns) {
+            turns.has_longer_limits |= turns.limit_ns && limit_ns != turns.limit_ns;
+            turns.limit_ns = turns.limit_ns ? MIN(turns.limit_ns, limit_ns) : limit_ns;
+        }
         turns.is_partial |= span->is_sampled || span->probe->governed == GOVERNED_OFF;
         if (options->period_ns && last)
             judge_start(evidence, last, &members[i], options->period_ns, limit_ns, &turns);

@@ -216,11 +216,12 @@ static void change_features(void *data, const FeatureChange *change)
                             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref));
     }
     g_mutex_unlock(&events->lock);
+    if (!(change->gained & events->feature))
+        return;
 
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, change->process->threads);
-    for (void *thread;
-         change->gained & events->feature && g_hash_table_iter_next(&iterator, NULL, &thread);)
+    for (void *thread; g_hash_table_iter_next(&iterator, NULL, &thread);)
         change_thread(events, thread);
 }
 

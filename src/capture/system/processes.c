@@ -72,6 +72,14 @@ static TaskTotals totals_of(const TaskStatus *status, int64_t cpu_ns)
     return totals;
 }
 
+/* A TID of 0 is the whole process. */
+static void read_io(Round *round, int32_t pid, int32_t tid, TaskTotals *totals)
+{
+    const char *text = system_files_task_text(round->files, pid, tid, "io");
+    TASK_TOTAL(*totals, TASK_READ_BYTES) = field_or_unread(text, "read_bytes:");
+    TASK_TOTAL(*totals, TASK_WRITE_BYTES) = field_or_unread(text, "write_bytes:");
+}
+
 static void add_placement(Round *own, const TaskStatus *status)
 {
     SeriesSubject thread = {.kind = SUBJECT_THREAD};
@@ -106,9 +114,7 @@ static bool read_thread(const ProcessCounters *counters, Round *round, TaskHisto
     text = system_files_task_text(round->files, pid, tid, "status");
     TASK_TOTAL(totals, TASK_VOLUNTARY) = field_or_unread(text, "voluntary_ctxt_switches:");
     TASK_TOTAL(totals, TASK_INVOLUNTARY) = field_or_unread(text, "nonvoluntary_ctxt_switches:");
-    text = system_files_task_text(round->files, pid, tid, "io");
-    TASK_TOTAL(totals, TASK_READ_BYTES) = field_or_unread(text, "read_bytes:");
-    TASK_TOTAL(totals, TASK_WRITE_BYTES) = field_or_unread(text, "write_bytes:");
+    read_io(round, pid, tid, &totals);
 
     Round own = task_history_open(thread, round, pid, tid, &status);
     *growth = task_history_advance(thread, &totals);
@@ -176,9 +182,7 @@ static TaskTotals grow_with_threads(const ProcessCounters *counters, Round *roun
                                     TaskTotals totals)
 {
     static const MetricId io[] = {TASK_READ_BYTES, TASK_WRITE_BYTES};
-    const char *text = system_files_task_text(round->files, pid, 0, "io");
-    TASK_TOTAL(totals, TASK_READ_BYTES) = field_or_unread(text, "read_bytes:");
-    TASK_TOTAL(totals, TASK_WRITE_BYTES) = field_or_unread(text, "write_bytes:");
+    read_io(round, pid, 0, &totals);
     TaskTotals whole = task_history_advance(&process->history, &totals), growth = whole;
     for (size_t i = 0; i < G_N_ELEMENTS(io); i++)
         TASK_TOTAL(growth, io[i]) = UNREAD;

@@ -62,21 +62,24 @@ static const char *find_keyword(const char *code, const char *from)
     return NULL;
 }
 
+static const char *back_over_spaces(const char *code, const char *at)
+{
+    while (at > code && g_ascii_isspace(at[-1]))
+        at--;
+    return at;
+}
+
 /* From "NAME = function". */
 static char *assigned_name(const char *code, const char *end)
 {
-    while (end > code && g_ascii_isspace(end[-1]))
-        end--;
+    end = back_over_spaces(code, end);
     if (end == code || *--end != '=')
         return NULL;
-    while (end > code && g_ascii_isspace(end[-1]))
-        end--;
+    end = back_over_spaces(code, end);
     const char *start = end;
     while (start > code && is_in_name(start[-1]))
         start--;
-    const char *before = start;
-    while (before > code && g_ascii_isspace(before[-1]))
-        before--;
+    const char *before = back_over_spaces(code, start);
     /* In "a, b = function" it is a's, unless those are a table's fields. */
     if (before > code && before[-1] == ',' && !memchr(code, '{', before - code) &&
         !memchr(code, '=', before - code))
